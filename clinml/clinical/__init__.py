@@ -1,0 +1,1 @@
+"""Medical knowledge as tables: measurements, their units, and the ratios made from them."""

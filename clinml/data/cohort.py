@@ -1,0 +1,146 @@
+"""A Cohort: the patients of a study, with their inputs and outcomes settled."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from clinml.arrays import Floats, Ints
+from clinml.data.identity import group_rows, patient_ids
+from clinml.data.inputs import Input, to_matrix
+from clinml.data.inspection import Inspection, inspect_table
+from clinml.data.outcome import Outcome
+from clinml.data.roles import Roles
+from clinml.data.table import ReadOptions, Table
+from clinml.errors import DataError, count
+from clinml.findings import Finding
+
+FEWEST_PER_CLASS = 10
+MOST_SUBGROUPS = 30
+MOST_FEATURES = 5_000
+
+
+@dataclass(eq=False)
+class Cohort:
+    """One row for each row of the file that has an outcome.
+
+    Attributes
+    ----------
+    frame
+        The inputs in the file's own units, and any other column with few values, for subgroups and sites.
+    rows
+        Each row's number in the file, from 1.
+    groups
+        A number shared by the rows that must stay on one side of a split.
+    """
+
+    source: str
+    inputs: tuple[Input, ...]
+    outcome: Outcome
+    frame: pd.DataFrame
+    y: Ints
+    rows: Ints
+    groups: Ints
+    ids: pd.Series | None
+    file_rows: int
+    findings: list[Finding] = field(default_factory=list)
+    roles: Roles = field(default_factory=Roles)
+    options: ReadOptions = field(default_factory=ReadOptions)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @cached_property
+    def matrix(self) -> Floats:
+        return to_matrix(self.frame, self.inputs)
+
+    @property
+    def events(self) -> int:
+        return int(self.y.sum())
+
+    @cached_property
+    def patients(self) -> int:
+        return len(self) if self.ids is None else int(self.ids.nunique() + self.ids.isna().sum())
+
+    @property
+    def is_synthetic(self) -> bool:
+        return any(finding.code == "synthetic-data" for finding in self.findings)
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of everything that a fit can depend on."""
+        described = [(i.name, i.categories, i.analyte, i.unit, i.female) for i in self.inputs]
+        digest = hashlib.sha256(repr(described).encode())
+        for array in (np.nan_to_num(self.matrix, nan=np.inf), self.y, self.groups):
+            digest.update(np.ascontiguousarray(array, "<f8").tobytes())
+        return digest.hexdigest()
+
+
+def make_cohort(table: Table, roles: Roles) -> Cohort:
+    """Audit a table, and build the cohort that a study runs on."""
+    return cohort_from(inspect_table(table, roles))
+
+
+def cohort_from(inspection: Inspection) -> Cohort:
+    table, roles, findings = inspection.table, inspection.roles, list(inspection.findings)
+    if inspection.outcome is None or inspection.events is None:
+        unclear = (finding.message for finding in findings if finding.code == "outcome-unclear")
+        raise DataError(next(unclear, "Choose the outcome column."))
+    rows = np.flatnonzero(~np.isnan(inspection.events))
+    y = inspection.events[rows].astype(np.int64)
+    _require_both_outcomes(inspection.outcome, y, rows)
+    used = [each for each in inspection.columns if each.role == "input"]
+    if not used:
+        why = " ".join([each.objection.message for each in inspection.columns if each.objection][:3])
+        raise DataError(f"No column is left to predict from. {why} Restore one with --keep.".replace("  ", " "))
+
+    ids = patient_ids(inspection.id, table.columns, findings).iloc[rows] if inspection.id else None
+    others = [each for each in inspection.columns if each.role == "excluded"]
+    content = [*used, *(each for each in others if not each.objection or each.objection.code != "identifier")]
+    groups = group_rows(ids, np.column_stack([*(each.column.levels[rows] for each in content), y]), findings)
+    _require_both_outcomes(inspection.outcome, y, groups)
+    frame = pd.DataFrame({each.column.name: each.values for each in used})
+    coarse = [each.column for each in others if 0 < each.column.levels.max() < MOST_SUBGROUPS]
+    frame = pd.concat([frame, *(column.labels.astype("str") for column in coarse)], axis=1).iloc[rows]
+    inputs = tuple(_seen_only(each.input, frame[each.column.name]) for each in used)
+    if sum(len(each.categories) or 1 for each in inputs) > MOST_FEATURES:
+        widest = max(inputs, key=lambda each: len(each.categories))
+        raise DataError(f"The inputs have over {MOST_FEATURES:,} categories in all. Leave out '{widest.name}'.")
+    if roles.picked:
+        message = "The inputs were picked after seeing results on these patients, so the figures are somewhat high."
+        findings.append(Finding("inputs-picked", message, limits=True))
+    return Cohort(
+        table.source,
+        inputs,
+        inspection.outcome,
+        frame.reset_index(drop=True),
+        y,
+        rows + 1,
+        groups,
+        None if ids is None else ids.reset_index(drop=True),
+        len(table),
+        findings,
+        roles,
+        table.options,
+    )
+
+
+def _seen_only(each: Input, values: pd.Series) -> Input:
+    """The input without categories that only dropped rows had."""
+    if not each.categories:
+        return each
+    seen = set(values.dropna())
+    categories = tuple(category for category in each.categories if category in seen)
+    return replace(each, categories=categories, female=each.female if each.female in seen else None)
+
+
+def _require_both_outcomes(outcome: Outcome, y: Ints, groups: Ints) -> None:
+    for value, which in ((1, "with"), (0, "without")):
+        patients = len(np.unique(groups[y == value]))
+        if patients < FEWEST_PER_CLASS:
+            raise DataError(
+                f"Too few events to learn from: only {count(patients, 'patient')} {which} the outcome ({outcome}). "
+                f"A study needs at least {FEWEST_PER_CLASS} with it and {FEWEST_PER_CLASS} without."
+            )

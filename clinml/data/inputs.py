@@ -1,0 +1,100 @@
+"""An Input: what one column of a model is, and how its values become numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from clinml.arrays import Floats
+from clinml.clinical.analytes import ANALYTES, SEX, Analyte
+from clinml.clinical.units import pretty, split_header
+
+
+@dataclass(frozen=True)
+class Input:
+    """A number in the training file's ``unit``, or one of ``categories``. For sex, ``female`` is the women's label."""
+
+    name: str
+    categories: tuple[str, ...] = ()
+    analyte: str | None = None
+    unit: str | None = None
+    female: str | None = None
+
+    @property
+    def lab(self) -> Analyte | None:
+        """The measurement, if both it and its unit are known."""
+        return ANALYTES.get(self.analyte or "") if self.unit else None
+
+    @property
+    def is_sex(self) -> bool:
+        return self.analyte == SEX
+
+    def to_model(self, values: Floats, unit: str | None = None) -> Floats:
+        """Numbers in ``unit``, by default the training file's, as the model sees them: in conventional units."""
+        if not (self.lab and self.unit):
+            return values
+        # Rounding removes the last-digit noise of a conversion, which could otherwise break a tie differently.
+        return np.round(self.lab.convert(values, unit or self.unit), 8)
+
+    def from_model(self, values: Floats, unit: str | None = None) -> Floats:
+        return self.lab.convert(values, self.lab.unit, unit or self.unit) if self.lab else values
+
+    def show(self, value: float, unit: str | None = None) -> str:
+        """One of the model's numbers as the user would write it."""
+        if self.categories:
+            return self.categories[int(value)]
+        return f"{plain_number(self.from_model(np.array([value]), unit)[0], 6)} {pretty(unit or self.unit)}".strip()
+
+
+def plain_number(value: float, digits: int = 3) -> str:
+    """A number to a few significant digits, but with all of its whole part, and never with an exponent."""
+    digits = max(digits, len(f"{abs(value):.0f}"))
+    return np.format_float_positional(value, precision=digits, fractional=False, trim="-")
+
+
+def to_matrix(frame: pd.DataFrame, inputs: Sequence[Input]) -> Floats:
+    """Rows by inputs, with categories as their positions and NaN for what is missing."""
+    columns = [
+        pd.Series(pd.Index(each.categories).get_indexer(frame[each.name])).replace(-1, np.nan).to_numpy(float)
+        if each.categories
+        else each.to_model(frame[each.name].to_numpy(float))
+        for each in inputs
+    ]
+    return np.column_stack(columns)
+
+
+def display_names(inputs: Sequence[Input]) -> list[str]:
+    """A name for each input that a doctor would know: the measurement's, unless two inputs share it."""
+    analytes = [each.analyte for each in inputs]
+    names = [
+        ("Sex" if each.female in ("Female", None) else each.name)
+        if each.is_sex and analytes.count(SEX) == 1 and each.name.casefold() not in ("male", "female")
+        else ANALYTES[each.analyte].label
+        if each.analyte in ANALYTES and analytes.count(each.analyte) == 1
+        else split_header(each.name)[0]
+        for each in inputs
+    ]
+    return [name if names.count(name) == 1 else each.name for name, each in zip(names, inputs, strict=True)]
+
+
+def ratio_parts(inputs: Sequence[Input]) -> dict[str, int]:
+    """The position of each measurement that a ratio can be made from. The first of two columns for one test wins."""
+    parts = {}
+    for position, each in reversed(list(enumerate(inputs))):
+        if each.female:
+            parts["female"] = position
+        elif each.lab:
+            parts[each.lab.key] = position
+    return parts
+
+
+def part_values(inputs: Sequence[Input], matrix: Floats) -> dict[str, Floats]:
+    """The arguments of the ratio formulas, from rows as ``to_matrix`` gives them."""
+    values = {}
+    for part, position in ratio_parts(inputs).items():
+        column, each = matrix[:, position], inputs[position]
+        if each.female:
+            column = np.where(np.isnan(column), np.nan, column == each.categories.index(each.female))
+        values[part] = column
+    return values

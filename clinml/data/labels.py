@@ -1,0 +1,61 @@
+"""Cells that hold words: missing values, yes and no, sex, and labels that differ only in their spelling."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+MISSING = re.compile(
+    r"|n/?a|n\.a\.?|nan|<na>|nat|null|\\n|\?+|\.+|[-–—]+|#n/a|#nv|#[^\s#]+[!?]|err:\d+|#{3,}", re.IGNORECASE
+)
+_YES_NO = {
+    **dict.fromkeys(["yes", "y", "true", "t", "ja", "oui", "si", "sí", "sim", "tak", "wahr", "vrai"], "Yes"),
+    **dict.fromkeys(["no", "n", "false", "f", "nein", "non", "não", "nie", "falsch", "faux"], "No"),
+}
+_SEXES = {
+    **dict.fromkeys(["female", "f", "woman", "women", "w", "fem", "weiblich", "femme", "mujer", "女", "หญิง"], "Female"),
+    **dict.fromkeys(["male", "m", "man", "men", "männlich", "homme", "hombre", "男", "ชาย"], "Male"),
+}
+
+
+def label_key(text: str) -> str:
+    """One key for labels that differ in case, spaces, a closing full stop, or the way that a number is written."""
+    key = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
+    return re.sub(r"^(-?\d+)(?:[.,]0+|[.,](\d*[1-9])0*)$", lambda m: m[1] + (f".{m[2]}" if m[2] else ""), key)
+
+
+def unify(labels: Iterable[str], is_sex: bool = False) -> dict[str, str]:
+    """Give one spelling to each category. ``labels`` come commonest first, and the commonest spelling wins."""
+    keys = {label: label_key(label) for label in labels}
+    distinct = set(keys.values())
+    standard: dict[str, str] = {}
+    if is_sex or (distinct <= _SEXES.keys() and {_SEXES[key] for key in distinct} == {"Female", "Male"}):
+        standard = dict(_SEXES)
+    elif distinct <= _YES_NO.keys() | {"unknown"}:
+        standard = dict(_YES_NO)
+    elif distinct <= _YES_NO.keys() | {"0", "1"} and not distinct <= {"0", "1"}:
+        standard = {**_YES_NO, "1": "Yes", "0": "No"}
+    return {label: standard.setdefault(key, key if _is_code(key) else label) for label, key in keys.items()}
+
+
+def _is_code(key: str) -> bool:
+    return bool(re.fullmatch(r"-?\d+(\.\d+)?", key))
+
+
+def find_label(text: str, known: Iterable[str], is_sex: bool = False) -> str | None:
+    """The known label that a cell or a user means by ``text``, whatever the other cells hold."""
+    by_key = {label_key(label): label for label in known}
+    key = label_key(text)
+    if key in by_key:
+        return by_key[key]
+    if _SEXES.get(key, "").casefold() in by_key:
+        return by_key[_SEXES[key].casefold()]
+    if is_sex:
+        return None
+    answer = {**_YES_NO, "1": "Yes", "0": "No"}.get(key, "")
+    if set(by_key) == {"0", "1"} and answer:
+        return by_key["1" if answer == "Yes" else "0"]
+    return by_key.get(answer.casefold())
+
+
+def sex_label(text: str) -> str | None:
+    return _SEXES.get(label_key(text))

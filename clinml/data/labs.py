@@ -1,0 +1,148 @@
+"""Turn a column into an Input: which measurement it is, its unit, and its usable values."""
+
+import numpy as np
+import pandas as pd
+
+from clinml.arrays import Bools, Floats
+from clinml.clinical.analytes import ANALYTES, SEX, Analyte
+from clinml.clinical.recognition import Match, female_code, names_sex, recognise
+from clinml.clinical.units import pretty, unit_key
+from clinml.data.inputs import Input
+from clinml.data.labels import find_label
+from clinml.data.table import Column
+from clinml.errors import DataError, count, listing, suggest
+from clinml.findings import Finding
+
+NO_LAB = "none"
+
+
+def known_unit(analyte: Analyte, text: str, column: str) -> str:
+    if unit := analyte.find_unit(text):
+        return unit
+    units = listing(map(pretty, analyte.all_units), 10)
+    raise DataError(f"Column '{column}': '{text}' is not a unit of {analyte.label}. Choose from: {units}.")
+
+
+def in_one_unit(column: Column, analyte: Analyte | None, unit: str | None) -> Floats:
+    """The column's numbers in ``unit``, converting the cells that state another."""
+    values = column.numbers
+    for stated, rows in column.cell_units().items():
+        if analyte and unit:
+            values[rows] = analyte.convert(values[rows], known_unit(analyte, stated, column.name), unit)
+        elif unit and unit_key(stated) != unit_key(unit):
+            raise DataError(f"Column '{column.name}' has values in {unit} and in {stated}. Convert them to one unit.")
+    return values
+
+
+def row_numbers(rows: Bools) -> str:
+    return listing(np.flatnonzero(rows) + 1, 20)
+
+
+def describe_column(
+    column: Column, findings: list[Finding], lab: str | None, unit: str | None, female: str | None, as_codes: bool
+) -> tuple[Input, pd.Series]:
+    """The Input and its values. ``lab``, ``unit``, ``female`` and ``as_codes`` are what the user has said."""
+    if lab is not None and lab not in (*ANALYTES, SEX, NO_LAB):
+        raise DataError(f"There is no measurement '{lab}'. {suggest(lab, [*ANALYTES, SEX, NO_LAB])}")
+    if column.kind != "numeric" and (lab in ANALYTES or unit):
+        raise DataError(f"Column '{column.name}' does not hold numbers, so it cannot be a lab or have a unit.")
+    if column.kind == "numeric" and column.unreadable.any():
+        cells = count(int(column.unreadable.sum()), "cell")
+        message = f"'{column.name}' has {cells} with no number, taken as missing. Rows: {row_numbers(column.unreadable)}."
+        findings.append(Finding("unreadable-cells", message, column.name))
+    is_flag = column.levels.max() <= 1 and lab not in ANALYTES and not unit
+    is_sex = lab == SEX or (lab is None and names_sex(column.name) and column.levels.max() < 5)
+    if column.kind == "numeric" and not (is_flag or is_sex or as_codes):
+        return _measurement(column, findings, lab, unit)
+
+    labels = column.labels.mask(column.unreadable) if column.kind == "numeric" else column.labels
+    categories = tuple(sorted(labels.dropna().unique()))
+    if not is_sex and (lab or set(categories) != {"Female", "Male"}):
+        return Input(column.name, categories), labels.astype("str")
+    women = find_label(female or female_code(column.name) or "", categories) or find_label("Female", categories)
+    if female and not women:
+        raise DataError(f"Column '{column.name}' has no code '{female}'. Its codes are: {listing(categories)}.")
+    if not women and len(categories) > 1:
+        message = (
+            f"'{column.name}' is coded {listing(categories)}, which does not say who is female. It is an input, but "
+            "eGFR is left out until you give the code for women (--female CODE)."
+        )
+        findings.append(Finding("sex-coding-unknown", message, column.name))
+    return Input(column.name, categories, SEX, female=women), labels.astype("str")
+
+
+def _measurement(
+    column: Column, findings: list[Finding], lab: str | None, given: str | None
+) -> tuple[Input, pd.Series]:
+    name, cell_units = column.name, column.cell_units()
+    in_cells = max(cell_units, key=lambda unit: cell_units[unit].sum(), default=None)
+    matches = () if lab == NO_LAB else recognise(name)
+    if lab in ANALYTES:
+        matches = tuple(m for m in matches if m.analyte.key == lab) or (Match(ANALYTES[lab], None),)
+    stated = given or column.stated_unit or (matches[0].unit if matches else None)
+    bare = ~np.isnan(column.numbers) & ~np.logical_or.reduce([np.zeros(len(column.codes), bool), *cell_units.values()])
+    if in_cells and not stated and (not matches or bare.sum() < cell_units[in_cells].sum()):
+        stated = in_cells
+    analyte, unit = None, stated
+    if matches and stated:
+        analyte = next((m.analyte for m in matches if m.analyte.find_unit(stated)), matches[0].analyte)
+        if given or analyte.find_unit(stated):
+            unit = known_unit(analyte, stated, name)
+        else:
+            message = f"'{name}' is in {stated}, which is not a unit of {analyte.label}. It is used as a plain number."
+            findings.append(Finding("lab-unmatched", message, name))
+            analyte = None
+    elif matches:
+        analyte, unit = _infer(name, column.numbers[bare], matches, lab is not None, findings)
+    values = in_one_unit(column, analyte, unit or in_cells)
+    if analyte and unit:
+        values = _without_impossible(name, values, analyte, unit, findings)
+    return Input(name, analyte=analyte.key if analyte else None, unit=unit), pd.Series(values)
+
+
+def _infer(
+    name: str, values: Floats, matches: tuple[Match, ...], confirmed: bool, findings: list[Finding]
+) -> tuple[Analyte | None, str | None]:
+    """The measurement and the unit in which the column's median is typical of a cohort, if there is only one."""
+    median = float(np.median(values[values != 0])) if values.any() else 0.0
+    is_graded = len(np.unique(values)) <= 5 and len(values) > 30  # such as cholesterol graded 1 to 3
+    fits = [(m.analyte, unit) for m in matches for unit in m.analyte.typical_units(median) if not is_graded]
+    if len(fits) == 1 and not fits[0][0].overlap:
+        analyte, unit = fits[0]
+        findings.append(Finding("unit-inferred", f"'{name}' is read as {analyte.label} in {pretty(unit)}.", name))
+        return analyte, unit
+    possible = [m.analyte for m in matches if m.analyte.typical_units(median, m.analyte.all_units) and not is_graded]
+    if confirmed or len(possible) == 1:
+        analyte = (possible or [matches[0].analyte])[0]
+        message = (
+            f"'{name}' is {analyte.label}, but its values do not tell the unit. It is an input, but ratios that need "
+            f"it are left out until you give the unit (--unit '{name}=UNIT')."
+        )
+        findings.append(Finding("unit-unknown", message, name))
+        return analyte, None
+    message = (
+        f"'{name}' is named like {matches[0].analyte.label}, but its values are not typical of that in any unit. "
+        f"It is used as a plain number. If it is that measurement, give its unit (--unit '{name}=UNIT')."
+    )
+    findings.append(Finding("lab-unmatched", message, name))
+    return None, None
+
+
+def _without_impossible(name: str, values: Floats, analyte: Analyte, unit: str, findings: list[Finding]) -> Floats:
+    likely = analyte.other_unit(values, unit)
+    impossible, foreign = analyte.impossible(values, unit), likely != ""
+    if ((impossible | foreign) & (values != 0)).sum() > 0.5 * np.count_nonzero(~np.isnan(values) & (values != 0)):
+        hint = f" They look like {pretty(pd.Series(likely[foreign]).mode()[0])}." if foreign.any() else ""
+        raise DataError(
+            f"Most values of '{name}' are not possible for {analyte.label} in {pretty(unit)}.{hint} "
+            f"Correct the unit (--unit '{name}=UNIT'), or say that it is no lab (--lab '{name}=none')."
+        )
+    for code, rows, what in (
+        ("impossible-values", impossible & ~foreign, "that cannot be right"),
+        ("mixed-units", foreign, f"apparently not in {pretty(unit)}"),
+    ):
+        if rows.any():
+            message = f"'{name}' has {count(int(rows.sum()), 'value')} {what}, taken as missing."
+            limits = bool(code == "mixed-units" and rows.mean() > 0.02)
+            findings.append(Finding(code, f"{message} Rows: {row_numbers(rows)}.", name, limits))
+    return np.where(impossible | foreign, np.nan, values)

@@ -1,0 +1,131 @@
+"""Where the table lies among the rows of a file: below any title, with its header, units and totals."""
+
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from clinml.clinical.units import is_unit
+from clinml.data.labels import MISSING, label_key
+from clinml.data.numbers import read_cell
+from clinml.errors import DataError
+
+Row = list[str]
+_TOTAL = re.compile(
+    r"((grand|sub) ?)?(totals?|totale|sum|summe|gesamt|mean|average|median|suma|razem|合计|总计|รวม)\b[\s:.]*(\(.*\))?",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class Layout:
+    """``header`` and ``start`` are positions among the file's rows. ``header`` is None where there is none."""
+
+    header: int | None
+    start: int
+    names: Row = field(default_factory=list)
+    units: Row = field(default_factory=list)
+
+
+def _is_number(cell: str) -> bool:
+    reading = read_cell(cell)
+    return not (math.isnan(reading.point) and math.isnan(reading.comma))
+
+
+def _is_word(cell: str) -> bool:
+    return not MISSING.fullmatch(cell) and not _is_number(cell)
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _numeric_columns(body: list[Row]) -> list[int]:
+    numeric = []
+    for position in range(max(map(len, body), default=0)):
+        cells = [row[position] for row in body[:30] if position < len(row) and not MISSING.fullmatch(row[position])]
+        if cells and sum(map(_is_number, cells)) >= 0.7 * len(cells):
+            numeric.append(position)
+    return numeric
+
+
+def _at(row: Row, positions: list[int]) -> Row:
+    return [row[position] for position in positions if position < len(row)]
+
+
+def _is_header(row: Row, body: list[Row]) -> bool:
+    """A header has words above numbers, or above categories that it is not one of."""
+    above_numbers = _at(row, _numeric_columns(body))
+    words, numbers = sum(map(_is_word, above_numbers)), sum(map(_is_number, above_numbers))
+    if not any(map(_is_number, row)):
+        recurring = (any(_at(other, [at]) == [cell] for other in body) for at, cell in enumerate(row))
+        return not all(recurring) or not body
+    if words > 1 or (words and numbers <= 2):
+        return True
+    strangers = []
+    for position, cell in enumerate(row):
+        seen = Counter(label_key(other[position]) for other in body if position < len(other))
+        if _is_word(cell) and len(body) >= 20 and len(seen) <= 5:
+            strangers.append(label_key(cell) not in seen)
+    return bool(strangers) and all(strangers)
+
+
+def _first_table_row(rows: list[Row]) -> int:
+    """The first row that is nearly as full as the fullest. Titles and notes above a table are sparse."""
+    fullest = max(map(_filled, rows))
+    numeric = _numeric_columns([row for row in rows if _filled(row) > 0.6 * fullest][1:])
+    for position, row in enumerate(rows):
+        numbers = sum(map(_is_number, _at(row, numeric)))
+        if row and row[0].startswith("#") and len(row[0]) > 1 and len(row) < fullest:
+            continue
+        if _filled(row) > 0.6 * fullest or (numbers > 1 and numbers == _filled(row)):
+            below = rows[position + 1] if position + 1 < len(rows) else []
+            is_banner = _filled(below) > _filled(row) and not numbers and sum(map(_is_word, _at(below, numeric))) > 1
+            if not is_banner or _is_units_row(below, rows[position + 2 :]):
+                return position
+    return 0
+
+
+def _is_units_row(row: Row, body: list[Row]) -> bool:
+    above_numbers = _at(row, _numeric_columns(body))
+    return any(map(is_unit, above_numbers)) and not any(map(_is_number, row))
+
+
+def find_layout(rows: list[Row], header_row: int | None) -> Layout:
+    """Find the header among the first rows of a file, unless the user has given its number."""
+    if header_row == 0:
+        return Layout(None, 0)
+    if header_row is not None and not (0 < header_row <= len(rows) and _filled(rows[header_row - 1])):
+        raise DataError(f"Row {header_row} cannot be the header: it is empty, or not among the first {len(rows)}.")
+    first = _first_table_row(rows) if header_row is None else header_row - 1
+    below = [position for position in range(first + 1, len(rows)) if _filled(rows[position])]
+    body = [rows[position] for position in below]
+    if header_row is None and not _is_header(rows[first], body):
+        return Layout(None, first)
+    if body and _is_units_row(body[0], body[1:]):
+        units = [cell.strip("()[] ") if is_unit(cell) else "" for cell in body[0]]
+        return Layout(first, below[0] + 1, rows[first], units)
+    return Layout(first, first + 1, rows[first])
+
+
+def is_footer(row: Row) -> bool:
+    """Whether a row at the foot of the table is a total, or a note in its first cell."""
+    cells = [cell for cell in row if cell]
+    is_note = len(cells) == 1 and len(row) > 2 and bool(row[0]) and (len(row[0].split()) > 3 or row[0][0] in "#*")
+    return is_note or (bool(cells) and bool(_TOTAL.fullmatch(cells[0])))
+
+
+def unique_names(names: Row, positions: list[int]) -> Row:
+    """A name for each column: 'column_3' where it has none, and 'name_2' for a repeat."""
+    cleaned = [" ".join(names[at].split()) if at < len(names) else "" for at in positions]
+    taken: set[str] = set()
+    result = []
+    for number, name in enumerate(cleaned, 1):
+        base = name = name or f"column_{number}"
+        copy = 1
+        while name in taken or (name != base and name in cleaned):
+            copy += 1
+            name = f"{base}_{copy}"
+        taken.add(name)
+        result.append(name)
+    return result

@@ -1,0 +1,179 @@
+"""The one reader of tables, for training, screening and validation."""
+
+import unicodedata
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clinml.arrays import Bools
+from clinml.data.grid import Grid, check_size, frame_grid, open_grid
+from clinml.data.layout import Layout, Row, find_layout, is_footer, unique_names
+from clinml.data.samples import SYNTHETIC, is_synthetic_sample
+from clinml.data.table import Column, ReadOptions, Table
+from clinml.errors import DataError, count, listing
+from clinml.findings import Finding
+
+_LOOK_AHEAD = 200
+_BLOCK_CELLS = 400_000
+_INVISIBLE = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff"
+
+
+def read_table(
+    source: str | Path | pd.DataFrame, options: ReadOptions | None = None, *, keep_blank_rows: bool = False
+) -> Table:
+    """Read a file, or take a DataFrame through the same steps.
+
+    ``keep_blank_rows`` keeps rows of nothing but separators, so that output lines up with the input.
+    """
+    if isinstance(source, pd.DataFrame):
+        return _table(frame_grid(source, "DataFrame"), "the table", options or ReadOptions(), keep_blank_rows)
+    path = Path(source)
+    try:
+        check_size(size=path.stat().st_size)
+        content = path.read_bytes()
+    except OSError as error:
+        raise DataError(f"Cannot open {path}: {error.strerror}.") from error
+    return read_bytes(content, path.name, options, keep_blank_rows=keep_blank_rows)
+
+
+def read_bytes(
+    content: bytes, name: str, options: ReadOptions | None = None, *, keep_blank_rows: bool = False
+) -> Table:
+    """Read the content of a file called ``name``."""
+    options = options or ReadOptions()
+    if not content:
+        raise DataError(f"{name} is empty.")
+    if options.decimal not in (None, ".", ","):
+        raise DataError(f"The decimal mark must be '.' or ',', not '{options.decimal}'.")
+    table = _table(open_grid(content, name, options), name, options, keep_blank_rows)
+    if is_synthetic_sample(content):
+        table.findings.insert(0, SYNTHETIC)
+    return table
+
+
+def _table(grid: Grid, name: str, options: ReadOptions, keep_blank_rows: bool) -> Table:
+    top = [[cell.strip(_INVISIBLE) for cell in row] for row in islice(grid.rows, _LOOK_AHEAD)]
+    if not any(map(any, top)):
+        raise DataError(f"{name} is empty.")
+    check_size(columns=max(len(row) - row.count("") for row in top))
+    layout = Layout(0, 1, top[0]) if grid.named else find_layout(top, options.header_row)
+    width = len(layout.names) or max(map(len, top[layout.start :]))
+    short: list[int] = []
+    columns = _collect(_even_rows(chain(top[layout.start :], grid.rows), width, layout, short), width)
+    keep, footers = _patient_rows(columns, keep_blank_rows)
+    if not keep.any():
+        raise DataError(f"{name} has no rows of data below its header.")
+
+    columns = [column[keep].remove_unused_categories() for column in columns]
+    has_name = [at < len(layout.names) and bool(layout.names[at]) for at in range(width)]
+    used = [at for at, column in enumerate(columns) if has_name[at] or list(column.categories) != [""]]
+    check_size(rows=int(keep.sum()), columns=len(used))
+    names = unique_names([unicodedata.normalize("NFC", cell) for cell in layout.names], used)
+    units = layout.units + [""] * width
+    table = Table(
+        name,
+        [
+            Column(header, columns[at].categories, columns[at].codes, units[at] or None)
+            for header, at in zip(names, used, strict=True)
+        ],
+        options,
+        {**grid.how, "Header": "none" if layout.header is None else f"row {layout.header + 1}"},
+        grid.sheets,
+    )
+    table.how["Decimal mark"] = _settle_decimal_marks(table.columns, options.decimal, grid.separator)
+    titles = sum(map(any, top[: layout.start if layout.header is None else layout.header]))
+    skipped = {"above the header": titles, "of units": int(bool(layout.units)), "of totals or notes": footers}
+    if parts := [f"{count(number, 'row')} {what}" for what, number in skipped.items() if number]:
+        table.findings.append(Finding("rows-skipped", f"Not read as patients: {listing(parts)}."))
+    if len(short) > footers:
+        message = f"Lines with fewer cells than the header were filled up with missing values: {listing(short)}."
+        table.findings.append(Finding("short-rows", message))
+    return table
+
+
+def _even_rows(rows: Iterator[Row], width: int, layout: Layout, short: list[int]) -> Iterator[Row]:
+    """Rows of one width. A cell past the header means that cells have shifted, so it stops the reading."""
+    named = max((at + 1 for at, name in enumerate(layout.names) if name), default=width)
+    for line, row in enumerate(rows, layout.start + 1):
+        if len(row) != width:
+            if len(row) < 2 and not "".join(row).strip(_INVISIBLE):
+                continue
+            if "".join(row[width:]).strip(_INVISIBLE):
+                raise DataError(
+                    f"Line {line} has {len(row)} cells, but the table has {count(width, 'column')}. A separator inside "
+                    "a value needs quotes around it. Otherwise, set the separator or the header row."
+                )
+            if len(row) < named:
+                short.append(line)
+        yield row if len(row) == width else (row + [""] * width)[:width]
+
+
+def _collect(rows: Iterator[Row], width: int) -> list[pd.Categorical]:
+    """Turn rows into columns a block at a time, keeping each distinct cell once."""
+    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+    total = 0
+    while block := list(islice(rows, max(1, _BLOCK_CELLS // width))):
+        total += len(block)
+        check_size(rows=total - _LOOK_AHEAD)
+        for chunk, cells in zip(chunks, zip(*block, strict=True), strict=True):
+            chunk.append(pc.utf8_trim(pa.array(cells, pa.string()), _INVISIBLE).dictionary_encode())
+    kind = pa.dictionary(pa.int32(), pa.string())
+    columns = [pa.chunked_array(chunks.pop(0), kind).unify_dictionaries().combine_chunks() for _ in range(width)]
+    return [
+        pd.Categorical.from_codes(column.indices.to_numpy(), pd.Index(column.dictionary.to_pandas(), dtype="str"))
+        for column in columns
+    ]
+
+
+def _patient_rows(columns: list[pd.Categorical], keep_blank_rows: bool) -> tuple[Bools, int]:
+    """Which rows are patients, and how many rows of totals or notes are at the foot."""
+    filled = np.logical_or.reduce([np.asarray(column != "") for column in columns])
+    keep = np.ones_like(filled) if keep_blank_rows else filled.copy()
+    positions = np.flatnonzero(filled)
+    footers = 0
+    for at in positions[:0:-1][:10]:
+        row = [column[at] for column in columns]
+        label = next(column for column in columns if column[at])
+        is_unique = (label == label[at]).sum() == 1
+        if not ((is_footer(row) and is_unique) or _is_sum(columns, at)):
+            break
+        keep[at:], footers = False, footers + 1
+    return keep, footers
+
+
+def _is_sum(columns: list[pd.Categorical], at: int) -> bool:
+    """Whether a row without a label holds nothing but the sums of the rows above it."""
+    cells = [column for column in columns if column[at]]
+    if at < 5 or len(cells) < 2:
+        return False
+    for column in cells:
+        values = pd.to_numeric(column.categories.str.replace(",", "."), errors="coerce").to_numpy(float)[column.codes]
+        if not np.isclose(np.nansum(values[:at]), values[at], rtol=1e-4):
+            return False
+    return True
+
+
+def _settle_decimal_marks(columns: list[Column], given: str | None, separator: str | None) -> str:
+    """Give each column the mark that its own cells show, else the one that the rest of the file shows."""
+    marks = {column.readings.mark for column in columns if column.kind == "numeric"} - {None}
+    shared = next(iter(marks)) if len(marks) == 1 else None
+    for column in columns:
+        readings = column.readings
+        column.decimal = readings.mark or given
+        if column.decimal or not readings.ambiguous.any():
+            continue
+        has_comma = bool(column.cells[readings.ambiguous].str.contains(",").any())
+        in_hundreds = (readings.point == readings.comma) & (np.abs(readings.point) >= 100)
+        if in_hundreds.sum() > 2 and not shared:  # beside 950 and 875, the cell '1,020' is a thousand and twenty
+            column.decimal = "." if has_comma else ","
+        elif not has_comma and separator != ";" and "," not in marks:
+            column.decimal = "."
+        else:
+            column.decimal = shared
+    names = sorted({"point" if mark == "." else "comma" for mark in marks | {given} if mark})
+    return " and ".join(names) + (", column by column" if len(names) > 1 else "") or "point"

@@ -1,0 +1,38 @@
+"""What the user says about a table's columns. Whatever is left unsaid, the audit settles."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The outcome and its labels, the ID, and corrections to the audit.
+
+    Attributes
+    ----------
+    above, below
+        A cut-off for a numeric outcome, such as ``"140"``, or a percentile, such as ``"75%"``.
+    id
+        The patient ID. None lets the audit find it, and ``""`` says that there is none.
+    labs
+        Corrections to the recognised measurements: column to measurement, or to ``"none"``.
+    female
+        The code for women, where sex is coded as numbers.
+    categorical
+        Columns of numbers that are codes, not amounts.
+    picked
+        The inputs were chosen after seeing held-out figures on these patients.
+    """
+
+    outcome: str | None = None
+    positive: tuple[str, ...] = ()
+    negative: tuple[str, ...] = ()
+    above: str | None = None
+    below: str | None = None
+    id: str | None = None
+    exclude: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    units: dict[str, str] = field(default_factory=dict)
+    labs: dict[str, str] = field(default_factory=dict)
+    female: str | None = None
+    categorical: tuple[str, ...] = ()
+    picked: bool = False

@@ -1,0 +1,68 @@
+"""The tables that come with clinml. sample_data/README.md gives their sources and licences."""
+
+from dataclasses import dataclass
+
+from clinml.data.roles import Roles
+from clinml.errors import DataError, suggest
+from clinml.findings import Finding
+from clinml.paths import BUNDLED
+
+SYNTHETIC = Finding(
+    "synthetic-data", "These patients are synthetic. The results show how clinml works, not what predicts dementia.",
+    limits=True,
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Sample:
+    label: str
+    help: str
+    file: str
+    roles: Roles
+
+    def content(self) -> bytes:
+        """The CSV file. NHANES is downloaded from CDC."""
+        if self is SAMPLES["nhanes"]:
+            from clinml.data.nhanes import build_nhanes
+
+            return build_nhanes()
+        return (BUNDLED / "sample_data" / self.file).read_bytes()
+
+
+SAMPLES = {
+    "dementia": Sample(
+        "Dementia from routine labs (synthetic)",
+        "2,000 made-up patients with the 20 routine inputs of the main method.",
+        "synthetic_dementia.csv",
+        Roles("dementia"),
+    ),
+    "alzheimer-csf": Sample(
+        "Cognitive impairment from spinal fluid",
+        "333 real people and 130 markers (Craig-Schapiro et al. 2011).",
+        "alzheimer_csf.csv",
+        Roles("Class"),
+    ),
+    "diabetes": Sample(
+        "Diabetes progression",
+        "442 real patients (Efron et al. 2004). The event is the fastest quarter of progression.",
+        "diabetes.csv",
+        Roles("progression", above="75%"),
+    ),
+    "nhanes": Sample(
+        "Low cognitive score in NHANES",
+        "3,014 real people aged 60 or more. Downloads 20 public files from CDC; nothing of yours is sent.",
+        "nhanes_cognition.csv",
+        Roles("low_cognition", exclude=("cycle", "education", "race_ethnicity")),
+    ),
+}
+
+
+def find_sample(name: str) -> Sample:
+    for key, sample in SAMPLES.items():
+        if name in (key, sample.file.removesuffix(".csv")):
+            return sample
+    raise DataError(f"There is no sample '{name}'. {suggest(name, SAMPLES)}")
+
+
+def is_synthetic_sample(content: bytes) -> bool:
+    return content == SAMPLES["dementia"].content()

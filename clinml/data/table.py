@@ -1,0 +1,180 @@
+"""A Table: the cells of a file as text, column by column, and what they hold."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from clinml.arrays import Bools, Floats, Ints
+from clinml.clinical.recognition import names_sex, recognise, squash
+from clinml.clinical.units import split_header
+from clinml.data.labels import MISSING, label_key, unify
+from clinml.data.numbers import Readings
+from clinml.errors import DataError, suggest
+from clinml.findings import Finding
+
+Kind = Literal["numeric", "categorical", "date", "empty"]
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = (
+    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}|\d\d?[- ]?{_MONTH}[- ,]*\d{{2,4}}"
+    rf"|{_MONTH} \d\d?,? \d{{4}})(?:[ t,]+\d\d?:\d\d.*)?"
+)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Overrides for reading a file. ``header_row`` counts from 1, and 0 means that there is no header."""
+
+    separator: str | None = None
+    decimal: str | None = None
+    header_row: int | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+
+
+@dataclass(eq=False)
+class Column:
+    """One column. Each distinct cell is held and parsed once: row ``i`` has the text ``cells[codes[i]]``."""
+
+    name: str
+    cells: pd.Index
+    codes: Ints
+    row_unit: str | None = None
+    decimal: str | None = None  # set by the reader: the mark that settles cells such as '1,234'
+
+    @property
+    def text(self) -> pd.Series:
+        return pd.Series(pd.Categorical.from_codes(self.codes, self.cells), name=self.name)
+
+    @property
+    def stated_unit(self) -> str | None:
+        """The unit in the header, or in a row of units below it."""
+        return self.row_unit or split_header(self.name)[1]
+
+    @cached_property
+    def _blank(self) -> Bools:
+        return np.asarray(self.cells.str.fullmatch(MISSING.pattern, case=False), bool)
+
+    @property
+    def missing(self) -> Bools:
+        return self._blank[self.codes]
+
+    @cached_property
+    def _counts(self) -> Ints:
+        return np.where(self._blank, 0, np.bincount(self.codes, minlength=len(self.cells)))
+
+    @cached_property
+    def readings(self) -> Readings:
+        return Readings.of(self.cells)
+
+    @cached_property
+    def kind(self) -> Kind:
+        filled = self._counts.sum()
+        if not filled:
+            return "empty"
+
+        def share(cells: Bools) -> float:
+            return float(self._counts[np.asarray(cells, bool)].sum() / filled)
+
+        if share(self.cells.str.fullmatch(_DATE, case=False)) >= 0.8:
+            return "date"
+        if share(self.cells.str.fullmatch(r"0\d+")) > 0.02 and not recognise(self.name):  # codes such as 007
+            return "categorical"
+        readable = self.readings.readable
+        # A word that recurs among a few numbers, such as '3+' or 'None', is a category of its own.
+        if readable.sum() <= 10 and (self._counts[~readable] > max(2, 0.05 * filled)).any():
+            return "categorical"
+        return "numeric" if share(readable) >= (0.5 if readable.sum() > 10 else 0.75) else "categorical"
+
+    @property
+    def numbers(self) -> Floats:
+        """Each row's number, or NaN."""
+        if self.decimal is None and self.readings.ambiguous.any():
+            row = int(np.flatnonzero(self.readings.ambiguous[self.codes])[0])
+            raise DataError(
+                f"Column '{self.name}' is ambiguous: '{self.cells[self.codes[row]]}' in row {row + 1} may have a "
+                "decimal mark or a thousands separator, and nothing else in the file tells which. "
+                "Set the decimal mark (--decimal . or --decimal ,)."
+            )
+        return self.readings.values(self.decimal or ".")[self.codes]
+
+    @property
+    def unreadable(self) -> Bools:
+        """Rows that hold something, but not a number."""
+        return (~self.readings.readable & ~self._blank)[self.codes]
+
+    def cell_units(self) -> dict[str, Bools]:
+        """Each unit that is written in cells, with the rows that have it."""
+        units = np.full(len(self.cells), "", dtype=object)
+        units[list(self.readings.units)] = list(self.readings.units.values())
+        return {unit: (units == unit)[self.codes] for unit in sorted(set(self.readings.units.values()))}
+
+    @cached_property
+    def labels(self) -> pd.Series:
+        """Each row's category, with one spelling for each; NaN where it is missing."""
+        order = np.argsort(-self._counts, kind="stable")[: np.count_nonzero(self._counts)]
+        cells = self.cells[order].tolist()
+        spelling = unify(cells, names_sex(self.name))
+        spelled = np.full(len(self.cells), None, dtype=object)
+        spelled[order] = [spelling[cell] for cell in cells]
+        codes, categories = pd.factorize(spelled, sort=True)
+        return pd.Series(pd.Categorical.from_codes(codes[self.codes], categories.astype(str)), name=self.name)
+
+    @cached_property
+    def levels(self) -> Ints:
+        """Each row's value as a number that equal values share; -1 where it is missing."""
+        if self.kind == "numeric":
+            return pd.factorize(self.readings.values(self.decimal or ".")[self.codes], sort=True)[0]
+        return self.labels.cat.codes.to_numpy(np.int64)
+
+    @property
+    def words(self) -> list[str]:
+        """The words of the header: 'TimeToEvent_2' has time, to, event and 2."""
+        return re.findall(r"[^\W\d_]+|\d+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name).casefold())
+
+
+@dataclass(eq=False)
+class Table:
+    """``how`` tells, in words for the user, how the file was read. Rows are numbered from 1, below the header."""
+
+    source: str
+    columns: list[Column]
+    options: ReadOptions = field(default_factory=ReadOptions)
+    how: dict[str, str] = field(default_factory=dict)
+    sheets: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.columns[0].codes)
+
+    def __iter__(self) -> Iterator[Column]:
+        return iter(self.columns)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def find(self, name: str) -> Column | None:
+        """The column of this name. Case, spaces and punctuation don't matter, unless two columns differ only so."""
+        for form in (str, label_key, _letters):
+            found = [column for column in self.columns if form(column.name) == form(name)]
+            if len(found) == 1:
+                return found[0]
+        return None
+
+    def __getitem__(self, name: str) -> Column:
+        if column := self.find(name):
+            return column
+        raise DataError(f"There is no column '{name}' in {self.source}. {suggest(name, self.names)}")
+
+    def frame(self, rows: slice = slice(None)) -> pd.DataFrame:
+        """The cells as they were written."""
+        return pd.DataFrame({column.name: column.cells[column.codes[rows]] for column in self.columns})
+
+
+def _letters(name: str) -> str:
+    return squash(name.replace("%", "percent").replace("#", "count")) or name
