@@ -1,0 +1,42 @@
+"""Logistic regression by Newton's method, for the small fits that need an offset, soft targets or a covariance."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from clinml.arrays import Floats, Ints
+
+
+class LogisticFit(NamedTuple):
+    coefficients: Floats
+    covariance: Floats
+
+
+def fit_logistic(
+    design: Floats,
+    y: Floats | Ints,
+    offset: Floats | float = 0.0,
+    penalty: Floats | float = 1e-9,
+    start: Floats | None = None,
+    tolerance: float = 1e-9,
+) -> LogisticFit:
+    """Minimise the log loss plus ``penalty / 2`` times each squared coefficient."""
+
+    def loss(coefficients: Floats) -> float:
+        odds = design @ coefficients + offset
+        return float((np.logaddexp(0, odds) - y * odds).sum() + (penalty * coefficients**2).sum() / 2)
+
+    coefficients = np.zeros(design.shape[1]) if start is None else start
+    current = loss(coefficients)
+    for _ in range(60):
+        risk = expit(design @ coefficients + offset)
+        scaled = design * np.sqrt(risk * (1 - risk))[:, None]
+        information = scaled.T @ scaled + np.eye(len(coefficients)) * penalty
+        step = np.linalg.solve(information, design.T @ (y - risk) - penalty * coefficients)
+        while (trial := loss(coefficients + step)) > current + 1e-9 and np.abs(step).max() > tolerance:
+            step /= 2
+        coefficients, current = coefficients + step, trial
+        if np.abs(step).max() <= tolerance:
+            break
+    return LogisticFit(coefficients, np.linalg.inv(information))

@@ -1,0 +1,91 @@
+"""The feature extraction battery of "Early Prediction of Dementia Using Feature Extraction Battery (FEB) and
+Optimized Support Vector Machine (SVM) for Classification"."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.decomposition import PCA, FastICA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.manifold import LocallyLinearEmbedding
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import Tags, check_random_state, gen_batches
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from clinml.arrays import Floats
+from clinml.methods.tsne import tsne_map
+
+_PARTS = ("LDA", "PCA", "ICA", "LLE", "t-SNE")
+_NEIGHBOURS = 10
+
+
+class FeatureBattery(TransformerMixin, BaseEstimator):
+    """Nine standardised features: LDA 1, PCA 2, ICA 2, locally linear embedding 2 and t-SNE 2.
+
+    t-SNE has no formula for a new row. A row is placed at the mean of its ten nearest training rows on the map,
+    weighted by inverse squared distance, so its place depends on no other new row. Data that spans one dimension
+    gives five features.
+
+    Parameters
+    ----------
+    max_map_rows : int
+        The t-SNE and locally linear maps are drawn from a random sample of at most this many rows.
+    random_state : int, RandomState or None
+    """
+
+    def __init__(self, max_map_rows: int = 1_000, random_state: Any = None) -> None:
+        self.max_map_rows = max_map_rows
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=4)
+        random = check_random_state(self.random_state)
+        seed = random.randint(2**31 - 1)
+        distinct = np.unique(X, axis=0)
+        self.map_rows_ = distinct[np.sort(random.permutation(len(distinct))[: self.max_map_rows])]
+        self.width_ = width = int(np.clip(np.linalg.matrix_rank(X - X.mean(axis=0)), 1, 2))
+        self.lda_ = LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto").fit(X, y)
+        self.pca_ = PCA(width, random_state=seed).fit(X)
+        self.ica_ = FastICA(width, random_state=seed).fit(X)
+        self.lle_ = LocallyLinearEmbedding(
+            n_neighbors=min(_NEIGHBOURS, len(self.map_rows_) - 1),
+            n_components=width,
+            eigen_solver="dense",
+            neighbors_algorithm="brute",
+        ).fit(self.map_rows_)
+        self.map_ = tsne_map(self.map_rows_, seed)[:, :width]
+        self.scaler_ = StandardScaler().fit(self._extract(X))
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return self.scaler_.transform(self._extract(validate_data(self, X, dtype=np.float64, reset=False)))
+
+    def _extract(self, X: Floats) -> Floats:
+        discriminant = self.lda_.decision_function(X).reshape(len(X), -1)[:, :1]
+        placed = np.vstack([self._place(X[batch]) for batch in gen_batches(len(X), 2_000)])
+        return np.hstack([discriminant, self.pca_.transform(X), self.ica_.transform(X), placed])
+
+    def _place(self, X: Floats) -> Floats:
+        """Both maps' coordinates. Neighbours are found row by row, so that ties fall the same way in any batch."""
+        distances = cdist(X, self.map_rows_, "sqeuclidean")
+        k = min(_NEIGHBOURS, len(self.map_rows_))
+        nearest = np.argpartition(distances, k - 1, axis=1)[:, :k]
+        offsets = self.map_rows_[nearest] - X[:, None]
+        gram = offsets @ offsets.transpose(0, 2, 1)
+        gram += np.eye(k) * (self.lle_.reg * np.trace(gram, axis1=1, axis2=2) + 1e-12)[:, None, None]
+        barycentre = np.linalg.solve(gram, np.ones((len(X), k, 1)))
+        closeness = 1 / (np.take_along_axis(distances, nearest, axis=1)[..., None] + 1e-12)
+        maps = ((barycentre, self.lle_.embedding_), (closeness, self.map_))
+        return np.hstack([(weights * points[nearest]).sum(axis=1) / weights.sum(axis=1) for weights, points in maps])
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        numbered = [f"{part} {number + 1}" for part in _PARTS[1:] for number in range(self.width_)]
+        return np.array([_PARTS[0], *numbered], dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags

@@ -1,0 +1,215 @@
+"""The classifiers. To add one, write its factory here under ``@CLASSIFIERS.add``."""
+
+from typing import Any
+
+from clinml.methods.registry import Registry, Setting
+
+CLASSIFIERS = Registry("classifier")
+EXACT_SVM_ROWS = 5_000
+LANDMARKS = 400
+ROWS_PER_TREE = 3_000
+_FOREST_GRID = {"min_samples_leaf": [1, 5, 20], "max_features": ["sqrt", 0.5]}
+_C_GRID = {"C": [0.1, 1, 10]}
+
+
+@CLASSIFIERS.add("Blend", seconds=5)
+def blend(setting: Setting) -> Any:
+    """The average of a penalised regression, a smooth additive model, two forests and boosted trees."""
+    from clinml.methods.blend import MOST_TERMS, Blend
+
+    if min(setting.rows, 4 * setting.features) > MOST_TERMS:
+        setting.note(f"The blend's regressions used at most {MOST_TERMS} principal components of their terms.")
+    return Blend(random_state=setting.seed)
+
+
+@CLASSIFIERS.add("Extra Trees", grid=_FOREST_GRID, seconds=0.8)
+def extra_trees(
+    setting: Setting, n_estimators: int = 100, min_samples_leaf: int = 3, max_features: str | float = "sqrt"
+) -> Any:
+    """Many trees with random cut-points. The main paper's choice."""
+    from sklearn.ensemble import ExtraTreesClassifier
+
+    return ExtraTreesClassifier(
+        n_estimators, min_samples_leaf=min_samples_leaf, max_features=max_features, random_state=setting.seed
+    )
+
+
+@CLASSIFIERS.add("Random forest", grid=_FOREST_GRID, seconds=1.2)
+def random_forest(
+    setting: Setting, n_estimators: int = 100, min_samples_leaf: int = 3, max_features: str | float = "sqrt"
+) -> Any:
+    """Many trees, each grown on a random draw of patients."""
+    from sklearn.ensemble import RandomForestClassifier
+
+    draw = max(ROWS_PER_TREE, setting.rows // 5) if setting.rows > ROWS_PER_TREE else None
+    if draw:
+        setting.note(f"Each random forest tree drew {ROWS_PER_TREE:,} rows, or a fifth of the rows if that is more.")
+    return RandomForestClassifier(
+        n_estimators,
+        min_samples_leaf=min_samples_leaf,
+        max_features=max_features,
+        max_samples=draw,
+        random_state=setting.seed,
+    )
+
+
+@CLASSIFIERS.add("Gradient boosting", grid={"learning_rate": [0.03, 0.1], "max_depth": [2, 3, 5]}, seconds=0.3)
+def gradient_boosting(setting: Setting, max_iter: int = 100, learning_rate: float = 0.1, max_depth: int = 3) -> Any:
+    """Small trees, each correcting those before it."""
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    return HistGradientBoostingClassifier(
+        max_iter=max_iter,
+        learning_rate=learning_rate,
+        max_depth=max_depth,
+        min_samples_leaf=max(2, min(20, setting.rows // 20)),
+        early_stopping=False,
+        random_state=setting.seed,
+    )
+
+
+@CLASSIFIERS.add("Logistic regression", grid={"C": [0.01, 0.1, 1, 10]})
+def logistic_regression(setting: Setting, C: float = 1.0) -> Any:
+    """A weighted sum of the inputs. The usual clinical model."""
+    from sklearn.linear_model import LogisticRegression
+
+    return LogisticRegression(C=C, max_iter=1000)
+
+
+def _kernel_svm(setting: Setting, kernel: str, C: float, gamma: str | float, degree: int = 3) -> Any:
+    from sklearn.kernel_approximation import Nystroem
+    from sklearn.linear_model import RidgeClassifier
+    from sklearn.pipeline import Pipeline
+    from sklearn.svm import SVC
+
+    if setting.study_rows <= EXACT_SVM_ROWS:
+        return SVC(kernel=kernel, C=C, gamma=gamma, degree=degree, max_iter=2_000_000)
+    setting.note(
+        f"Above {EXACT_SVM_ROWS:,} rows, a kernel SVM is a least-squares SVM on {LANDMARKS} Nyström landmarks."
+    )
+    width = 1 / setting.features if isinstance(gamma, str) else gamma
+    landmarks = min(LANDMARKS, setting.rows)
+    features = Nystroem(kernel, gamma=width, degree=degree, coef0=0, n_components=landmarks, random_state=setting.seed)
+    return Pipeline([("kernel", features), ("svm", RidgeClassifier(alpha=1 / C))])
+
+
+@CLASSIFIERS.add(
+    "SVM, RBF kernel", grid={"C": [1, 10, 100, 300], "gamma": [0.001, 0.01, 0.1, 1]}, holds_rows=True, seconds=1
+)
+def svm_rbf(setting: Setting, C: float = 1.0, gamma: str | float = "scale") -> Any:
+    """A smooth, curved boundary between the classes."""
+    return _kernel_svm(setting, "rbf", C, gamma)
+
+
+@CLASSIFIERS.add("SVM, linear", grid=_C_GRID, seconds=0.1)
+def svm_linear(setting: Setting, C: float = 1.0) -> Any:
+    """The flat boundary with the widest margin."""
+    from sklearn.svm import LinearSVC
+
+    return LinearSVC(C=C, random_state=setting.seed)
+
+
+@CLASSIFIERS.add("SVM, polynomial kernel", grid={**_C_GRID, "degree": [2, 3]}, holds_rows=True, seconds=1)
+def svm_polynomial(setting: Setting, C: float = 1.0, gamma: str | float = "scale", degree: int = 3) -> Any:
+    """A boundary made from products of the inputs."""
+    return _kernel_svm(setting, "poly", C, gamma, degree)
+
+
+@CLASSIFIERS.add("SVM, sigmoid kernel", grid={**_C_GRID, "gamma": [0.01, 0.1]}, holds_rows=True, seconds=1)
+def svm_sigmoid(setting: Setting, C: float = 1.0, gamma: str | float = "scale") -> Any:
+    """An SVM whose kernel is shaped like a neuron."""
+    return _kernel_svm(setting, "sigmoid", C, gamma)
+
+
+@CLASSIFIERS.add("K nearest neighbours", grid={"n_neighbors": [3, 5, 11, 25]}, holds_rows=True, most_rows=50_000)
+def knn(setting: Setting, n_neighbors: int = 5) -> Any:
+    """A vote among the most similar training patients."""
+    from sklearn.neighbors import KNeighborsClassifier
+
+    return KNeighborsClassifier(min(n_neighbors, setting.rows), algorithm="brute")
+
+
+def _network(setting: Setting, layers: tuple[int, ...], alpha: float) -> Any:
+    from sklearn.neural_network import MLPClassifier
+
+    # About 3,000 updates whatever the size: enough to learn, and stopping there keeps it from memorising.
+    batch = max(1, min(200, setting.rows // 10))
+    epochs = max(5, min(60, 1_500 * batch // setting.rows))
+    return MLPClassifier(layers, alpha=alpha, batch_size=batch, max_iter=epochs, random_state=setting.seed)
+
+
+@CLASSIFIERS.add("Neural network", grid={"alpha": [0.01, 0.1, 1]}, seconds=0.8)
+def neural_network(setting: Setting, units: int = 100, alpha: float = 0.1) -> Any:
+    """A shallow, fully connected network with one hidden layer."""
+    return _network(setting, (units,), alpha)
+
+
+@CLASSIFIERS.add("Deep neural network", grid={"alpha": [0.1, 1]}, seconds=2)
+def deep_network(setting: Setting, units: int = 128, alpha: float = 1.0) -> Any:
+    """A fully connected network with three hidden layers, each half as wide as the last."""
+    return _network(setting, (units, max(1, units // 2), max(1, units // 4)), alpha)
+
+
+@CLASSIFIERS.add("Feature-pair ensemble", grid={"n_features": [3, 5]}, seconds=12)
+def feature_pairs(setting: Setting, n_features: int = 5, n_estimators: int = 100, min_samples_leaf: int = 3) -> Any:
+    """One random forest for each pair of the most important features, averaged."""
+    from clinml.methods.pair_ensemble import FeaturePairEnsemble
+
+    return FeaturePairEnsemble(n_features, n_estimators, min_samples_leaf, random_state=setting.seed)
+
+
+@CLASSIFIERS.add("Balanced random forest", grid={"min_samples_leaf": [1, 5, 20]}, seconds=2)
+def balanced_forest(setting: Setting, n_estimators: int = 100, min_samples_leaf: int = 3) -> Any:
+    """A random forest whose trees each see equally many patients of both classes."""
+    from imblearn.ensemble import BalancedRandomForestClassifier
+
+    return BalancedRandomForestClassifier(n_estimators, min_samples_leaf=min_samples_leaf, random_state=setting.seed)
+
+
+@CLASSIFIERS.add("Decision tree", grid={"max_depth": [3, 5, 10]})
+def decision_tree(setting: Setting, max_depth: int = 6, min_samples_leaf: int = 5) -> Any:
+    """One tree of yes/no questions."""
+    from sklearn.tree import DecisionTreeClassifier
+
+    return DecisionTreeClassifier(max_depth=max_depth, min_samples_leaf=min_samples_leaf, random_state=setting.seed)
+
+
+@CLASSIFIERS.add("AdaBoost", grid={"learning_rate": [0.3, 1]}, seconds=1)
+def adaboost(setting: Setting, n_estimators: int = 50, learning_rate: float = 1.0) -> Any:
+    """A weighted vote of one-question trees."""
+    from sklearn.ensemble import AdaBoostClassifier
+
+    return AdaBoostClassifier(n_estimators=n_estimators, learning_rate=learning_rate, random_state=setting.seed)
+
+
+@CLASSIFIERS.add("Naive Bayes")
+def naive_bayes(setting: Setting, var_smoothing: float = 0.01) -> Any:
+    """Treats each input as separate evidence."""
+    from sklearn.naive_bayes import GaussianNB
+
+    return GaussianNB(var_smoothing=var_smoothing)
+
+
+@CLASSIFIERS.add("Linear discriminant analysis")
+def lda(setting: Setting) -> Any:
+    """Two bell-shaped classes of the same spread."""
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+    return LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto")
+
+
+@CLASSIFIERS.add("Quadratic discriminant analysis", grid={"shrinkage": [0.05, 0.2, 0.5]})
+def qda(setting: Setting, shrinkage: float = 0.2) -> Any:
+    """Two bell-shaped classes, each with its own spread."""
+    from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+
+    return QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=shrinkage)
+
+
+@CLASSIFIERS.add("Gaussian process", grid={"length": [0.5, 1, 2]}, holds_rows=True, most_rows=1_000, seconds=0.5)
+def gaussian_process(setting: Setting, length: float = 1.0) -> Any:
+    """A smooth risk surface. Its length scale is a multiple of the square root of the number of features."""
+    from sklearn.gaussian_process import GaussianProcessClassifier
+    from sklearn.gaussian_process.kernels import RBF
+
+    return GaussianProcessClassifier(4 * RBF(length * setting.features**0.5), optimizer=None)

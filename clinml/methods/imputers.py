@@ -1,0 +1,53 @@
+"""Ways to fill in missing values. Each sees standardised numbers."""
+
+from typing import Any
+
+from clinml.methods.registry import Registry, Setting
+
+IMPUTERS = Registry("imputer")
+WITH_FLAGS = "median_flags"
+MOST_DONORS = 20_000
+
+
+@IMPUTERS.add("Median, with missing-value flags")
+def median_flags(setting: Setting) -> Any:
+    """The training median. The model is also told which tests were not done."""
+    return median(setting)
+
+
+@IMPUTERS.add("Nearest neighbours", holds_rows=True, seconds=0.3)
+def knn(setting: Setting, n_neighbors: int = 2) -> Any:
+    """The mean of the most similar patients who had the test."""
+    from clinml.methods.neighbours import NeighbourImputer
+
+    if setting.rows > MOST_DONORS:
+        setting.note(f"Nearest-neighbour imputation searched a random {MOST_DONORS:,} of the training rows.")
+    return NeighbourImputer(n_neighbors, max_donors=MOST_DONORS, random_state=setting.seed)
+
+
+@IMPUTERS.add("Median")
+def median(setting: Setting) -> Any:
+    """The middle value among training patients."""
+    from sklearn.impute import SimpleImputer
+
+    return SimpleImputer(strategy="median")
+
+
+@IMPUTERS.add("Mean")
+def mean(setting: Setting) -> Any:
+    """The average among training patients."""
+    from sklearn.impute import SimpleImputer
+
+    return SimpleImputer(strategy="mean")
+
+
+@IMPUTERS.add("Iterative regression", seconds=1.5)
+def iterative(setting: Setting, max_iter: int = 5) -> Any:
+    """Each input is predicted from the others, in rounds."""
+    from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+    from sklearn.impute import IterativeImputer
+
+    nearest = 30 if setting.features > 31 else None
+    if nearest:
+        setting.note(f"Iterative imputation predicted each input from {nearest} related inputs, not from all.")
+    return IterativeImputer(max_iter=max_iter, n_nearest_features=nearest, random_state=setting.seed)

@@ -1,0 +1,137 @@
+"""The first steps in a fold: impute, derive ratios, encode and scale."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clinml.arrays import Floats, Ints
+from clinml.clinical.ratios import RATIOS
+from clinml.data.inputs import Input, display_names, part_values, ratio_parts
+
+FEWEST_FLAGGED = 5
+
+
+class Feature(NamedTuple):
+    """One column that the classifier sees. ``block`` is shared by the 0/1 features of one category, else -1."""
+
+    name: str
+    block: int = -1
+
+
+def _moments(X: Floats) -> tuple[Floats, Floats]:
+    """Means and scales. A column that never varies gets an infinite scale, so that it is 0 for every patient."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a column may be empty in a fold
+        mean, varies = np.nan_to_num(np.nanmean(X, axis=0)), np.nanmax(X, axis=0) > np.nanmin(X, axis=0)
+        return mean, np.where(varies, np.nanstd(X, axis=0), np.inf)
+
+
+@dataclass
+class Filler:
+    """Fills every gap with a value inside the training range. A category of several levels gets the commonest."""
+
+    imputer: Any
+    imputed: Ints
+    rounded: Ints
+    mean: Floats
+    scale: Floats
+    low: Floats
+    high: Floats
+    usual: Floats
+    flagged: Ints
+
+    @classmethod
+    def fit(cls, X: Floats, inputs: Sequence[Input], imputer: Any, with_flags: bool) -> "Filler":
+        mean, scale = _moments(X)
+        levels = np.array([len(each.categories) for each in inputs])
+        imputed = np.flatnonzero((levels <= 2) & np.isfinite(scale))
+        usual = mean.copy()
+        for position in np.flatnonzero(levels):
+            usual[position] = np.bincount(X[~np.isnan(X[:, position]), position].astype(int), minlength=1).argmax()
+        mean, scale, part = mean[imputed], scale[imputed], X[:, imputed]
+        gaps = np.isnan(X).sum(axis=0)
+        # A flag learned from a handful of gaps would be noise, yet would move the risk of everyone who lacks the test.
+        is_common = np.minimum(gaps, len(X) - gaps) >= max(FEWEST_FLAGGED, 0.02 * len(X))
+        return cls(
+            imputer.fit((part - mean) / scale) if len(imputed) else None,
+            imputed,
+            np.flatnonzero(levels),
+            mean,
+            scale,
+            np.nanmin(part, axis=0),
+            np.nanmax(part, axis=0),
+            usual,
+            np.flatnonzero(is_common & with_flags),
+        )
+
+    def fill(self, X: Floats) -> Floats:
+        guesses = np.tile(self.usual, (len(X), 1))
+        rows = np.flatnonzero(np.isnan(X[:, self.imputed]).any(axis=1))
+        if len(rows):
+            part = np.ix_(rows, self.imputed)
+            standard = self.imputer.transform((X[part] - self.mean) / self.scale)
+            guesses[part] = np.clip(standard * self.scale + self.mean, self.low, self.high)
+        guesses[:, self.rounded] = np.round(guesses[:, self.rounded] + 1e-9)
+        return np.where(np.isnan(X), guesses, X)
+
+
+def usable_ratios(names: Sequence[str], inputs: Sequence[Input]) -> list[str]:
+    """Those of the ratios whose parts are all among the inputs, in known units."""
+    parts = ratio_parts(inputs)
+    return [name for name in names if RATIOS[name].parts(parts)]
+
+
+@dataclass
+class Encoder:
+    """Turns filled rows into features: standardised numbers and ratios, then 0/1 categories and missing-value flags."""
+
+    inputs: tuple[Input, ...]
+    ratios: list[str]
+    flagged: Ints
+    levels: list[list[int]]
+    ratio_low: Floats
+    ratio_high: Floats
+    mean: Floats
+    scale: Floats
+
+    @classmethod
+    def fit(cls, filled: Floats, inputs: tuple[Input, ...], ratios: Sequence[str], flagged: Ints) -> "Encoder":
+        levels = []
+        for position, each in enumerate(inputs):
+            if each.categories:
+                counts = np.bincount(filled[:, position].astype(int), minlength=len(each.categories))
+                varying = np.flatnonzero((counts > 0) & (counts < len(filled)))
+                levels += [[position, int(level)] for level in (varying[1:] if len(counts) == 2 else varying)]
+        names = usable_ratios(ratios, inputs)
+        unbounded = np.full(len(names), np.inf)
+        encoder = cls(inputs, names, flagged, levels, -unbounded, unbounded, np.zeros(0), np.zeros(0))
+        numbers = encoder._numbers(filled)
+        derived = numbers[:, numbers.shape[1] - len(names) :]
+        encoder.ratio_low, encoder.ratio_high = np.fmin.reduce(derived, axis=0), np.fmax.reduce(derived, axis=0)
+        encoder.mean, encoder.scale = _moments(numbers)
+        return encoder
+
+    def _numbers(self, filled: Floats) -> Floats:
+        values = part_values(self.inputs, filled)
+        derived = np.reshape([RATIOS[name].compute(values) for name in self.ratios], (-1, len(filled))).T
+        numeric = [position for position, each in enumerate(self.inputs) if not each.categories]
+        return np.hstack([filled[:, numeric], np.clip(derived, self.ratio_low, self.ratio_high)])
+
+    def encode(self, filled: Floats, X: Floats) -> Floats:
+        """The features of rows ``X``, given the same rows filled."""
+        numbers = np.nan_to_num((self._numbers(filled) - self.mean) / self.scale)  # an undefined ratio is average
+        dummies = [filled[:, position] == level for position, level in self.levels]
+        # Rounding makes the features the same whatever unit the file had.
+        features = np.column_stack([numbers.round(9), *dummies, np.isnan(X[:, self.flagged])])
+        return features if features.shape[1] else np.zeros((len(X), 1))
+
+    @property
+    def features(self) -> list[Feature]:
+        names = display_names(self.inputs)
+        features = [Feature(name) for name, each in zip(names, self.inputs, strict=True) if not each.categories]
+        features += [Feature(RATIOS[name].label) for name in self.ratios]
+        features += [Feature(f"{names[at]}: {self.inputs[at].categories[level]}", at) for at, level in self.levels]
+        features += [Feature(f"{names[at]}: not recorded", len(names) + int(at)) for at in self.flagged]
+        return features or [Feature("constant")]

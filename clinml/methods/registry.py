@@ -1,0 +1,82 @@
+"""A Method is one entry of a registry. Recipes, the Design page, the docs and the contract test all read them."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from clinml.errors import RecipeError, suggest
+
+Factory = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a factory may adapt its estimator to. All of it comes from the rows that the estimator is fitted on,
+    except ``study_rows``, which lets every fold of a study make the same choice between exact and approximate.
+
+    ``categories`` holds, for each categorical input, the positions of its 0/1 features. ``note`` records an
+    approximation or a fallback, which the results then show.
+    """
+
+    seed: int = 0
+    study_rows: int = 0
+    rows: int = 0
+    minority: int = 0
+    features: int = 0
+    categories: tuple[tuple[int, ...], ...] = ()
+    note: Callable[[str], None] = lambda message: None
+
+
+@dataclass(frozen=True)
+class Method:
+    """
+    Attributes
+    ----------
+    factory
+        Takes a Setting, and hyperparameters as keywords with defaults. Its docstring is the line of help.
+    holds_rows
+        The fitted estimator contains patients' rows.
+    most_rows
+        It is fitted on a sample of this size, where there are more rows.
+    fallback
+        The method of the same registry to use when this one cannot work on a fold.
+    seconds
+        Rough CPU time for 10,000 rows of 25 features.
+    """
+
+    name: str
+    label: str
+    factory: Factory
+    grid: Mapping[str, list[Any]] = field(default_factory=dict)
+    holds_rows: bool = False
+    most_rows: int | None = None
+    fallback: str | None = None
+    seconds: float = 0.05
+
+    @property
+    def help(self) -> str:
+        return inspect.getdoc(self.factory) or ""
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        parameters = list(inspect.signature(self.factory).parameters.values())[1:]
+        return {parameter.name: parameter.default for parameter in parameters}
+
+
+class Registry(dict[str, Method]):
+    def __init__(self, axis: str) -> None:
+        super().__init__()
+        self.axis = axis
+
+    def __missing__(self, name: str) -> Method:
+        raise RecipeError(f"There is no {self.axis} '{name}'. {suggest(name, self)}")
+
+    def add(self, label: str, **details: Any) -> Callable[[Factory], Factory]:
+        """Register a factory under its own name."""
+
+        def register(factory: Factory) -> Factory:
+            self[factory.__name__] = Method(factory.__name__, label, factory, **details)
+            return factory
+
+        return register
