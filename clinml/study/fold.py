@@ -1,0 +1,195 @@
+"""Fitting within one fold. Each step is fitted once on the training rows, and shared by the candidates that use it."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from clinml.arrays import Bools, Floats, Ints
+from clinml.clinical.ratios import ratio_names
+from clinml.data.inputs import Input
+from clinml.methods import RESAMPLERS
+from clinml.methods.imputers import WITH_FLAGS
+from clinml.methods.pipeline import Pipeline, classifier_scores, reduced_features
+from clinml.methods.preparation import Encoder, Feature, Filler
+from clinml.methods.registry import Method, Setting
+from clinml.methods.resamplers import CLASS_WEIGHTS
+from clinml.study.candidate import Candidate
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The state of a fold after a step. ``X`` and ``y`` are what the next step is trained on. ``real`` is the real
+    training rows and ``test`` the held-out rows, both transformed. ``notes`` has every note up to here."""
+
+    fitted: Any
+    X: Floats
+    y: Ints
+    real: Floats
+    test: Floats
+    features: list[Feature]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def synthetic(self) -> Bools:
+        """Which rows of ``X`` the resampler made. A copy of a real row counts, from its second appearance."""
+        real, rows = (pd.util.hash_pandas_object(pd.DataFrame(X), index=False) for X in (self.real, self.X))
+        return (rows.groupby(rows).cumcount() >= rows.map(real.value_counts()).fillna(0)).to_numpy()
+
+
+class Fold:
+    """Training rows, and held-out rows to score. It is never given a held-out outcome."""
+
+    def __init__(self, inputs: tuple[Input, ...], X: Floats, y: Ints, test: Floats, seed: int, study_rows: int) -> None:
+        self.inputs, self.X, self.y, self.test = inputs, X, y, test
+        self.seed, self.study_rows = seed, study_rows
+        self._stages: dict[Any, Stage] = {}
+
+    def _once(self, key: tuple[Any, ...], make: Callable[[], Stage]) -> Stage:
+        """Keep one stage at each depth. Candidates arrive sorted by their steps, so none is needed again."""
+        if key not in self._stages:
+            self._stages = {known: stage for known, stage in self._stages.items() if len(known) < len(key)}
+            self._stages[key] = make()
+        return self._stages[key]
+
+    def _setting(self, stage: Stage, notes: list[str]) -> Setting:
+        blocks: dict[int, list[int]] = {}
+        for position, feature in enumerate(stage.features):
+            blocks.setdefault(feature.block, []).append(position)
+        categories = tuple(tuple(positions) for block, positions in blocks.items() if block >= 0)
+        minority = int(min(np.bincount(stage.y, minlength=2)))
+        return Setting(self.seed, self.study_rows, len(stage.y), minority, stage.X.shape[1], categories, notes.append)
+
+    def _raw(self, candidate: Candidate) -> tuple[tuple[Input, ...], Floats, Floats]:
+        if candidate.columns is None:
+            return self.inputs, self.X, self.test
+        columns = list(candidate.columns)
+        return tuple(self.inputs[position] for position in columns), self.X[:, columns], self.test[:, columns]
+
+    def filled(self, candidate: Candidate) -> Stage:
+        def make() -> Stage:
+            inputs, X, test = self._raw(candidate)
+            notes: list[str] = []
+            setting = self._setting(Stage(None, X, self.y, X, test, []), notes)
+            imputer = candidate.method("imputer").factory(setting, **dict(candidate.imputer.parameters))
+            with _noting(notes, candidate.method("imputer")):
+                filler = Filler.fit(X, inputs, imputer, candidate.imputer.name == WITH_FLAGS)
+                filled = filler.fill(X)
+                return Stage(filler, filled, self.y, filled, filler.fill(test), [], tuple(notes))
+
+        return self._once(steps_of(candidate)[:2], make)
+
+    def encoded(self, candidate: Candidate) -> Stage:
+        def make() -> Stage:
+            (inputs, raw, raw_test), before = self._raw(candidate), self.filled(candidate)
+            encoder = Encoder.fit(before.X, inputs, ratio_names(candidate.ratios.name), before.fitted.flagged)
+            X, test = encoder.encode(before.X, raw), encoder.encode(before.test, raw_test)
+            return Stage(encoder, X, self.y, X, test, encoder.features, before.notes)
+
+        return self._once(steps_of(candidate)[:3], make)
+
+    def reduced(self, candidate: Candidate) -> Stage:
+        def make() -> Stage:
+            before, method = self.encoded(candidate), candidate.method("reducer")
+            notes = list(before.notes)
+            reducer = method.factory(self._setting(before, notes), **dict(candidate.reducer.parameters))
+            if reducer is None:
+                return replace(before, fitted=None)
+            with _noting(notes, method):
+                X, test = reducer.fit(before.X, self.y).transform(before.X), reducer.transform(before.test)
+            return Stage(reducer, X, self.y, X, test, reduced_features(before.features, reducer), tuple(notes))
+
+        return self._once(steps_of(candidate)[:4], make)
+
+    def resampled(self, candidate: Candidate) -> Stage:
+        method, parameters = candidate.method("resampler"), dict(candidate.resampler.parameters)
+        return self._once(steps_of(candidate)[:5], lambda: self._resample(self.reduced(candidate), method, parameters))
+
+    def _resample(self, before: Stage, method: Method, parameters: dict[str, Any]) -> Stage:
+        notes = list(before.notes)
+        sample = self._at_most(before, method, notes)
+        setting = self._setting(sample, notes)
+        sampler = method.factory(setting, **parameters)
+        if sampler is None:
+            return before
+        try:
+            with _noting(notes, method):
+                X, y = sampler.fit_resample(sample.X, sample.y)
+            if min(np.bincount(y, minlength=2)) < min(5, setting.minority):
+                raise RuntimeError("it removed nearly all of one class")
+        except (ValueError, RuntimeError, OverflowError) as error:
+            is_bad_hyperparameter = isinstance(error, TypeError) and setting.minority > 1
+            if method.fallback is None or is_bad_hyperparameter:
+                raise
+            fallback = RESAMPLERS[method.fallback]
+            note = f"{method.label} could not work on some folds, where {fallback.label} was used instead."
+            return self._resample(replace(before, notes=(*before.notes, note)), fallback, {})
+        flags = [position for block in setting.categories for position in block]
+        X = np.array(X, float)
+        X[:, flags] = X[:, flags].round()  # a synthetic row takes the categories of its nearer parent
+        return replace(before, X=X, y=y, notes=tuple(notes))
+
+    def _at_most(self, stage: Stage, method: Method, notes: list[str]) -> Stage:
+        if method.most_rows is None or len(stage.y) <= method.most_rows:
+            return stage
+        notes.append(f"{method.label} used a random {method.most_rows:,} of the training rows.")
+        rows = sample_rows(stage.y, method.most_rows, self.seed)
+        return replace(stage, X=stage.X[rows], y=stage.y[rows])
+
+    def classified(self, candidate: Candidate) -> Stage:
+        from sklearn.utils.class_weight import compute_sample_weight
+        from sklearn.utils.validation import has_fit_parameter
+
+        method, before = candidate.method("classifier"), self.resampled(candidate)
+        parameters, weighted = dict(candidate.classifier.parameters), candidate.resampler.name == CLASS_WEIGHTS
+        if weighted and not has_fit_parameter(method.factory(self._setting(before, []), **parameters), "sample_weight"):
+            note = f"{method.label} takes no class weights, so rarer patients were repeated instead."
+            before = self._resample(replace(before, notes=(*before.notes, note)), RESAMPLERS["random_over"], {})
+            weighted = False
+        notes = list(before.notes)
+        sample = self._at_most(before, method, notes)
+        classifier = method.factory(self._setting(sample, notes), **parameters)
+        weights = {"sample_weight": compute_sample_weight("balanced", sample.y)} if weighted else {}
+        with _noting(notes, method):
+            classifier.fit(sample.X, sample.y, **weights)
+        return replace(before, fitted=classifier, notes=tuple(notes))
+
+    def pipeline(self, candidate: Candidate, classified: Stage | None = None) -> Pipeline:
+        classifier = (classified or self.classified(candidate)).fitted
+        steps = (self.filled(candidate), self.encoded(candidate), self.reduced(candidate))
+        return Pipeline(steps[0].fitted, steps[1].fitted, steps[2].fitted, classifier)
+
+
+def steps_of(candidate: Candidate) -> tuple[Any, ...]:
+    """A candidate's steps in the order of fitting. Candidates with a common beginning share those fits."""
+    return (candidate.columns, candidate.imputer, candidate.ratios, candidate.reducer, candidate.resampler)
+
+
+def stage_scores(stage: Stage, features: Floats) -> Floats:
+    starts = range(0, len(features), 20_000)
+    scores = np.concatenate([classifier_scores(stage.fitted, features[start : start + 20_000]) for start in starts])
+    if not np.isfinite(scores).all():
+        raise ValueError("it gave scores that are not numbers")
+    return scores
+
+
+def sample_rows(y: Ints, most: int, seed: int) -> Ints:
+    """At most ``most`` random rows, with the classes in their proportions, and with ten of each where there are."""
+    random = np.random.default_rng(seed)
+    classes = (random.permutation(np.flatnonzero(y == value)) for value in (0, 1))
+    return np.sort(np.concatenate([rows[: max(10, round(len(rows) * most / len(y)))] for rows in classes]))
+
+
+@contextmanager
+def _noting(notes: list[str], method: Method) -> Iterator[None]:
+    """Turn a solver's failure to converge into a note. Methods that run for a set number of rounds never converge."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        yield
+    texts = [str(warning.message) for warning in caught if warning.category.__name__ == "ConvergenceWarning"]
+    if any(not text.startswith(("Stochastic Optimizer", "[IterativeImputer]")) for text in texts):
+        notes.append(f"{method.label} reached its limit of iterations on some folds.")

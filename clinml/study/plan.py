@@ -1,0 +1,126 @@
+"""What a run will do, settled before any fit: its splits, its comparison models, its cost and its caveats."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from clinml.arrays import Ints
+from clinml.clinical.analytes import ANALYTES
+from clinml.clinical.ratios import RATIOS, ratio_names
+from clinml.data.cohort import Cohort
+from clinml.errors import RecipeError, suggest
+from clinml.findings import Finding
+from clinml.methods import REGISTRIES
+from clinml.methods.preparation import usable_ratios
+from clinml.study.candidate import Candidate
+from clinml.study.fold import steps_of
+from clinml.study.recipe import Recipe
+from clinml.study.splits import Split, make_folds, outer_splits
+from clinml.study.study import FINAL
+
+BASELINES = {"logistic": "Plain logistic regression", "age_sex": "Age and sex alone", "age": "Age alone"}
+
+
+@dataclass(eq=False)
+class Level:
+    """One model-building exercise: training rows, the inner folds that divide them, and any held-out rows."""
+
+    split: Split
+    folds: list[Split]
+
+    @cached_property
+    def fold_numbers(self) -> Ints:
+        """For each training row, the fold that leaves it out, from 1."""
+        numbers = np.zeros(self.split.train.max() + 1, np.int64)
+        for number, fold in enumerate(self.folds, 1):
+            numbers[fold.test] = number
+        return numbers[self.split.train]
+
+
+def plan_levels(cohort: Cohort, recipe: Recipe, splits: Sequence[Split] | None = None) -> dict[int, Level]:
+    """A level for each outer split, and, where there are several, one more for the model that is fitted on every row."""
+
+    def folds(rows: Ints) -> list[Split]:
+        return make_folds(cohort.y, cohort.groups, rows, recipe.validation.folds, recipe.seed)
+
+    outer = list(splits or outer_splits(cohort, recipe.validation, recipe.seed))
+    levels = {number: Level(split, folds(split.train)) for number, split in enumerate(outer, 1)}
+    if len(outer) == 1:
+        return levels
+    rows = np.arange(len(cohort))
+    reusable = recipe.validation.scheme == "nested" and splits is None
+    return {FINAL: Level(Split(rows, rows[:0]), outer if reusable else folds(rows)), **levels}
+
+
+def check_subgroups(cohort: Cohort, columns: Sequence[str]) -> None:
+    for name in columns:
+        if name not in cohort.frame:
+            problem = f"'{name}' cannot form subgroups: it is neither an input nor a column with few values."
+            raise RecipeError(f"{problem} {suggest(name, cohort.frame.columns)}")
+
+
+def baseline_candidates(cohort: Cohort) -> dict[str, Candidate]:
+    age = [position for position, each in enumerate(cohort.inputs) if each.analyte == "age"][:1]
+    sex = [position for position, each in enumerate(cohort.inputs) if each.is_sex][:1]
+    simplest = {"age_sex" if sex else "age": Candidate(columns=(*age, *sex))} if age else {}
+    return {"logistic": Candidate(), **simplest}
+
+
+def planning_findings(cohort: Cohort, recipe: Recipe, levels: dict[int, Level]) -> list[Finding]:
+    findings = ratio_findings(cohort, recipe)
+    inner = min(len(level.folds) for number, level in levels.items() if number != FINAL)
+    outer = len(levels) - 1 if recipe.validation.scheme == "nested" else recipe.validation.outer_folds
+    for made, asked, kind in (
+        (inner, recipe.validation.folds, "inner"),
+        (outer, recipe.validation.outer_folds, "outer"),
+    ):
+        if 0 < made < asked:
+            message = f"There were too few events for {asked} {kind} folds, so {made} were used."
+            findings.append(Finding("fewer-folds", message))
+    return findings
+
+
+def ratio_findings(cohort: Cohort, recipe: Recipe) -> list[Finding]:
+    wanted = list(dict.fromkeys(r for c in recipe.expand().values() for r in ratio_names(c.ratios.name)))
+    usable = usable_ratios(wanted, cohort.inputs)
+    recognised = {"female" if each.is_sex else each.analyte or "" for each in cohort.inputs} & {*ANALYTES, "female"}
+    blocked = [name for name in wanted if name not in usable and RATIOS[name].parts(recognised)]
+    absent = [name for name in wanted if name not in usable and name not in blocked]
+    reasons = (
+        ("ratio-needs-unit", blocked, "a unit or the coding of sex is unknown"),
+        ("ratio-needs-inputs", absent, "their parts are not among the inputs"),
+    )
+    return [
+        Finding(code, f"Ratios left out because {why}: {'; '.join(RATIOS[name].label for name in names)}.")
+        for code, names, why in reasons
+        if names
+    ]
+
+
+@dataclass(frozen=True)
+class Cost:
+    candidates: int
+    fits: int
+    seconds: float
+
+
+def estimate_cost(cohort: Cohort, recipe: Recipe, jobs: int) -> Cost:
+    """The number of classifier fits, and a rough time from each method's measured speed."""
+    validation = recipe.resolved(len(cohort)).validation
+    candidates = list(recipe.expand().values())
+    points = [point for candidate in candidates for point in recipe.grid_points(candidate)]
+    if validation.scheme == "holdout":
+        folds, refits, share = validation.folds, len(candidates), 1 - validation.test_share
+    elif validation.by:
+        sites = cohort.frame[validation.by].nunique(dropna=False) if validation.by in cohort.frame else 1
+        folds, refits, share = (sites + 1) * validation.folds, sites * len(candidates) + 1, 0.8
+    else:
+        folds, refits, share = validation.outer_folds * (validation.folds + 1), 1, 0.8
+    size = (0.1 + len(cohort) * share / 10_000) * (0.5 + len(cohort.inputs) / 40)
+    seconds = sum(point.method("classifier").seconds for point in points)
+    for axis, depth in (("imputer", 2), ("reducer", 4), ("resampler", 5)):
+        shared = {steps_of(point)[:depth]: point.choices[axis] for point in points}
+        seconds += sum(REGISTRIES[axis][name].seconds for name in shared.values())
+    return Cost(len(candidates), folds * len(points) + refits, 3 + seconds * size * (folds / jobs + 1))

@@ -1,0 +1,216 @@
+"""A Recipe: everything about a study but its data."""
+
+import tomllib
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import tomli_w
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from clinml.clinical.ratios import RATIOS, SETS
+from clinml.errors import RecipeError, suggest
+from clinml.methods import REGISTRIES
+from clinml.study.candidate import AXES, Candidate
+
+NESTED_UP_TO_ROWS = 5_000
+MOST_CANDIDATES = 500
+MOST_GRID_POINTS = 500
+Value = bool | int | float | str
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v), Field(min_length=1)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    def __init__(self, /, **settings: Any) -> None:
+        try:
+            super().__init__(**settings)
+        except ValidationError as error:
+            first = error.errors()[0]
+            name = str(first["loc"][0]) if first["loc"] else type(self).__name__.lower()
+            if first["type"] == "extra_forbidden":
+                hint = suggest(name, type(self).model_fields)
+                raise RecipeError(f"The recipe has no setting '{name}' there. {hint}") from None
+            raise RecipeError(f"The recipe's '{name}' is not valid: {first['msg'].lower()}.") from None
+
+    def changed(self, **settings: Any) -> Self:
+        """A checked copy with some settings replaced."""
+        return type(self)(**{**self.model_dump(), **settings})
+
+
+class Validation(_Section):
+    """``auto`` is ``nested`` up to 5,000 rows, and ``holdout`` above. ``by`` names the column of a ``site`` split."""
+
+    scheme: Literal["auto", "nested", "holdout", "site"] = "auto"
+    test_share: float = Field(0.3, ge=0.05, le=0.8)
+    outer_folds: int = Field(5, ge=2, le=20)
+    folds: int = Field(5, ge=2, le=20)
+    by: str | None = None
+
+    @model_validator(mode="after")
+    def _site_has_column(self) -> Self:
+        if (self.scheme == "site") != bool(self.by):
+            raise RecipeError('Splitting by site needs both scheme = "site" and by = "COLUMN" under [validation].')
+        return self
+
+
+class Threshold(_Section):
+    """``value`` is the target or the fixed risk. ``picked`` says that it was set after seeing held-out figures."""
+
+    rule: Literal["sensitivity", "specificity", "youden", "risk"] = "sensitivity"
+    value: float = Field(0.85, gt=0, lt=1)
+    picked: bool = False
+
+    def __str__(self) -> str:
+        if self.rule == "youden":
+            return "the best sum of sensitivity and specificity (Youden)"
+        return f"a fixed risk of {self.value * 100:g}%" if self.rule == "risk" else f"{self.value * 100:g}% {self.rule}"
+
+
+class Axes(_Section):
+    """One ``[[candidates]]`` table: the axes on which it departs from the recipe."""
+
+    ratios: Names | None = None
+    imputer: Names | None = None
+    reducer: Names | None = None
+    resampler: Names | None = None
+    classifier: Names | None = None
+
+    @field_validator("ratios")
+    @classmethod
+    def _known_ratios(cls, names: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        """Single ratios in a list make up one set, as when they are ticked one by one."""
+        if names is None:
+            return None
+        for name in (part for choice in names if choice not in SETS for part in choice.split("+")):
+            if name not in RATIOS:
+                raise RecipeError(f"There is no ratio or set of ratios '{name}'. {suggest(name, [*SETS, *RATIOS])}")
+        ticked = "+".join(name for name in RATIOS if name in names)
+        return tuple(dict.fromkeys(ticked if name in RATIOS else name for name in names))
+
+    @field_validator(*REGISTRIES)
+    @classmethod
+    def _known_methods(cls, names: tuple[str, ...] | None, info: Any) -> tuple[str, ...] | None:
+        return names and tuple(dict.fromkeys(REGISTRIES[info.field_name][name].name for name in names))
+
+
+class Recipe(Axes):
+    """The defaults are the ``auto`` preset. Each axis takes one name or a list, and lists multiply into candidates.
+
+    ``parameters`` and ``grids`` go by axis, then method. ``pick`` names a candidate to use in place of the winner.
+    ``subgroups`` names columns to report performance by, beside sex and age.
+    """
+
+    name: str = "custom"
+    ratios: Names = ("all",)
+    imputer: Names = ("median_flags",)
+    reducer: Names = ("none",)
+    resampler: Names = ("none",)
+    classifier: Names = ("blend",)
+    tune: bool = False
+    seed: int = Field(0, ge=0, lt=2**32)
+    pick: str | None = None
+    subgroups: tuple[str, ...] = ()
+    validation: Validation = Validation()
+    threshold: Threshold = Threshold()
+    candidates: tuple[Axes, ...] = ()
+    parameters: dict[str, dict[str, dict[str, Value]]] = {}
+    grids: dict[str, dict[str, dict[str, Annotated[list[Value], Field(min_length=1)]]]] = {}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for section in (self.parameters, self.grids):
+            for axis, methods in section.items():
+                if axis not in REGISTRIES:
+                    raise RecipeError(f"Hyperparameters go by axis, and '{axis}' is none. {suggest(axis, REGISTRIES)}")
+                for name, values in methods.items():
+                    known = REGISTRIES[axis][name].defaults
+                    for unknown in values.keys() - known.keys():
+                        hint = suggest(unknown, known) if known else "It has none."
+                        raise RecipeError(f"The {axis} '{name}' has no hyperparameter '{unknown}'. {hint}")
+        names = self.expand()
+        if len(names) > MOST_CANDIDATES:
+            raise RecipeError(f"The recipe has {len(names):,} candidates, and the limit is {MOST_CANDIDATES}.")
+        if self.pick is not None and self.pick not in names:
+            raise RecipeError(f"The recipe has no candidate '{self.pick}' to pick. {suggest(self.pick, names)}")
+        return self
+
+    def expand(self) -> dict[str, Candidate]:
+        """Every candidate, under a name made of its classifier and the other axes on which candidates differ."""
+        rows = dict.fromkeys(
+            row
+            for table in self.candidates or (Axes(),)
+            for row in product(*(getattr(table, axis) or getattr(self, axis) for axis in AXES))
+        )
+        varying = [at for at in range(len(AXES) - 1) if len({row[at] for row in rows}) > 1]
+        return {"+".join(row[at] for at in [*varying, -1]): self._candidate(row) for row in rows}
+
+    def _candidate(self, row: tuple[str, ...]) -> Candidate:
+        choices = dict(zip(AXES, row, strict=True))
+        return Candidate.of(choices, {axis: self.parameters_of(axis, choices[axis]) for axis in REGISTRIES})
+
+    def parameters_of(self, axis: str, name: str) -> dict[str, Any]:
+        return {**REGISTRIES[axis][name].defaults, **self.parameters.get(axis, {}).get(name, {})}
+
+    def grid_of(self, axis: str, name: str) -> dict[str, list[Any]]:
+        """The recipe's grid, or the method's own without the hyperparameters that the recipe sets."""
+        method, fixed = REGISTRIES[axis][name], self.parameters.get(axis, {}).get(name, {})
+        default = {key: values for key, values in method.grid.items() if key not in fixed}
+        return self.grids.get(axis, {}).get(name, default)
+
+    def grid_points(self, candidate: Candidate) -> list[Candidate]:
+        """The candidate at each point of its grid; as it is, without tuning."""
+        choices = candidate.choices
+        grid = {
+            (a, key): values for a in REGISTRIES for key, values in self.grid_of(a, choices[a]).items() if self.tune
+        }
+        points = []
+        for values in product(*grid.values()):
+            parameters = candidate.parameters
+            for (axis, key), value in zip(grid, values, strict=True):
+                parameters[axis][key] = value
+            points.append(Candidate.of(choices, parameters))
+            if len(points) > MOST_GRID_POINTS:
+                raise RecipeError(f"A grid has more than the limit of {MOST_GRID_POINTS} points.")
+        return points
+
+    def methods(self) -> list[tuple[str, str]]:
+        """Each (axis, name) that some candidate uses."""
+        return list(dict.fromkeys((a, c.choices[a]) for a in REGISTRIES for c in self.expand().values()))
+
+    def resolved(self, rows: int) -> "Recipe":
+        """The recipe with every default written out, so that it means the same in a later release."""
+        scheme = self.validation.scheme
+        if scheme == "auto":
+            scheme = "nested" if rows <= NESTED_UP_TO_ROWS else "holdout"
+        parameters: dict[str, Any] = {}
+        grids: dict[str, Any] = {}
+        for axis, name in self.methods():
+            if values := self.parameters_of(axis, name):
+                parameters.setdefault(axis, {})[name] = values
+                if self.tune:
+                    grids.setdefault(axis, {})[name] = self.grid_of(axis, name)
+        return self.changed(validation=self.validation.changed(scheme=scheme), parameters=parameters, grids=grids)
+
+    def to_toml(self) -> str:
+        settings = self.model_dump(exclude_none=True)
+        for table in (settings, *settings["candidates"]):
+            table.update({axis: table[axis][0] for axis in AXES if len(table.get(axis, ())) == 1})
+        return tomli_w.dumps({key: value for key, value in settings.items() if value not in ((), {})})
+
+    @classmethod
+    def from_toml(cls, text: str) -> "Recipe":
+        try:
+            return cls(**tomllib.loads(text))
+        except tomllib.TOMLDecodeError as error:
+            raise RecipeError(f"The recipe is not valid TOML: {error}.") from None
+
+    @classmethod
+    def from_file(cls, path: str | Path) -> "Recipe":
+        from charset_normalizer import from_path
+
+        try:
+            return cls.from_toml(str(from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "?"))
+        except OSError as error:
+            raise RecipeError(f"Cannot open the recipe {path}: {error.strerror}.") from error

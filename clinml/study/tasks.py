@@ -1,0 +1,113 @@
+"""The unit of parallel work: every candidate that is wanted on one split."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from clinml.arrays import Floats, Ints
+from clinml.data.cohort import Cohort
+from clinml.methods.pipeline import Pipeline
+from clinml.progress import Progress
+from clinml.study.candidate import Candidate
+from clinml.study.fold import Fold, sample_rows, stage_scores, steps_of
+from clinml.study.splits import Split
+from clinml.study.workers import Workers
+
+TRAINING_ROWS_SCORED = 2_000
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One candidate on one split. ``training`` has the outcomes and scores of some real training rows."""
+
+    scores: Floats = field(default_factory=lambda: np.zeros(0))
+    notes: tuple[str, ...] = ()
+    error: str | None = None
+    training: tuple[Ints, Floats] | None = None
+    pipeline: Pipeline | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    """``keep`` is the candidate whose fitted pipeline is wanted too."""
+
+    split: Split
+    candidates: tuple[Candidate, ...]
+    score_training: bool = False
+    keep: Candidate | None = None
+
+
+def make_fold(cohort: Cohort, split: Split, seed: int) -> Fold:
+    # A final fit has no held-out rows. It is given one training row to score, as estimators refuse an empty table.
+    test = split.test if len(split.test) else split.train[:1]
+    return Fold(
+        cohort.inputs, cohort.matrix[split.train], cohort.y[split.train], cohort.matrix[test], seed, len(cohort)
+    )
+
+
+def run_task(fold: Fold, task: Task) -> dict[Candidate, Fit]:
+    """Runs in a worker, on one thread, so that results do not depend on the number of workers or cores."""
+    import sklearn.ensemble  # noqa: F401  (its thread pools must be loaded before they can be limited)
+
+    fits = {}
+    with threadpool_limits(1):
+        for candidate in sorted(task.candidates, key=lambda each: repr(steps_of(each))):
+            try:
+                stage = fold.classified(candidate)
+                rows = sample_rows(fold.y, TRAINING_ROWS_SCORED, fold.seed)
+                fits[candidate] = Fit(
+                    stage_scores(stage, stage.test),
+                    stage.notes,
+                    training=(fold.y[rows], stage_scores(stage, stage.real[rows])) if task.score_training else None,
+                    pipeline=fold.pipeline(candidate, stage) if candidate == task.keep else None,
+                )
+            except Exception as error:  # noqa: BLE001  (whatever stops one candidate must not stop the others)
+                fits[candidate] = Fit(error=(str(error).strip() or type(error).__name__).splitlines()[0][:300])
+    return fits
+
+
+class Fits:
+    """The fits made on one cohort with one seed, so that none is made twice. It belongs to one user."""
+
+    def __init__(self) -> None:
+        self._owner: tuple[str, int] | None = None
+        self._fits: dict[tuple[str, Candidate], Fit] = {}
+        self.made = 0
+
+    def __getitem__(self, key: tuple[Split, Candidate]) -> Fit:
+        return self._fits[key[0].key, key[1]]
+
+    def run(
+        self,
+        cohort: Cohort,
+        seed: int,
+        tasks: Iterable[Task],
+        workers: Workers,
+        progress: Progress,
+        span: tuple[float, float] = (0, 1),
+        stage: str = "Fitting",
+    ) -> None:
+        """Make the fits that are still lacking, moving the progress over ``span``."""
+        if self._owner != (cohort.digest, seed):
+            self._owner, self._fits = (cohort.digest, seed), {}
+        pending = [lacking for task in tasks if (lacking := self._lacking(task)).candidates]
+        progress.update(span[0], stage)
+        calls = ((make_fold(cohort, task.split, seed), task) for task in pending)
+        for done, (number, fits) in enumerate(workers.map(run_task, calls, progress), 1):
+            if pending[number].keep:  # a pipeline can be large, so only the latest is held
+                self._fits = {key: replace(fit, pipeline=None) for key, fit in self._fits.items()}
+            self._fits.update({(pending[number].split.key, candidate): fit for candidate, fit in fits.items()})
+            self.made += len(fits)
+            progress.update(span[0] + (span[1] - span[0]) * done / len(pending), f"{stage}: {done} of {len(pending)}")
+
+    def _lacking(self, task: Task) -> Task:
+        def is_lacking(candidate: Candidate) -> bool:
+            fit = self._fits.get((task.split.key, candidate))
+            if fit is None or fit.error:
+                return fit is None
+            return (task.score_training and not fit.training) or (candidate == task.keep and not fit.pipeline)
+
+        candidates = tuple(filter(is_lacking, dict.fromkeys(task.candidates)))
+        return replace(task, candidates=candidates, keep=task.keep if task.keep in candidates else None)

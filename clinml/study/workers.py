@@ -1,0 +1,111 @@
+"""Where tasks run: in this process, in worker processes, or on a Dask cluster."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
+from contextlib import ExitStack
+from typing import Any, Self, TypeVar
+
+from clinml.errors import ClinmlError
+from clinml.progress import Progress
+
+Result = TypeVar("Result")
+MOST_DEFAULT_WORKERS = 8
+_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"], "1")
+
+
+def default_jobs() -> int:
+    from joblib import cpu_count
+
+    return min(cpu_count(), MOST_DEFAULT_WORKERS)
+
+
+def _start_worker(parent: int) -> None:
+    """Give way to the dashboard, and never outlive it."""
+    import psutil
+
+    def watch() -> None:
+        while psutil.pid_exists(parent):
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+    if hasattr(os, "nice"):
+        os.nice(10)
+
+
+class Workers:
+    """A context that runs tasks. Processes start when they are first needed, and are killed on leaving.
+
+    With one job, tasks run in this process, unless ``isolated``: only another process can be stopped mid-fit.
+    """
+
+    def __init__(self, jobs: int | None = None, scheduler: str | None = None, isolated: bool = False) -> None:
+        self.jobs = jobs if jobs and jobs > 0 else default_jobs()
+        self._scheduler, self._inline = scheduler, self.jobs == 1 and not isolated and not scheduler
+        self._exits = ExitStack()
+        self._executor: Any = None
+        self._failures: tuple[type[Exception], ...] = (BrokenExecutor,)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self._executor = None
+        self._exits.close()
+
+    def _start(self) -> None:
+        if self._scheduler:
+            self._connect(self._scheduler)
+            return
+        from joblib.externals.loky import ProcessPoolExecutor
+
+        executor = ProcessPoolExecutor(self.jobs, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD)
+        self._exits.callback(executor.shutdown, kill_workers=True)
+        self._executor = executor
+
+    def _connect(self, address: str) -> None:
+        try:
+            from distributed import Client, KilledWorker
+        except ImportError:
+            raise ClinmlError("A scheduler needs Dask. Install clinml with its extra, 'clinml[cluster]'.") from None
+        try:
+            client = self._exits.enter_context(Client(address, timeout=10, set_as_default=False))
+            client.wait_for_workers(1, timeout=30)
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            raise ClinmlError(f"No Dask scheduler with a worker answers at {address}: {error}") from error
+        self.jobs = sum(client.nthreads().values())
+        self._executor = client.get_executor(pure=False)
+        self._failures = (KilledWorker, OSError, CancelledError)
+
+    def map(
+        self, function: Callable[..., Result], calls: Iterable[tuple[Any, ...]], progress: Progress
+    ) -> Iterator[tuple[int, Result]]:
+        """Yield each call's number and result as it finishes. Only a few calls' arguments exist at a time."""
+        running: dict[Future[Result], int] = {}
+
+        def finished() -> Iterator[tuple[int, Result]]:
+            progress.check()
+            for future in wait(running, timeout=0.1, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future.result()
+
+        try:
+            for number, arguments in enumerate(calls):
+                progress.check()
+                if self._inline:
+                    yield number, function(*arguments)
+                    continue
+                if self._executor is None:
+                    self._start()
+                while len(running) >= self.jobs:
+                    yield from finished()
+                running[self._executor.submit(function, *arguments)] = number
+            while running:
+                yield from finished()
+        except self._failures as error:
+            raise ClinmlError(
+                "A worker process stopped unexpectedly, most often for lack of memory. Earlier results are kept. "
+                "Try again with fewer workers (--jobs 1) or a lighter method."
+            ) from error
