@@ -1,0 +1,109 @@
+"""What the model would do with less: fewer patients (the learning curve) or fewer tests (the smallest panel)."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from clinml.arrays import Floats, Ints, auc
+from clinml.data.cohort import Cohort
+from clinml.progress import Progress
+from clinml.study.candidate import Candidate
+from clinml.study.splits import Split, make_holdout
+from clinml.study.study import Study
+from clinml.study.tasks import Fits, Task
+from clinml.study.workers import Workers
+
+PANEL_TOLERANCE = 0.01
+LONGEST_PANEL = 50
+_PANEL_SIZES = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 30, LONGEST_PANEL)
+_SHARES = (0.1, 0.25, 0.5, 0.75)
+
+
+def _mean_auc(study: Study, fits: Fits, trials: list[tuple[Split, Candidate]]) -> float:
+    done = [(split, fits[split, candidate]) for split, candidate in trials]
+    return float(pd.Series([auc(study.cohort.y[s.test], fit.scores) for s, fit in done if not fit.error]).mean())
+
+
+def _full_auc(study: Study) -> float:
+    """The mean over the outer splits, like the figures that it is set beside."""
+    areas = [auc(part["y"].to_numpy(), part["score"].to_numpy()) for _, part in study.tested.groupby("level")]
+    return float(np.nanmean(areas))
+
+
+def learning_curve(study: Study, workers: Workers | None = None, progress: Progress | None = None) -> pd.DataFrame:
+    """Held-out AUC against the number of training rows."""
+
+    def compute() -> pd.DataFrame:
+        cohort, seed, fits = study.cohort, study.recipe.seed, Fits()
+        trials: dict[float, list[tuple[Split, Candidate]]] = {share: [] for share in _SHARES}
+        for share, level in ((share, level) for share in _SHARES for level in study.levels):
+            split = study.split(level)
+            fewer = make_holdout(cohort.y, cohort.groups, split.train, 1 - share, seed).train
+            trials[share].append((Split(fewer, split.test), study.candidate(level)))
+        tasks = [Task(split, (candidate,)) for each in trials.values() for split, candidate in each]
+        with workers or Workers() as pool:
+            fits.run(cohort, seed, tasks, pool, progress or Progress(), stage="Fitting on fewer patients")
+        points = [(np.mean([len(s.train) for s, _ in each]), _mean_auc(study, fits, each)) for each in trials.values()]
+        points.append((np.mean([len(study.inner(level)) for level in study.levels]), _full_auc(study)))
+        return pd.DataFrame(points, columns=["rows", "auc"]).dropna().astype({"rows": int})
+
+    return study.keep("learning-curve", compute)
+
+
+def _shapes(values: Floats, is_category: bool) -> Floats:
+    """The ways in which one input may bear on the outcome: a column for each category, or a line and a bend."""
+    if is_category:
+        return (values[:, None] == np.unique(values[~np.isnan(values)])[1:]).astype(float)
+    rank = pd.Series(values).rank(pct=True).to_numpy() - 0.5
+    line, bend = np.nan_to_num(rank), np.nan_to_num(rank**2 - 1 / 12)
+    return np.column_stack([line, bend])
+
+
+def selection_order(cohort: Cohort, rows: Ints, most: int) -> list[int]:
+    """Forward selection on these rows alone: next is the input that best explains what the earlier ones left."""
+    shapes = [_shapes(cohort.matrix[rows, at], bool(each.categories)) for at, each in enumerate(cohort.inputs)]
+    left = {position: shape - shape.mean(axis=0) for position, shape in enumerate(shapes)}
+    residual = cohort.y[rows] - cohort.y[rows].mean()
+    order: list[int] = []
+    while left and len(order) < most:
+        bases = {}
+        for position, shape in left.items():
+            vectors, sizes, _ = np.linalg.svd(shape, full_matrices=False)
+            bases[position] = vectors[:, sizes > 1e-8]
+        gains = {at: np.sum((residual @ b) ** 2) - 2 * b.shape[1] * residual.var() for at, b in bases.items()}
+        order.append(max(gains, key=lambda at: gains[at] if bases[at].size else -np.inf))
+        basis = bases[order[-1]]
+        residual = residual - basis @ (basis.T @ residual)
+        left = {at: shape - basis @ (basis.T @ shape) for at, shape in left.items() if at != order[-1]}
+    return order
+
+
+def smallest_panel(study: Study, workers: Workers | None = None, progress: Progress | None = None) -> pd.DataFrame:
+    """Held-out AUC against the number of measurements, which each split selects from its own training rows.
+
+    ``inputs`` is the list that the same selection gives on the final model's rows. ``enough`` marks the shortest
+    list within 0.01 of the full model.
+    """
+
+    def compute() -> pd.DataFrame:
+        cohort, fits = study.cohort, Fits()
+        sizes = [size for size in _PANEL_SIZES if size < len(cohort.inputs)]
+        trials: dict[int, list[tuple[Split, Candidate]]] = {size: [] for size in sizes}
+        tasks = []
+        for level in study.levels:
+            split = study.split(level)
+            order = selection_order(cohort, split.train, LONGEST_PANEL)
+            for size in sizes:
+                candidate = replace(study.candidate(level), columns=tuple(sorted(order[:size])))
+                trials[size].append((split, candidate))
+                tasks.append(Task(split, (candidate,)))
+        with workers or Workers() as pool:
+            fits.run(cohort, study.recipe.seed, tasks, pool, progress or Progress(), stage="Fitting on fewer tests")
+        names = [each.name for each in cohort.inputs]
+        final = [names[at] for at in selection_order(cohort, study.split(study.final_level).train, LONGEST_PANEL)]
+        points = [(size, _mean_auc(study, fits, trials[size]), final[:size]) for size in sizes]
+        table = pd.DataFrame([*points, (len(names), _full_auc(study), names)], columns=["size", "auc", "inputs"])
+        return table.assign(enough=table.index == (table["auc"] >= _full_auc(study) - PANEL_TOLERANCE).idxmax())
+
+    return study.keep("smallest-panel", compute)

@@ -1,0 +1,151 @@
+"""Which inputs the model leans on."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from clinml.arrays import Floats, auc
+from clinml.data.inputs import display_names
+from clinml.evidence.profile import profiles_of, synthetic_background
+from clinml.evidence.shapley import shapley_values
+from clinml.progress import Progress
+from clinml.study.fold import sample_rows
+from clinml.study.revision import refit
+from clinml.study.study import Study
+from clinml.study.tasks import make_fold
+from clinml.study.workers import Workers
+
+_TREES = ("ExtraTreesClassifier", "RandomForestClassifier", "DecisionTreeClassifier")
+_REPEATS = 3
+
+
+def impurity_importance(study: Study) -> pd.DataFrame | None:
+    """Only trees have it."""
+    values = getattr(study.pipeline.classifier, "feature_importances_", None)
+    if values is None:
+        return None
+    table = pd.DataFrame({"feature": [feature.name for feature in study.pipeline.features], "importance": values})
+    return table.sort_values("importance", ascending=False, ignore_index=True)
+
+
+def permutation_importance(study: Study, progress: Progress | None = None) -> pd.DataFrame:
+    """The AUC that is lost when one input is shuffled among held-out rows, with each split's own model."""
+    watch = progress or Progress()
+
+    def compute() -> pd.DataFrame:
+        cohort, random, losses = study.cohort, np.random.default_rng(study.recipe.seed), []
+        width = len(cohort.inputs)
+        most = int(np.clip(60_000 / width / len(study.levels), 100, 1_500))
+        for level in study.levels:
+            watch.update((level - 1) / len(study.levels), "Shuffling each input among held-out patients")
+            test = study.split(level).test
+            test = test[sample_rows(cohort.y[test], most, study.recipe.seed)]
+            pipeline = study.pipeline
+            if level != study.final_level:
+                pipeline = refit(study, study.candidate(level), level, Workers(1), Progress(cancel=watch.cancel))
+            X, y = cohort.matrix[test], cohort.y[test]
+            whole, loss = auc(y, pipeline.scores(X)), []
+            for batch in np.array_split(np.arange(width), 1 + width * width * len(X) // 500_000):
+                watch.check()
+                shuffled = np.tile(X, (_REPEATS, len(batch), 1, 1))
+                for repeat, place in np.ndindex(_REPEATS, len(batch)):
+                    random.shuffle(shuffled[repeat, place, :, batch[place]])
+                scores = pipeline.scores(shuffled.reshape(-1, width)).reshape(_REPEATS, len(batch), len(X))
+                loss.append([[whole - auc(y, each) for each in repeat] for repeat in scores])
+            losses.append(np.hstack(loss))
+        spread = pd.DataFrame(np.vstack(losses))
+        table = pd.DataFrame({"feature": display_names(cohort.inputs), "importance": spread.mean(), "sd": spread.std()})
+        return table.sort_values("importance", ascending=False, ignore_index=True)
+
+    return study.keep("permutation", compute)
+
+
+def shap_values(study: Study, progress: Progress | None = None) -> pd.DataFrame:
+    """A row for each sampled patient and feature: its SHAP value, and ``rank``, how high the feature's value is.
+
+    ``method`` is 'tree' for TreeSHAP on the inner classifier, and 'path' for sampled values over the whole model.
+    """
+
+    def compute() -> pd.DataFrame:
+        is_trees = type(study.pipeline.classifier).__name__ in _TREES
+        names, X, values = (_tree_shap if is_trees else _path_shap)(study, progress or Progress())
+        ranks = pd.DataFrame(X).rank()
+        return pd.DataFrame(
+            {
+                "feature": np.tile(names, len(X)),
+                "shap": values.ravel(),
+                "rank": ((ranks - 0.5) / ranks.count()).to_numpy().ravel(),
+                "method": "tree" if is_trees else "path",
+            }
+        )
+
+    return study.keep("shap", compute)
+
+
+def _some_patients(study: Study, most: int) -> Floats:
+    rows = np.random.default_rng(study.recipe.seed).permutation(study.tested["position"].to_numpy())
+    return study.cohort.matrix[rows[:most]]
+
+
+def _tree_shap(study: Study, progress: Progress) -> tuple[list[str], Floats, Floats]:
+    progress.update(0, "Computing SHAP values")
+    import shap
+
+    classifier = study.pipeline.classifier
+    nodes = sum(tree.tree_.node_count for tree in getattr(classifier, "estimators_", [classifier]))
+    X = study.pipeline.transform(_some_patients(study, int(np.clip(15_000_000 / nodes, 40, 300))))
+    explainer, values = shap.TreeExplainer(classifier), []
+    for start in range(0, len(X), 2):  # a few at a time, because TreeSHAP lets no other thread run
+        progress.update(start / len(X), "Computing SHAP values")
+        values.append(explainer.shap_values(X[start : start + 2], check_additivity=False)[..., 1])
+    return [feature.name for feature in study.pipeline.features], X, np.vstack(values)
+
+
+def _path_shap(study: Study, progress: Progress) -> tuple[list[str], Floats, Floats]:
+    cohort, calibrator = study.cohort, study.calibrator(study.final_level)
+    training, width = cohort.matrix[study.split(study.final_level).train], len(cohort.inputs)
+    background = synthetic_background(profiles_of(cohort.inputs, training), training, study.recipe.seed)
+    X, values = _some_patients(study, int(np.clip(2_000 / width, 30, 80))), []
+
+    def risk(rows: Floats) -> Floats:
+        return calibrator.risks(study.pipeline.scores(rows))
+
+    for number, patient in enumerate(X):
+        progress.update(number / len(X), "Computing SHAP values")
+        half = background[number % 2 :: 2]
+        values.append(shapley_values(risk, patient, half, np.arange(width), number)[1])
+    return display_names(cohort.inputs), X, np.array(values)
+
+
+def f_values(study: Study) -> pd.DataFrame:
+    """Each feature's ANOVA F-value among the final model's training rows."""
+
+    def compute() -> pd.DataFrame:
+        from sklearn.feature_selection import f_classif
+
+        stage = make_fold(study.cohort, study.split(study.final_level), study.recipe.seed).encoded(study.candidate())
+        with warnings.catch_warnings(action="ignore"):  # a feature may be constant
+            values = np.nan_to_num(f_classif(stage.X, stage.y)[0], posinf=1e9)
+        table = pd.DataFrame({"feature": [feature.name for feature in stage.features], "importance": values})
+        return table.sort_values("importance", ascending=False, ignore_index=True)
+
+    return study.keep("f-values", compute)
+
+
+def strongest_numbers(study: Study) -> list[int]:
+    """The positions of the numeric inputs, by falling F-value."""
+    names = display_names(study.cohort.inputs)
+    ranked = [names.index(name) for name in f_values(study)["feature"] if name in names]
+    return [position for position in dict.fromkeys(ranked) if not study.cohort.inputs[position].categories]
+
+
+def decision_surface(study: Study, across: int, up: int) -> pd.DataFrame:
+    """The risk over two numeric inputs, in the file's units, with every other input at its middle value."""
+    inputs = study.cohort.inputs
+    profiles = profiles_of(inputs, study.cohort.matrix[study.split(study.final_level).train])
+    x, y = (np.linspace(profiles[at].quantiles[0], profiles[at].quantiles[-1] + 1e-6, 30) for at in (across, up))
+    rows = np.tile([profile.at(np.array([0.5]))[0] for profile in profiles], (len(x) * len(y), 1))
+    rows[:, across], rows[:, up] = (grid.ravel() for grid in np.meshgrid(x, y))
+    risks = study.calibrator(study.final_level).risks(study.pipeline.scores(rows)).reshape(len(y), len(x))
+    return pd.DataFrame(risks, index=inputs[up].from_model(y), columns=inputs[across].from_model(x))

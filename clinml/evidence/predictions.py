@@ -1,0 +1,38 @@
+"""A table of any model's predictions, as Scored patients."""
+
+import numpy as np
+import pandas as pd
+
+from clinml.data.identity import find_id, patient_ids
+from clinml.data.labs import row_numbers
+from clinml.data.outcome import define_outcome
+from clinml.data.roles import Roles
+from clinml.data.table import Table
+from clinml.errors import DataError, count
+from clinml.evidence.scored import Scored
+from clinml.findings import Finding
+
+
+def scored_table(table: Table, roles: Roles, risk_column: str, threshold: float) -> tuple[Scored, list[Finding]]:
+    if not roles.outcome:
+        raise DataError("Name the outcome column (--outcome COL).")
+    target, column = table[roles.outcome], table[risk_column]
+    events, risks = define_outcome(target, roles).events(target), column.numbers
+    risks[column.cell_units().get("%", False) | (column.stated_unit == "%")] /= 100
+    if (wrong := (risks < 0) | (risks > 1) | column.unreadable).any():
+        raise DataError(f"'{column.name}' must hold risks from 0 to 1. It doesn't in rows: {row_numbers(wrong)}.")
+    findings, used = list(table.findings), ~np.isnan(events) & ~np.isnan(risks)
+    if len(np.unique(events[used])) < 2:
+        raise DataError(f"The rows that have a risk in '{column.name}' do not include both outcomes.")
+    if not used.all():
+        findings.append(
+            Finding("no-outcome", f"Left out {count(int((~used).sum()), 'row')} with no outcome or no risk.")
+        )
+    others = [each for each in table if each is not column]
+    id_column = find_id(others, target) if roles.id is None else table[roles.id] if roles.id else None
+    patient = pd.factorize(patient_ids(id_column, others, findings))[0] if id_column else np.full(len(table), -1)
+    groups = np.where(patient < 0, len(table) + np.arange(len(table)), patient)[used]
+    scored = Scored(events[used].astype(np.int64), risks[used], np.full(used.sum(), threshold), groups)
+    if id_column and scored.repeats:
+        findings.append(Finding("patient-id", f"Intervals allow for the patients who repeat in '{id_column.name}'."))
+    return scored, findings

@@ -1,0 +1,63 @@
+"""Summaries of the training rows that stand in for them: each input's spread, and a few made-up patients."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from clinml.arrays import Floats
+from clinml.data.inputs import Input
+
+LEVELS = np.linspace(0.025, 0.975, 20)
+BACKGROUND_ROWS = 24
+
+
+@dataclass(frozen=True)
+class Profile:
+    """One input among the training rows, in the model's units. A number has ``quantiles`` at ``LEVELS``, and a
+    category has ``shares``."""
+
+    missing: float
+    low: float = 0.0
+    high: float = 0.0
+    mean: float = 0.0
+    sd: float = 0.0
+    quantiles: tuple[float, ...] = ()
+    shares: tuple[float, ...] = ()
+
+    @classmethod
+    def of(cls, each: Input, values: Floats) -> "Profile":
+        missing = float(np.isnan(values).mean())
+        known = values[~np.isnan(values)] if missing < 1 else np.zeros(1)
+        if each.categories:
+            counts = np.bincount(known.astype(int), minlength=len(each.categories))
+            return cls(missing, shares=tuple((counts / len(known)).tolist()))
+        spread = (float(figure) for figure in (known.min(), known.max(), known.mean(), known.std()))
+        return cls(missing, *spread, quantiles=tuple(np.quantile(known, LEVELS).tolist()))  # type: ignore[misc]
+
+    def at(self, levels: Floats) -> Floats:
+        """The values at these points of the distribution, from 0 to 1."""
+        if self.shares:
+            return np.minimum(np.searchsorted(np.cumsum(self.shares), levels), len(self.shares) - 1).astype(float)
+        return np.interp(levels, LEVELS, self.quantiles)
+
+    @property
+    def plausible(self) -> Floats:
+        """Every category that was seen, or values across the middle 95%."""
+        return np.flatnonzero(self.shares).astype(float) if self.shares else np.unique(self.quantiles)
+
+
+def profiles_of(inputs: Sequence[Input], matrix: Floats) -> tuple[Profile, ...]:
+    return tuple(Profile.of(each, values) for each, values in zip(inputs, matrix.T, strict=True))
+
+
+def synthetic_background(profiles: Sequence[Profile], matrix: Floats, seed: int) -> Floats:
+    """Made-up patients with the training rows' spreads and correlations: a Gaussian copula."""
+    ranks = pd.DataFrame(matrix[:: 1 + len(matrix) // 5_000]).rank()
+    normal = np.nan_to_num(ndtri(((ranks - 0.5) / ranks.count()).to_numpy()))
+    random = np.random.default_rng(seed)
+    mixtures = random.standard_normal((BACKGROUND_ROWS, len(normal))) @ normal / np.sqrt(len(normal))
+    order = (mixtures + 0.1 * random.standard_normal(mixtures.shape)).argsort(axis=0).argsort(axis=0)
+    return np.column_stack([p.at((rank + 0.5) / BACKGROUND_ROWS) for p, rank in zip(profiles, order.T, strict=True)])

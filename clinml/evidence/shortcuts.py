@@ -1,0 +1,101 @@
+"""Why is my AUC lower than the paper's? The published shortcuts, taken on purpose.
+
+This is a diagnostic, and it leaks by design. It returns a table: never a model, and never a headline figure.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from clinml.arrays import Floats, Ints, auc
+from clinml.data.cohort import Cohort
+from clinml.data.inputs import Input
+from clinml.evidence.synthetic import study_resamplers, with_resampler
+from clinml.progress import Progress
+from clinml.study.candidate import Candidate, choice_label
+from clinml.study.fold import Fold
+from clinml.study.recipe import Recipe
+from clinml.study.splits import random_splits
+from clinml.study.study import Study
+from clinml.study.tasks import Task, run_task
+from clinml.study.workers import Workers
+
+Data = tuple[tuple[Input, ...], Floats, Ints, Ints, Candidate]
+Shortcut = Callable[[Cohort, Candidate, int], Data]
+
+
+def _whole(cohort: Cohort, seed: int, rows: np.ndarray | slice = slice(None)) -> Fold:
+    return Fold(cohort.inputs, cohort.matrix[rows], cohort.y[rows], cohort.matrix[:1], seed, len(cohort))
+
+
+def _as_inputs(features: Floats) -> tuple[Input, ...]:
+    return tuple(Input(str(position)) for position in range(features.shape[1]))
+
+
+def _honestly(cohort: Cohort, candidate: Candidate, seed: int) -> Data:
+    return cohort.inputs, cohort.matrix, cohort.y, cohort.groups, candidate
+
+
+def _visits_at_random(cohort: Cohort, candidate: Candidate, seed: int) -> Data:
+    return cohort.inputs, cohort.matrix, cohort.y, np.arange(len(cohort)), candidate
+
+
+def _imputing_by_class(cohort: Cohort, candidate: Candidate, seed: int) -> Data:
+    filled = cohort.matrix.copy()
+    for value in (0, 1):
+        filled[cohort.y == value] = _whole(cohort, seed, cohort.y == value).filled(candidate).X
+    return cohort.inputs, filled, cohort.y, cohort.groups, candidate
+
+
+def _reducing_first(cohort: Cohort, candidate: Candidate, seed: int) -> Data:
+    X = _whole(cohort, seed).reduced(candidate).X
+    return _as_inputs(X), X, cohort.y, cohort.groups, candidate.using(imputer="median", reducer="none")
+
+
+def _resampling_first(cohort: Cohort, candidate: Candidate, seed: int) -> Data:
+    stage = _whole(cohort, seed).resampled(candidate)
+    # Real rows keep their patients, so that this figure shows one shortcut and not two.
+    real, rows = (pd.util.hash_pandas_object(pd.DataFrame(X), index=False) for X in (stage.real, stage.X))
+    patients = rows.map(dict(zip(real, cohort.groups, strict=True))).fillna(0).to_numpy(np.int64)
+    groups = np.where(stage.synthetic, len(cohort) + np.arange(len(rows)), patients)
+    rest = candidate.using(imputer="median", reducer="none", resampler="none")
+    return _as_inputs(stage.X), stage.X, stage.y, groups, rest
+
+
+def _cross_validated(cohort: Cohort, candidate: Candidate, recipe: Recipe, prepare: Shortcut) -> float:
+    inputs, X, y, groups, candidate = prepare(cohort, candidate, recipe.seed)
+    areas = []
+    for split in random_splits(y, groups, recipe.validation, recipe.seed):
+        fold = Fold(inputs, X[split.train], y[split.train], X[split.test], recipe.seed, len(cohort))
+        fit = run_task(fold, Task(split, (candidate,)))[candidate]
+        areas.append(np.nan if fit.error else auc(y[split.test], fit.scores))
+    return float(pd.Series(areas).mean())
+
+
+def shortcut_effects(study: Study, workers: Workers | None = None, progress: Progress | None = None) -> pd.DataFrame:
+    """For each shortcut that applies, the chosen candidate's mean AUC over the splits without it, and with it."""
+
+    def compute() -> pd.DataFrame:
+        cohort, own, watch = study.cohort, study.candidate(), progress or Progress()
+        resampler = own.resampler.name if own.resampler.name in study_resamplers(study) else "smote"
+        oversampled = with_resampler(study, resampler)
+        shortcuts: list[tuple[bool, str, Candidate, Shortcut]] = [
+            (True, f"{choice_label('resampler', resampler)} before the split", oversampled, _resampling_first),
+            (np.isnan(cohort.matrix).any(), "Imputing each class separately", own, _imputing_by_class),
+            (own.reducer.name != "none", "Selecting or extracting features on all rows", own, _reducing_first),
+            (cohort.patients < len(cohort), "Splitting visits at random, not by person", own, _visits_at_random),
+        ]
+        applying = [shortcut[1:] for shortcut in shortcuts if shortcut[0]]
+        trials = list(dict.fromkeys((c, way) for _, c, prepare in applying for way in (_honestly, prepare)))
+        areas = {}
+        with workers or Workers() as pool:
+            calls = ((cohort, candidate, study.recipe, prepare) for candidate, prepare in trials)
+            watch.update(0, "Taking each shortcut")
+            for number, area in pool.map(_cross_validated, calls, watch):
+                areas[trials[number]] = area
+                watch.update(len(areas) / len(trials), "Taking each shortcut")
+        rows = [(label, areas[c, _honestly], areas[c, prepare]) for label, c, prepare in applying]
+        return pd.DataFrame(rows, columns=["shortcut", "honest", "inflated"])
+
+    return study.keep("shortcuts", compute)

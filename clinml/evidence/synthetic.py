@@ -1,0 +1,109 @@
+"""Checks on the rows that a resampler makes, from the final model's training rows."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from clinml.arrays import Floats
+from clinml.evidence.description import histogram
+from clinml.methods.tsne import tsne_map
+from clinml.progress import Progress
+from clinml.study.candidate import Candidate
+from clinml.study.fold import Stage
+from clinml.study.study import Study
+from clinml.study.tasks import make_fold
+
+MAP_ROWS = 1_200
+KS_LIMIT = 0.05
+KINDS = ("Real, no event", "Real, event", "Synthetic")
+
+
+def ks_distance(first: Floats, second: Floats) -> float:
+    """The largest gap between two cumulative distributions."""
+    from scipy.stats import ks_2samp
+
+    return float(ks_2samp(first, second, method="asymp").statistic)
+
+
+@dataclass(frozen=True)
+class SyntheticCheck:
+    """
+    Attributes
+    ----------
+    counts
+        For each kind of row, how many there are before and after resampling.
+    distances
+        Each feature's K-S D, synthetic against real rows of the same class. Empty if no row was made.
+    histograms
+        The two distributions of each feature.
+    map
+        t-SNE coordinates of a sample of the rows, with their kind.
+    """
+
+    resampler: str
+    counts: pd.DataFrame
+    distances: pd.DataFrame
+    histograms: pd.DataFrame
+    map: pd.DataFrame
+
+
+def study_resamplers(study: Study) -> list[str]:
+    """The resamplers of the study that change the rows, with the final model's first."""
+    names = [study.candidate().resampler.name, *(study.entries[n].candidate.resampler.name for n in study.finished)]
+    return [name for name in dict.fromkeys(names) if name not in ("none", "class_weights")]
+
+
+def with_resampler(study: Study, resampler: str) -> Candidate:
+    """The final model's candidate with another resampler, set as the recipe sets it."""
+    own = study.candidate()
+    other = Candidate.of(
+        {**own.choices, "resampler": resampler}, {"resampler": study.recipe.parameters_of("resampler", resampler)}
+    )
+    return own if own.resampler.name == resampler else replace(own, resampler=other.resampler)
+
+
+def synthetic_check(study: Study, resampler: str, progress: Progress | None = None) -> SyntheticCheck:
+    watch, candidate = progress or Progress(), with_resampler(study, resampler)
+    fold = make_fold(study.cohort, study.split(study.final_level), study.recipe.seed)
+
+    @cache
+    def stage() -> Stage:
+        watch.update(0.1, "Resampling the training rows")
+        return fold.resampled(candidate)
+
+    def counts() -> pd.DataFrame:
+        kinds = np.where(stage().synthetic, 2, stage().y)
+        before, after = (np.bincount(each, minlength=3) for each in (fold.y, kinds))
+        return pd.DataFrame({"kind": KINDS, "before": before, "after": after})
+
+    def compared() -> list[tuple[str, Floats, Floats]]:
+        """Each feature's name, and its real and synthetic values in conventional units."""
+        made, encoder = stage().synthetic, fold.encoded(candidate).fitted
+        if not made.any():
+            return []
+        real, synthetic = stage().real[fold.y == np.bincount(stage().y[made]).argmax()], stage().X[made]
+        scales = {f.name: (s, m) for f, s, m in zip(encoder.features, encoder.scale, encoder.mean, strict=False)}
+        columns = []
+        for position, feature in enumerate(stage().features):
+            scale, mean = np.nan_to_num(scales.get(feature.name, (1, 0)), posinf=1)
+            columns.append((feature.name, real[:, position] * scale + mean, synthetic[:, position] * scale + mean))
+        return columns
+
+    def distances() -> pd.DataFrame:
+        rows = [(name, ks_distance(real.round(6), synthetic.round(6))) for name, real, synthetic in compared()]
+        return pd.DataFrame(rows, columns=["feature", "d"]).sort_values("d", ascending=False, ignore_index=True)
+
+    def histograms() -> pd.DataFrame:
+        tables = [histogram({"real": a.round(6), "synthetic": b.round(6)}).assign(feature=n) for n, a, b in compared()]
+        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+    def drawn() -> pd.DataFrame:
+        rows = np.random.default_rng(study.recipe.seed).permutation(len(stage().y))[:MAP_ROWS]
+        watch.update(0.4, "Drawing the t-SNE map")
+        x, y = tsne_map(stage().X[rows], study.recipe.seed).T
+        return pd.DataFrame({"x": x, "y": y, "kind": np.array(KINDS)[np.where(stage().synthetic, 2, stage().y)[rows]]})
+
+    parts = (counts, distances, histograms, drawn)
+    return SyntheticCheck(resampler, *(study.keep(f"{part.__name__}-{resampler}", part) for part in parts))
