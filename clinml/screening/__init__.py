@@ -1,0 +1,1 @@
+"""A finished model, and its use on one patient, on many, and at another hospital."""

@@ -1,0 +1,146 @@
+"""A file of new patients as a model's rows. Types, codings and units come from the model, never from the file's
+other patients; those can only cause a refusal."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from clinml.arrays import Bools, Floats
+from clinml.clinical.recognition import recognise
+from clinml.clinical.units import pretty, unit_key
+from clinml.data.inputs import Input
+from clinml.data.labs import in_one_unit, known_unit
+from clinml.data.table import Column, Table
+from clinml.errors import DataError, count, listing
+from clinml.evidence.profile import Profile
+from clinml.findings import Finding
+from clinml.screening.checks import atypical_median, impossible, likely_units, outside_training
+from clinml.screening.matching import match_category, match_columns, same_name
+from clinml.screening.model import ScreeningModel
+
+
+@dataclass
+class Intake:
+    """``matrix`` is in the model's units and codes. A row that is not ``scorable`` has the reason in its note."""
+
+    matrix: Floats
+    scorable: Bools
+    notes: np.ndarray
+    findings: list[Finding] = field(default_factory=list)
+
+    def note(self, rows: Bools, text: str) -> None:
+        joined = {before: f"{before} {text}".strip() for before in set(self.notes[rows])}  # equal notes share a string
+        self.notes[rows] = np.array([joined[before] for before in self.notes[rows]], dtype=object)
+
+    def report(self, rows: Bools, code: str, column: str, text: str) -> None:
+        """Note something on its rows, and count it in a finding."""
+        if rows.any():
+            self.note(rows, text)
+            self.findings.append(Finding(code, f"{text} ({count(int(rows.sum()), 'row')})", column))
+
+
+def take_in(
+    model: ScreeningModel, table: Table, units: Mapping[str, str] | None = None, female: str | None = None
+) -> Intake:
+    """``units`` and ``female`` are what the user says of this file's units, and of its code for women."""
+    columns = match_columns(model.inputs, table)
+    absent = [each.name for each in model.inputs if each.name not in columns]
+    if len(columns) < model.fewest_inputs:
+        raise DataError(
+            f"{table.source} has {len(columns)} of the model's {len(model.inputs)} inputs, and a risk needs at least "
+            f"{model.fewest_inputs}. Missing columns: {listing(absent, 25)}."
+        )
+    declared = {(columns.get(name) or table[name]).name: unit for name, unit in (units or {}).items()}
+    rows = len(table)
+    matrix = np.full((rows, len(model.inputs)), np.nan)
+    intake = Intake(matrix, np.ones(rows, bool), np.full(rows, "", dtype=object), list(table.findings))
+    if absent:
+        message = f"The file has no column for: {listing(absent, 25)}."
+        intake.note(np.ones(rows, bool), message)
+        intake.findings.append(Finding("column-missing", message, limits=True))
+    for position, (each, profile) in enumerate(zip(model.inputs, model.profiles, strict=True)):
+        if column := columns.get(each.name):
+            if not same_name(each, column):
+                message = f"'{column.name}' is read as the model's input '{each.name}'."
+                intake.findings.append(Finding("column-matched", message, column.name))
+            matrix[:, position] = (
+                _categories(intake, each, column, female)
+                if each.categories
+                else _numbers(intake, each, profile, column, declared.get(column.name))
+            )
+    too_few = ~model.can_score(matrix)
+    needed = f"Too few inputs: a risk needs at least {model.fewest_inputs} of {len(model.inputs)}."
+    intake.report(too_few, "too-few-inputs", "", needed)
+    intake.scorable &= ~too_few
+    return intake
+
+
+def _categories(intake: Intake, each: Input, column: Column, female: str | None) -> Floats:
+    known = [match_category(each, cell, column, female) for cell in column.cells]
+    values = np.array([np.nan if label is None else each.categories.index(label) for label in known])[column.codes]
+    unseen = np.isnan(values) & ~column.missing
+    labels = np.unique(column.codes[unseen])
+    is_coded = column.readings.readable[labels].all()
+    if is_coded and unseen.sum() >= max(3, 0.2 * (~column.missing).sum()):  # 1/2 for 0/1: the 1s would be misread too
+        hint = "Give the code for women (--female CODE), or recode it." if each.is_sex else "Recode it."
+        raise DataError(
+            f"Column '{column.name}' has the code {listing(column.cells[labels])}, but the model was trained on "
+            f"{listing(each.categories)}. {hint}"
+        )
+    for label in labels[:20]:
+        intake.note(
+            column.codes == label,
+            f"'{column.cells[label]}' is not a category of '{column.name}' that the model knows, and is taken as missing.",
+        )
+    intake.note(np.isin(column.codes, labels[20:]), f"'{column.name}' has an unknown category, taken as missing.")
+    if unseen.any():
+        message = f"'{column.name}' has a category that the model does not know in {count(int(unseen.sum()), 'row')}."
+        intake.findings.append(Finding("unseen-category", f"{message} It is taken as missing.", column.name))
+    return values
+
+
+def _stated_unit(each: Input, column: Column, declared: str | None) -> str | None:
+    """The unit that the user or the file gives. The training file's own header means what it meant there."""
+    if declared or column.name == each.name:
+        return declared or column.row_unit
+    return column.stated_unit or next((m.unit for m in recognise(column.name) if m.analyte.key == each.analyte), None)
+
+
+def _numbers(intake: Intake, each: Input, profile: Profile, column: Column, declared: str | None) -> Floats:
+    name, stated = column.name, _stated_unit(each, column, declared)
+    unit = known_unit(each.lab, stated, name) if each.lab and stated else each.unit
+    if stated and each.unit and not each.lab and unit_key(stated) != unit_key(each.unit):
+        raise DataError(f"Column '{name}' is in {stated}, but the model needs {each.unit}. Convert it.")
+    if not each.unit and (stated or column.cell_units()):
+        message = f"The training file gave no unit for '{each.name}', so its values are used as they are."
+        intake.report(~column.missing, "unit-unchecked", name, message)
+    values = in_one_unit(column, each.lab, unit or next(iter(column.cell_units()), None))
+    if not stated and not column.cell_units():
+        _refuse_other_unit(each, profile, column, values)
+    intake.report(column.unreadable, "unreadable-cells", name, f"'{name}' holds no number, and is taken as missing.")
+    likely = likely_units(each, profile, values, unit)
+    for other in sorted(set(likely) - {""}):
+        message = f"'{name}' looks like {pretty(other)}, not {pretty(unit)}. Correct the value, or state its unit."
+        intake.report(likely == other, "other-unit", name, message)
+    intake.scorable &= likely == ""
+    wrong = impossible(each, values, unit) & (likely == "")
+    intake.report(wrong, "impossible-values", name, f"'{name}' cannot be right, and is taken as missing.")
+    values = np.where(wrong | (likely != ""), np.nan, each.to_model(values, unit))
+    intake.report(
+        outside_training(profile, values), "outside-training", name, f"'{name}' is outside the training range."
+    )
+    return values
+
+
+def _refuse_other_unit(each: Input, profile: Profile, column: Column, values: Floats) -> None:
+    median = atypical_median(each, profile, values)
+    if median is None or each.lab is None:
+        return
+    others = each.lab.typical_units(median)
+    if others or not same_name(each, column):
+        seems = f"look like {pretty(others[0])}" if others else f"do not look like {each.lab.label}"
+        raise DataError(
+            f"The values of '{column.name}' {seems}, and the model was trained in {pretty(each.unit)}. State the unit "
+            f"in the header, or with --unit '{column.name}={others[0] if others else 'UNIT'}'."
+        )

@@ -1,0 +1,157 @@
+"""Screening one patient: the risk, its reasons, and what the missing tests could change."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from clinml.arrays import Floats
+from clinml.clinical.ratios import RATIOS
+from clinml.clinical.units import pretty, unit_key
+from clinml.data.inputs import Input, part_values
+from clinml.data.labels import MISSING
+from clinml.data.numbers import read_cell
+from clinml.errors import DataError, listing, suggest
+from clinml.evidence.profile import Profile
+from clinml.evidence.shapley import shapley_values
+from clinml.screening.checks import impossible, likely_units, outside_training
+from clinml.screening.matching import match_category
+from clinml.screening.model import ScreeningModel
+
+NOT_ENTERED = "Tests not entered"
+
+
+def read_field(each: Input, profile: Profile, typed: str | float | None, unit: str | None = None) -> float:
+    """One field of the form in the model's units and codes; NaN if it is empty. A value in doubt is refused."""
+    if typed is None or MISSING.fullmatch(str(typed).strip()):
+        return math.nan
+    if each.categories:
+        if (category := match_category(each, str(typed))) is None:
+            raise DataError(f"'{typed}' is not one of: {listing(each.categories)}.")
+        return float(each.categories.index(category))
+    point, comma, written = read_cell(typed) if isinstance(typed, str) else (float(typed), math.nan, "")
+    if "," in str(typed) and abs(point - comma) > 0:
+        raise DataError(f"{typed} could be {point:g} or {comma:g}. Type it without the comma.")
+    value = np.array([comma if math.isnan(point) else point])
+    if not np.isfinite(value[0]):
+        raise DataError(f"'{typed}' is not a number.")
+    stated = written or unit or each.unit
+    unit = each.lab.find_unit(stated or "") if each.lab else stated
+    if each.unit and (unit is None or (not each.lab and unit_key(unit) != unit_key(each.unit))):
+        raise DataError(f"The model cannot take this in {stated}. Use {pretty(each.unit)}.")
+    if likely := likely_units(each, profile, value, unit)[0]:
+        raise DataError(f"{value[0]:g} looks like {pretty(likely)}, not {pretty(unit)}. Change the unit, or the value.")
+    if each.lab and impossible(each, value, unit)[0]:
+        low, high = (each.show(bound, unit) for bound in each.lab.possible)
+        raise DataError(f"{value[0]:g} is not possible: it lies between {low} and {high}. Leave it empty if unknown.")
+    return float(each.to_model(value, unit)[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Screening:
+    """One patient's result. ``row`` is in the model's units. ``typed`` has each entered value as it was typed, and
+    ``units`` its unit, both by position."""
+
+    model: ScreeningModel
+    row: Floats
+    typed: dict[int, str]
+    units: dict[int, str | None]
+    risk: float
+
+    @property
+    def positive(self) -> bool:
+        return self.risk >= self.model.threshold
+
+    @property
+    def missing(self) -> list[int]:
+        return np.flatnonzero(np.isnan(self.row)).tolist()
+
+    @property
+    def outside_training(self) -> list[int]:
+        profiles = self.model.profiles
+        return [at for at in self.typed if profiles[at].quantiles and outside_training(profiles[at], self.row[[at]])[0]]
+
+    @property
+    def ratios(self) -> dict[str, float]:
+        """The model's ratios whose parts were all measured."""
+        parts = part_values(self.model.inputs, self.row[None])
+        values = {name: float(RATIOS[name].compute(parts)[0]) for name in self.model.pipeline.encoder.ratios}
+        return {name: value for name, value in values.items() if not math.isnan(value)}
+
+    @cached_property
+    def reasons(self) -> tuple[float, pd.DataFrame]:
+        """The risk of an average patient, and what each entered value adds to it, largest first. They add up to the
+        risk. Empty fields share one row, since what was filled in for them is not the patient's own."""
+        players = np.full(len(self.row), len(self.typed))
+        players[list(self.typed)] = np.arange(len(self.typed))
+        start, effects = shapley_values(self.model.risks, self.row, self.model.background, players)
+        names = [(self.model.labels[at], text) for at, text in self.typed.items()] + [(NOT_ENTERED, "")]
+        table = pd.DataFrame(names[: len(effects)], columns=["input", "value"]).assign(effect=effects)
+        return start, table.sort_values("effect", key=abs, ascending=False, ignore_index=True)
+
+    def _varied(self, values: dict[int, Floats]) -> dict[int, Floats]:
+        """The risks when one input at a time takes other values."""
+        rows = [np.where(np.arange(len(self.row)) == at, each[:, None], self.row) for at, each in values.items()]
+        risks = self.model.risks(np.vstack(rows)) if rows else np.zeros(0)
+        return dict(zip(values, np.split(risks, np.cumsum([len(each) for each in rows])), strict=False))
+
+    @cached_property
+    def missing_tests(self) -> pd.DataFrame:
+        """How far the risk could move with each empty field, over its plausible values.
+
+        ``chance`` is the share of training patients whose value would change this patient's decision.
+        """
+        profiles = self.model.profiles
+        values = {at: np.array(profiles[at].quantiles or profiles[at].plausible) for at in self.missing}
+        rows = []
+        for at, risks in self._varied(values).items():
+            weights = [share for share in profiles[at].shares if share] or None
+            chance = np.average((risks >= self.model.threshold) != self.positive, weights=weights)
+            rows.append((self.model.labels[at], risks.min(), risks.max(), chance, np.ptp(risks)))
+        table = pd.DataFrame(rows, columns=["input", "low", "high", "chance", "span"])
+        return table.sort_values(["chance", "span"], ascending=False, ignore_index=True).drop(columns="span")
+
+    def what_if(self, position: int) -> pd.DataFrame:
+        """The risk over one input's plausible values, in the unit that was typed, with all else as it is."""
+        each, values = self.model.inputs[position], self.model.profiles[position].plausible
+        if not each.categories:
+            ends = [values[0], values[-1], self.row[position]]
+            values = np.unique(
+                [*np.linspace(np.nanmin(ends), np.nanmax(ends), 30), np.nan_to_num(ends[2], nan=ends[0])]
+            )
+        shown = (
+            [each.categories[int(v)] for v in values]
+            if each.categories
+            else each.from_model(values, self.units[position])
+        )
+        return pd.DataFrame({"value": shown, "risk": self._varied({position: values})[position]})
+
+
+def screen_patient(
+    model: ScreeningModel, values: Mapping[str, str | float | None], units: Mapping[str, str] | None = None
+) -> Screening:
+    """Screen one patient, whose values and units go by the names of the model's inputs."""
+    names, units = [each.name for each in model.inputs], units or {}
+    for name in (name for name in (*values, *units) if name not in names):
+        raise DataError(f"The model has no input '{name}'. {suggest(name, names)}")
+    row, typed, used = np.full(len(names), np.nan), {}, {}
+    for at, each in enumerate(model.inputs):
+        value, unit = values.get(each.name), units.get(each.name) or each.unit
+        try:
+            row[at] = read_field(each, model.profiles[at], value, unit)
+        except DataError as error:
+            raise DataError(f"{model.labels[at]}: {error}") from None
+        written = "" if each.categories else read_cell(str(value)).unit
+        used[at] = each.lab.find_unit(written or unit or "") if each.lab else None
+        if not math.isnan(row[at]):
+            typed[at] = f"{str(value).strip()} {'' if written else pretty(unit)}".strip()
+    if len(typed) < model.fewest_inputs:
+        empty = [label for at, label in enumerate(model.labels) if at not in typed]
+        raise DataError(
+            f"A risk needs at least {model.fewest_inputs} of the {len(names)} inputs, and there are {len(typed)}. "
+            f"Enter {model.fewest_inputs - len(typed)} more of: {listing(empty, 6)}."
+        )
+    return Screening(model, row, typed, used, float(model.risks(row[None])[0]))

@@ -1,0 +1,45 @@
+"""What the study folder and the model file share: JSON with a format version, and one way of refusing a bad file."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+from clinml.errors import StoreError
+from clinml.evidence.results import FORMAT, plain
+
+Record = TypeVar("Record")
+
+
+def json_bytes(document: Any) -> bytes:
+    return json.dumps(plain(document), indent=1, allow_nan=False).encode()
+
+
+def read_document(content: bytes, what: str) -> dict[str, Any]:
+    document: dict[str, Any] = json.loads(content)
+    if document["format"] > FORMAT:
+        raise StoreError(
+            f"{what} was saved by a newer clinml (format {document['format']}). Upgrade clinml to open it."
+        )
+    return document
+
+
+def restore(kind: type[Record], value: Any) -> Record:
+    """A dataclass, or a collection of them, back from its JSON."""
+    return TypeAdapter(kind).validate_python(value)
+
+
+@contextmanager
+def opening(what: str, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except StoreError:
+        raise
+    except OSError as error:
+        raise StoreError(f"Cannot open {what}: {error.strerror or 'it is damaged'}.") from error
+    except Exception as error:  # a damaged file can fail anywhere in any parser
+        raise StoreError(
+            f"{what} is not a whole clinml {kind}: it is cut short, altered or of another kind."
+        ) from error
