@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -71,3 +71,13 @@ def write_folder(folder: Path, files: dict[str, bytes]) -> None:
             partial.rename(folder)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
+
+
+def replace_files(folder: Path, files: dict[str, bytes]) -> None:
+    """Write every file in full before any takes its place, so that a full disk changes nothing."""
+    with ExitStack() as pending:
+        for name, content in reversed(files.items()):
+            file = pending.enter_context(atomic_file(folder / name))
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())

@@ -15,3 +15,8 @@ class Finding:
     message: str
     column: str | None = None
     limits: bool = False
+
+
+def without_rows(message: str) -> str:
+    """A finding's message without its list of row numbers, for a document that is passed on."""
+    return message.split(" Rows: ")[0]

@@ -49,7 +49,9 @@ def looks_like_codes(column: Column) -> bool:
         return False
     if column.kind == "categorical":
         return bool(np.mean(column.cells.str.fullmatch(r"\S*\d\S*")) > 0.9)
-    return column.kind == "numeric" and bool(np.mean(column.cells.str.fullmatch(r"\d{6,}")) > 0.9) and _unrounded(column)
+    return (
+        column.kind == "numeric" and bool(np.mean(column.cells.str.fullmatch(r"\d{6,}")) > 0.9) and _unrounded(column)
+    )
 
 
 def _unrounded(column: Column) -> bool:

@@ -48,7 +48,9 @@ def describe_column(
         raise DataError(f"Column '{column.name}' does not hold numbers, so it cannot be a lab or have a unit.")
     if column.kind == "numeric" and column.unreadable.any():
         cells = count(int(column.unreadable.sum()), "cell")
-        message = f"'{column.name}' has {cells} with no number, taken as missing. Rows: {row_numbers(column.unreadable)}."
+        message = (
+            f"'{column.name}' has {cells} with no number, taken as missing. Rows: {row_numbers(column.unreadable)}."
+        )
         findings.append(Finding("unreadable-cells", message, column.name))
     is_flag = column.levels.max() <= 1 and lab not in ANALYTES and not unit
     is_sex = lab == SEX or (lab is None and names_sex(column.name) and column.levels.max() < 5)

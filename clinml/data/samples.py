@@ -6,6 +6,7 @@ from clinml.data.roles import Roles
 from clinml.errors import DataError, suggest
 from clinml.findings import Finding
 from clinml.paths import BUNDLED
+from clinml.progress import Progress
 
 SYNTHETIC = Finding(
     "synthetic-data", "These patients are synthetic. The results show how clinml works, not what predicts dementia.",
@@ -20,12 +21,12 @@ class Sample:
     file: str
     roles: Roles
 
-    def content(self) -> bytes:
-        """The CSV file. NHANES is downloaded from CDC."""
+    def content(self, source: str | None = None, progress: Progress | None = None) -> bytes:
+        """The CSV file. NHANES is built from ``source``, which is CDC's site by default."""
         if self is SAMPLES["nhanes"]:
             from clinml.data.nhanes import build_nhanes
 
-            return build_nhanes()
+            return build_nhanes(source, progress)
         return (BUNDLED / "sample_data" / self.file).read_bytes()
 
 

@@ -1,0 +1,3 @@
+from clinml.cli import main
+
+main()

@@ -1,0 +1,88 @@
+"""Commands on tables: inspect, metrics and sample."""
+
+import json
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from clinml.cli.options import ALL_ROLES, AsJson, Data, progress_bar, reads_table, say
+from clinml.data.roles import Roles
+from clinml.errors import ClinmlError
+from clinml.files import write_file
+
+
+@reads_table(*ALL_ROLES[:-1])
+def inspect(data: Data, as_json: AsJson = False, *, options: Any, roles: Roles) -> None:
+    """Show how a table is read, and what the audit finds."""
+    import pandas as pd
+
+    from clinml import inspect_table, read_table
+
+    summary = inspect_table(read_table(data, options), roles).summary()
+    if as_json:
+        typer.echo(json.dumps(summary, indent=1))
+        return
+    events = "" if summary["events"] is None else f", {summary['events']:,} with the outcome"
+    say(
+        [
+            f"{summary['rows']:,} rows{events}.",
+            "; ".join(f"{key}: {how}" for key, how in summary["read_as"].items()),
+            "",
+        ]
+    )
+    say(
+        pd.DataFrame(summary["columns"])
+        .to_string(index=False, na_rep="", float_format="{:.4g}".format)
+        .replace("None", "    ")
+        .splitlines()
+    )
+    say(["", *(f"[{finding['code']}] {finding['message']}" for finding in summary["findings"])])
+
+
+@reads_table("outcome", "positive", "negative", "id")
+def metrics(
+    file: Data,
+    risk: Annotated[str, typer.Option(help="The column of risks, from 0 to 1.", metavar="COL")],
+    threshold: Annotated[float, typer.Option(min=0, max=1, help="A risk at or above this is positive.")],
+    as_json: AsJson = False,
+    *,
+    options: Any,
+    roles: Roles,
+) -> None:
+    """Compute performance, with intervals, from any model's predictions."""
+    from clinml import read_table
+    from clinml.evidence.performance import performance
+    from clinml.evidence.predictions import scored_table
+    from clinml.evidence.results import plain
+    from clinml.reporting.exhibits import performance as exhibits
+
+    scored, findings = scored_table(read_table(file, options), roles, risk, threshold)
+    say((finding.message for finding in findings), err=True)
+    figures = plain(performance(scored))
+    if as_json:
+        typer.echo(json.dumps(figures, indent=1))
+    else:
+        say(f"{name:28}{value}" for name, value, _ in exhibits.metrics({"performance": figures}).texts().to_numpy())
+
+
+def sample(
+    name: Annotated[str, typer.Argument(help="dementia (synthetic), alzheimer-csf, diabetes or nhanes.")],
+    out: Annotated[Path, typer.Option(help="The CSV file to write.")],
+    source: Annotated[
+        str | None, typer.Option(help="For nhanes: a folder of XPT files, or a mirror's address.")
+    ] = None,
+) -> None:
+    """Write a sample table. nhanes is downloaded from CDC."""
+    from clinml.data.samples import find_sample
+    from clinml.reporting.repeat import role_flags
+
+    chosen = find_sample(name)
+    with progress_bar() as progress:
+        content = chosen.content(source, progress)
+    if out.is_file() and out.read_bytes() not in (content, b""):
+        raise ClinmlError(f"{out} already exists, and is not this sample. Choose another name.")
+    write_file(out, content)
+    command = shlex.join(["clinml", "run", str(out), *role_flags(chosen.roles), "--out", "study"])
+    say([f"Wrote {out}. {chosen.label}. {chosen.help}", f"Try: {command}"])

@@ -1,0 +1,135 @@
+"""Options and output that several commands share."""
+
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from clinml.data.roles import Roles
+from clinml.errors import ClinmlError
+from clinml.progress import Progress
+
+Command = Callable[..., None]
+Data = Annotated[Path, typer.Argument(help="A table: CSV, TSV, Excel, Parquet, SPSS, Stata or SAS.")]
+Model = Annotated[Path, typer.Argument(help="A study folder or a .clinml file.")]
+StudyFolder = Annotated[Path, typer.Argument(help="A study folder.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Jobs = Annotated[int | None, typer.Option(help="Worker processes. By default, one for each core, up to 8.")]
+WithPatientData = Annotated[bool, typer.Option("--with-patient-data", help="Allow a model that holds patients' rows.")]
+
+
+def _one(help: str, metavar: str, kind: Any = str) -> Any:
+    return Annotated[kind | None, typer.Option(help=help, metavar=metavar)]
+
+
+def _many(help: str, metavar: str) -> Any:
+    return Annotated[list[str] | None, typer.Option(help=f"{help} May be repeated.", metavar=metavar)]
+
+
+_READING = {
+    "separator": _one("The separator of a text file: a character, or 'tab'.", "CHAR"),
+    "decimal": _one("The decimal mark, for cells such as 1,234 that could be read either way.", ".|,"),
+    "header_row": _one("The row that holds the header, from 1; 0 if there is none.", "N", int),
+    "encoding": _one("The encoding of a text file, such as cp1250.", "NAME"),
+    "sheet": _one("The sheet of a workbook. By default, the largest.", "NAME"),
+}
+_ROLES = {
+    "outcome": _one("The outcome column.", "COL"),
+    "positive": _many("A label that is the event.", "LABEL"),
+    "negative": _many("A label that is no event. With both options, other labels are left out.", "LABEL"),
+    "above": _one("The event is a value above this number or percentile.", "X|P%"),
+    "below": _one("The event is a value below this number or percentile.", "X|P%"),
+    "id": _one("The patient ID. By default it is found; '' says that there is none.", "COL"),
+    "exclude": _many("A column to leave out.", "COL"),
+    "keep": _many("A column to use, though the audit would leave it out.", "COL"),
+    "unit": _many("A column's unit.", "COL=UNIT"),
+    "lab": _many("The measurement that a column holds, or 'none'.", "COL=NAME"),
+    "female": _one("The code for women, where sex is a number.", "CODE"),
+    "categorical": _many("A column of numbers that are codes.", "COL"),
+    "inputs_picked": Annotated[bool, typer.Option("--inputs-picked", help="Mark the inputs as picked after results.")],
+}
+ALL_ROLES = tuple(_ROLES)
+
+
+def _pairs(texts: list[str] | None, flag: str) -> dict[str, str]:
+    pairs = [text.rpartition("=") for text in texts or []]
+    for name, _, value in (pair for pair in pairs if not (pair[0] and pair[2])):
+        raise ClinmlError(f"--{flag} takes the form COLUMN=VALUE, not '{name or value}'.")
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def reads_table(*role_names: str) -> Callable[[Command], Command]:
+    """Give a command the reading options, and these options on columns, gathered into ``options`` and ``roles``."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def gathered(**given: Any) -> None:
+            from clinml.data.table import ReadOptions
+
+            options = ReadOptions(**{name: given.pop(name) for name in _READING})
+            said = {name: given.pop(name) for name in role_names}
+            units, labs = (_pairs(said.pop(flag, None), flag) for flag in ("unit", "lab"))
+            picked = bool(said.pop("inputs_picked", False))
+            rest: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in said.items() if v is not None}
+            command(**given, options=options, roles=Roles(**rest, units=units, labs=labs, picked=picked))
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.name not in ("options", "roles")]
+        added = {name: _ROLES[name] for name in role_names} | _READING
+        extra = [
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=False if name == "inputs_picked" else None,
+                annotation=kind,
+            )
+            for name, kind in added.items()
+        ]
+        gathered.__signature__ = inspect.Signature([*own, *extra])  # type: ignore[attr-defined]
+        gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *extra)}
+        return gathered
+
+    return decorate
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar on standard error, where that is a terminal."""
+    from rich import console, progress
+
+    errors = console.Console(stderr=True)
+    with progress.Progress(console=errors, transient=True, disable=not errors.is_terminal) as bar:
+        task = bar.add_task("Starting", total=1)
+        yield Progress(lambda share, stage: bar.update(task, completed=share, description=stage))
+
+
+def say(lines: Iterable[str], err: bool = False) -> None:
+    """Print text that may come from a file, without the control characters that would drive a terminal."""
+    for line in lines:
+        typer.echo("".join(character if character.isprintable() else " " for character in line), err=err)
+
+
+def say_results(results: dict[str, Any]) -> None:
+    from clinml.reporting import sentences
+
+    findings = [
+        f"  {'!' if finding['limits'] else '-'} {finding['message']}"
+        for finding in results["findings"]
+        if finding["code"] != "unit-inferred"
+    ]
+    inferred = sum(finding["code"] == "unit-inferred" for finding in results["findings"])
+    findings += [f"  - Units inferred from the values: {inferred}. 'clinml inspect' lists them."] * bool(inferred)
+    say([sentences.headline(results), sentences.patients(results), *sentences.summary(results)])
+    say(["Findings:", *findings] if findings else [])
+
+
+def require_apart(out: Path, *inputs: Path) -> None:
+    """Refuse an output that would take the place of an input, or of a study's own file."""
+    is_in_study = (out.parent / "study.json").is_file() and (
+        out.suffix in (".parquet", ".json", ".skops") or out.name == "predictions.csv"
+    )
+    if out.exists() and (is_in_study or any(path.exists() and out.samefile(path) for path in inputs)):
+        raise ClinmlError(f"{out} is an input, and would be lost. Choose another name for --out.")

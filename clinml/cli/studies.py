@@ -1,0 +1,94 @@
+"""Commands that make a study, and write it up."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from clinml.cli.options import ALL_ROLES, Data, Jobs, StudyFolder, progress_bar, reads_table, say, say_results
+from clinml.data.roles import Roles
+from clinml.errors import ClinmlError
+from clinml.files import require_free
+
+
+@reads_table(*ALL_ROLES)
+def run(
+    data: Data,
+    out: Annotated[Path, typer.Option(help="A new folder for the study.")],
+    preset: Annotated[str | None, typer.Option(help="A ready-made recipe. By default, auto.", metavar="NAME")] = None,
+    recipe: Annotated[Path | None, typer.Option(help="A recipe in TOML.")] = None,
+    seed: Annotated[int | None, typer.Option(help="In place of the recipe's seed.")] = None,
+    split_by: Annotated[str | None, typer.Option(help="Hold out each site or period in turn.", metavar="COL")] = None,
+    subgroup: Annotated[list[str] | None, typer.Option(help="Report by this column too.", metavar="COL")] = None,
+    jobs: Jobs = None,
+    scheduler: Annotated[str | None, typer.Option(help="Fit on this Dask scheduler.", metavar="ADDRESS")] = None,
+    *,
+    options: Any,
+    roles: Roles,
+) -> None:
+    """Train and test a model, and save the study."""
+    import clinml
+
+    if preset and recipe:
+        raise ClinmlError("Give either --preset or --recipe, not both.")
+    design = clinml.Recipe.from_file(recipe) if recipe else clinml.preset(preset or "auto")
+    if seed is not None:
+        design = design.changed(seed=seed)
+    if split_by:
+        design = design.changed(validation=design.validation.changed(scheme="site", by=split_by))
+    if subgroup:
+        design = design.changed(subgroups=subgroup)
+    require_free(out)
+    with clinml.Workers(jobs, scheduler) as workers, progress_bar() as progress:
+        cohort = clinml.make_cohort(clinml.read_table(data, options), roles.without(design.validation.by))
+        study = clinml.run_study(cohort, design, workers=workers, progress=progress)
+    clinml.save_study(study, out)
+    say_results(clinml.study_results(study))
+    say([f"Saved the study in {out}."])
+
+
+def report(
+    study: StudyFolder,
+    out: Annotated[
+        Path, typer.Option(help=".html or .pdf; .xlsx for the tables, .zip for the figures, .py for a script.")
+    ],
+    section: Annotated[
+        list[str] | None, typer.Option(help="Only this section. May be repeated.", metavar="NAME")
+    ] = None,
+    title: Annotated[str | None, typer.Option(help="By default, the study's name.")] = None,
+    authors: Annotated[str | None, typer.Option(help="As they should be printed.")] = None,
+    answers: Annotated[Path | None, typer.Option(help='TRIPOD+AI answers in TOML, as in: 17 = "Approved by…"')] = None,
+    panel: Annotated[bool, typer.Option("--panel", help="Find the smallest panel of tests.")] = False,
+    learning_curve: Annotated[bool, typer.Option("--learning-curve", help="Draw the learning curve.")] = False,
+    shortcuts: Annotated[bool, typer.Option("--shortcuts", help="Show what the published shortcuts do.")] = False,
+    validation: Annotated[list[Path] | None, typer.Option(help="A folder from 'clinml validate' to include.")] = None,
+    jobs: Jobs = None,
+) -> None:
+    """Write a study's report."""
+    import clinml
+    from clinml.storage.validation_folder import load_validation
+
+    notes = _answers(answers) | {key: text for key, text in (("title", title), ("authors", authors)) if text}
+    opened = clinml.load_study(study)
+    opened.validations += [
+        results for results in map(load_validation, validation or []) if results not in opened.validations
+    ]
+    analyses = {clinml.smallest_panel: panel, clinml.learning_curve: learning_curve, clinml.shortcut_effects: shortcuts}
+    with progress_bar() as progress:
+        for analysis in filter(analyses.get, analyses):
+            analysis(opened, clinml.Workers(jobs), progress)
+        clinml.write_report(opened, out, section, notes, progress)
+    say([f"Wrote {out}."])
+
+
+def _answers(path: Path | None) -> dict[str, str]:
+    from clinml.reporting.tripod import ITEMS
+
+    try:
+        answers = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path else {}
+    except (OSError, ValueError) as error:
+        raise ClinmlError(f"Cannot read the answers in {path}: {error}.") from error
+    for key in answers.keys() - {"title", "authors", *map(str, ITEMS)}:
+        raise ClinmlError(f"'{key}' in {path} is not an item number from 1 to {len(ITEMS)}.")
+    return {key: str(answer) for key, answer in answers.items()}

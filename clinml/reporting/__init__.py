@@ -1,0 +1,1 @@
+"""Figures, sentences and documents. Each is defined once, for the screen, HTML, PDF and Excel alike."""

@@ -1,0 +1,127 @@
+"""A figure, described apart from the library that draws it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+# One colour-blind-safe palette, after Okabe and Ito, that reads on light and on dark. Each colour has one meaning.
+EVENT = "#D55E00"
+NO_EVENT = "#2B8CC4"
+SYNTHETIC = "#009E73"
+MODEL = "#8B68C8"
+REFERENCE = "#8A8A8A"
+RIVALS = ("#E69F00", "#CC79A7", "#56B4E9", "#A89B22", "#A0705A")
+DASHES = ("dash", "dot", "dashdot")
+LOW_TO_HIGH = (NO_EVENT, "#E4E4E4", EVENT)
+WORSE_TO_BETTER = ("#F3EFFA", "#A58AD6")
+Values = Any  # a list, array or Series
+
+
+@dataclass(frozen=True)
+class Line:
+    """``area`` draws it as the steps of a histogram."""
+
+    x: Values
+    y: Values
+    name: str = ""
+    colour: str = MODEL
+    dash: str = "solid"
+    area: bool = False
+    marked: bool = False
+
+
+@dataclass(frozen=True)
+class Band:
+    x: Values
+    low: Values
+    high: Values
+    colour: str = MODEL
+
+
+@dataclass(frozen=True)
+class Bars:
+    """Horizontal bars at the rows ``y``."""
+
+    length: Values
+    y: Values
+    name: str = ""
+    colour: str = MODEL
+    start: Values = 0
+    texts: list[str] | None = None
+    thickness: float = 0.7
+    hatched: bool = False
+
+
+@dataclass(frozen=True)
+class Dots:
+    """A few summary points, with horizontal intervals where ``low`` and ``high`` are given."""
+
+    x: Values
+    y: Values
+    name: str = ""
+    colour: str = MODEL
+    low: Values = None
+    high: Values = None
+    marker: str = "circle"
+
+
+@dataclass(frozen=True)
+class Cloud:
+    """A point for each patient. A document shows it only as an image."""
+
+    x: Values
+    y: Values
+    name: str = ""
+    colour: str = MODEL
+    marker: str = "circle"
+
+
+@dataclass(frozen=True)
+class Heat:
+    """``z`` is rows by columns, at the places ``x`` and ``y``. ``contour`` is a level to outline."""
+
+    z: Values
+    x: Values
+    y: Values
+    name: str
+    colours: tuple[str, ...]
+    limits: tuple[float, float]
+    texts: list[list[str]] | None = None
+    contour: float | None = None
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A vertical line."""
+
+    x: float
+    name: str = ""
+
+
+Layer = Line | Band | Bars | Dots | Cloud | Heat | Rule
+
+
+@dataclass(frozen=True)
+class Axis:
+    """``names`` label the places 0, 1, 2 and so on; on the y axis, from the top."""
+
+    title: str = ""
+    limits: tuple[float, float] | None = None
+    percent: bool = False
+    names: list[str] | None = None
+    bare: bool = False
+
+
+@dataclass(frozen=True)
+class Chart:
+    x: Axis
+    y: Axis
+    layers: list[Layer] = field(default_factory=list)
+
+    @property
+    def shows_patients(self) -> bool:
+        return any(isinstance(layer, Cloud) for layer in self.layers)
+
+
+def shorten(text: str, most: int = 46) -> str:
+    """A label that leaves room for its figure. The table has it in full."""
+    return text if len(text) <= most else f"{text[: most * 3 // 5]}…{text[-(most * 2 // 5) + 1 :]}"

@@ -1,0 +1,212 @@
+"""The study report as sections of sentences and exhibits. HTML, PDF, the workbook and the figures all come from it."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+from clinml.errors import ClinmlError, suggest
+from clinml.evidence import importance
+from clinml.evidence.results import Results, study_results
+from clinml.evidence.synthetic import study_resamplers, synthetic_check
+from clinml.progress import Progress
+from clinml.reporting import sentences, tripod
+from clinml.reporting.exhibit import Exhibit, table_of
+from clinml.reporting.exhibits import cohort, comparison, explanation, performance, synthetic
+from clinml.reporting.methods_text import methods_paragraph
+from clinml.reporting.repeat import repeat_command
+from clinml.study.study import Study
+
+Content = list[str | Exhibit | None]
+MOST_LIMITS_ON_PAGE_ONE = 6
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    paragraphs: list[str]
+    exhibits: list[Exhibit]
+
+
+@dataclass(frozen=True)
+class Document:
+    """``opening`` is page one, which stands alone: its headings with their paragraphs."""
+
+    title: str
+    byline: str
+    headline: str
+    opening: dict[str, list[str]]
+    sections: list[Section] = field(default_factory=list)
+
+    @property
+    def exhibits(self) -> list[Exhibit]:
+        return [exhibit for section in self.sections for exhibit in section.exhibits]
+
+
+@dataclass(frozen=True)
+class _Sources:
+    study: Study
+    results: Results
+    notes: Mapping[str, str]
+    progress: Progress
+
+
+def _patients(sources: _Sources) -> Content:
+    entries = sources.results["cohort"]
+    return [cohort.flow(sources.results), cohort.characteristics(entries), cohort.missing_values(entries)]
+
+
+def _methods(sources: _Sources) -> Content:
+    return [methods_paragraph(sources.study), sentences.sample_size(sources.results["sample_size"])]
+
+
+def _comparison(sources: _Sources) -> Content:
+    results = sources.results
+    if not results["comparison"]:
+        return [comparison.failures(results)]
+    return [
+        sentences.comparison(results),
+        comparison.ablation(results),
+        comparison.heat_map(results),
+        *(comparison.overlaid(results, column) for column in ("sensitivity", "precision")),
+        *(comparison.leaderboard(results, part) for part in comparison.PARTS),
+        comparison.ranks(results),
+        comparison.paired_tests(results),
+        comparison.failures(results),
+    ]
+
+
+def _evidence(results: Results) -> list[Exhibit]:
+    parts = [performance.metrics, performance.roc, performance.precision_recall, performance.calibration]
+    parts += [performance.decision_curve, performance.risk_distribution, performance.confusion, performance.thousand]
+    return [part(results) for part in parts]
+
+
+def _performance(sources: _Sources) -> Content:
+    return [*_evidence(sources.results), performance.baselines(sources.results)]
+
+
+def _synthetic(sources: _Sources) -> Content:
+    checks = [synthetic_check(sources.study, name, sources.progress) for name in study_resamplers(sources.study)]
+    if not checks:
+        return []
+    overlays = [
+        synthetic.overlay(check, check.distances["feature"].iloc[0]) for check in checks[:1] if len(check.distances)
+    ]
+    maps, distances = map(synthetic.tsne, checks), map(synthetic.distances, checks)
+    return [*map(synthetic.sentence, checks), synthetic.summary(checks), *maps, *overlays, *distances]
+
+
+def _importance(sources: _Sources) -> Content:
+    study = sources.study
+    values, impurity = importance.shap_values(study, sources.progress), importance.impurity_importance(study)
+    content: Content = [
+        explanation.permutation(importance.permutation_importance(study, sources.progress)),
+        None if impurity is None else explanation.impurity(impurity),
+        explanation.shap_bar(values),
+        explanation.shap_beeswarm(values),
+    ]
+    if study.candidate().reducer.name == "anova":
+        pair = importance.strongest_numbers(study)[:2]
+        content += [
+            explanation.f_values(importance.f_values(study)),
+            explanation.surface(study, *pair) if pair[1:] else None,
+        ]
+    return content
+
+
+def _further(sources: _Sources) -> Content:
+    """Only what the user has asked to have computed."""
+    panel, curve, shortcuts = map(sources.study.kept_table, ("smallest-panel", "learning-curve", "shortcuts"))
+    return [
+        None if panel is None else explanation.smallest_panel(sources.study, panel),
+        None if curve is None else explanation.learning_curve(curve),
+        None if shortcuts is None else explanation.shortcuts(shortcuts),
+    ]
+
+
+def _external(sources: _Sources) -> Content:
+    content: Content = []
+    for number, results in enumerate(sources.study.validations, 1):
+        earlier = (
+            " It had another threshold or model then." if results["threshold"] != sources.results["threshold"] else ""
+        )
+        said = [sentences.patients(results), sentences.testing(results) + earlier, sentences.headline(results)]
+        content.append(" ".join([*said, *sentences.limits(results)]))
+        exhibits = [
+            *_evidence(results),
+            performance.subgroups(results),
+            cohort.shift(results),
+            cohort.findings(results),
+        ]
+        content += [
+            replace(each, key=f"site-{number}-{each.key}", title=f"{each.title}: {results['source']}")
+            for each in exhibits
+        ]
+    return content
+
+
+def _repeating(sources: _Sources) -> Content:
+    study = sources.study
+    command = repeat_command(study)
+    rows = [("Command", command), ("Seed", str(study.recipe.seed)), ("Data digest (SHA-256)", study.cohort.digest)]
+    rows.append(("Versions", ", ".join(f"{name} {version}" for name, version in study.versions.items())))
+    if "--recipe" in command:
+        rows += [
+            ("" if at else "recipe.toml", part) for at, part in enumerate(study.recipe.to_toml().strip().split("\n\n"))
+        ]
+    reading = "The same data, recipe and seed give the same figures, on any number of cores."
+    return [Exhibit("repeat", "Command and versions", reading, table_of(rows, "Item", "Value"))]
+
+
+SECTIONS: dict[str, tuple[str, Callable[[_Sources], Content]]] = {
+    "patients": ("Patients", _patients),
+    "methods": ("Methods", _methods),
+    "comparison": ("Comparison of candidates", _comparison),
+    "performance": ("How well the model does", _performance),
+    "subgroups": ("Performance by group", lambda sources: [performance.subgroups(sources.results)]),
+    "synthetic": ("Synthetic data", _synthetic),
+    "importance": ("What the model relies on", _importance),
+    "further": ("Further analyses", _further),
+    "external": ("External validation", _external),
+    "findings": ("Findings", lambda sources: [cohort.findings(sources.results)]),
+    "repeat": ("Repeating this study", _repeating),
+    "tripod": ("Appendix: TRIPOD+AI", lambda sources: [tripod.appendix(sources.study, sources.notes)]),
+}
+
+
+def study_document(
+    study: Study,
+    sections: Collection[str] | None = None,
+    notes: Mapping[str, str] | None = None,
+    progress: Progress | None = None,
+) -> Document:
+    """``notes`` adds to the study's own: the ``title``, the ``authors``, and TRIPOD+AI answers by item number."""
+    for name in (name for name in sections or () if name not in SECTIONS):
+        raise ClinmlError(f"The report has no section '{name}'. {suggest(name, SECTIONS)}")
+    results, given = (
+        study_results(study),
+        {key: text for key, text in (study.author_notes | dict(notes or {})).items() if text},
+    )
+    sources = _Sources(study, results, {"1": given.get("title", ""), **given}, progress or Progress())
+    limits = sentences.limits(results)
+    if len(limits) > MOST_LIMITS_ON_PAGE_ONE:
+        limits[MOST_LIMITS_ON_PAGE_ONE:] = [f"{len(limits) - MOST_LIMITS_ON_PAGE_ONE} more are among the findings."]
+    external = [
+        f"At {each['source']}, the AUC was {sentences.estimate(each, 'auc')}." for each in study.validations[-3:]
+    ]
+    document = Document(
+        given.get("title", study.name),
+        " · ".join(filter(None, [given.get("authors"), study.created[:10]])),
+        sentences.headline(results),
+        {
+            "The question": [sentences.question(results)],
+            "The patients": [sentences.patients(results)],
+            "The answer": [f"The model is: {results['model']['label']}.", *sentences.summary(results), *external],
+            "What limits it": limits + ([] if external else ["It has not been tested on another hospital's patients."]),
+        },
+    )
+    for name, (title, build) in SECTIONS.items():
+        content = build(sources) if sections is None or name in sections else []
+        paragraphs, exhibits = ([each for each in content if isinstance(each, kind)] for kind in (str, Exhibit))
+        if paragraphs or exhibits:
+            document.sections.append(Section(title, paragraphs, exhibits))  # type: ignore[arg-type]
+    return document

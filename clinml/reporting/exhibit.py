@@ -1,0 +1,86 @@
+"""An Exhibit: one piece of evidence as a table, the figure drawn from it, and a sentence on how to read it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from clinml.reporting.chart import Chart
+
+
+@dataclass(frozen=True)
+class Number:
+    """A figure in a table: text in a document, and numbers in a workbook."""
+
+    value: float | None
+    style: str = ".3f"
+    low: float | None = None
+    high: float | None = None
+    sd: float | None = None
+
+    @classmethod
+    def of(cls, interval: Mapping[str, Any], style: str = ".3f") -> "Number":
+        return cls(interval["value"], style, interval["low"], interval["high"])
+
+    def _text(self, value: float | None) -> str:
+        if value is None or math.isnan(value):
+            return "–"
+        text = format(value, self.style)
+        return text.replace("-", "−") if text.strip("-+0.%") else text.lstrip("-+")
+
+    @property
+    def point(self) -> str:
+        return self._text(self.value)
+
+    @property
+    def span(self) -> str:
+        return f"{self._text(self.low)} to {self._text(self.high)}"
+
+    def __str__(self) -> str:
+        if self.sd is not None:
+            return f"{self.point} ± {self._text(self.sd)}"
+        return self.point if self.low is None else f"{self.point} ({self.span})"
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """``printed`` is false for a table of a figure's coordinates, which only the workbook holds."""
+
+    key: str
+    title: str
+    reading: str
+    table: pd.DataFrame | None = None
+    chart: Chart | None = None
+    printed: bool = True
+
+    def texts(self) -> pd.DataFrame:
+        """The table as it is shown."""
+        return pd.DataFrame() if self.table is None else self.table.map(_cell_text).astype(str)
+
+    def numbers(self) -> pd.DataFrame:
+        """The table for a workbook, with each interval in three columns."""
+        columns: dict[str, Any] = {}
+        for name, cells in ({} if self.table is None else self.table).items():
+            columns[name] = [cell.value if isinstance(cell, Number) else cell for cell in cells]
+            for part in ("low", "high", "sd"):
+                values = [getattr(cell, part, None) for cell in cells]
+                if any(value is not None for value in values):
+                    columns[f"{name}, {part}"] = values
+        return pd.DataFrame(columns, dtype=object)
+
+
+def _cell_text(cell: Any) -> str:
+    if isinstance(cell, float):
+        return str(Number(cell))
+    return "–" if cell is None else f"{cell:,}" if isinstance(cell, int) else str(cell)
+
+
+def table_of(rows: list[Any], *columns: str) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(columns), dtype=object)
+
+
+def risk_text(risk: float) -> str:
+    """A risk in percent. It never reads as certain."""
+    return "under 0.1%" if risk < 0.001 else "over 99.9%" if risk > 0.999 else f"{risk:.1%}"

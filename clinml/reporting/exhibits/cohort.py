@@ -1,0 +1,179 @@
+"""Who the patients are."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from clinml.data.inputs import plain_number
+from clinml.evidence.readings import HOW_TO_READ
+from clinml.evidence.results import Results
+from clinml.findings import without_rows
+from clinml.reporting.chart import (
+    EVENT,
+    LOW_TO_HIGH,
+    MODEL,
+    NO_EVENT,
+    REFERENCE,
+    Axis,
+    Bars,
+    Chart,
+    Dots,
+    Heat,
+    Layer,
+    Line,
+    Rule,
+)
+from clinml.reporting.exhibit import Exhibit, Number, table_of
+from clinml.reporting.exhibits.masking import SMALL, masked
+
+WITH, WITHOUT = "With the outcome", "Without it"
+MOST_BARS = 25
+Entries = list[dict[str, Any]]
+
+
+def flow(results: Results) -> Exhibit:
+    rows = [("Rows in the file", results["file_rows"])]
+    if dropped := results["file_rows"] - results["rows"]:
+        rows += [("Left out: see the findings", dropped), ("Rows analysed", results["rows"])]
+    if results["patients"] < results["rows"]:
+        rows.append(("Different patients among them", results["patients"]))
+    rows += [(WITH, results["events"]), (WITHOUT, results["rows"] - results["events"])]
+    if results["kind"] == "study":
+        tested = results["tested"]["rows"]
+        trained = results["rows"] - tested if results["validation"]["scheme"] == "holdout" else results["rows"]
+        rows += [("Rows that the final model was fitted on", trained), ("Rows scored while held out", tested)]
+    return Exhibit("flow", "Participant flow", "From the file to the figures.", table_of(rows, "Step", "Number"))
+
+
+def balance(events: int, rows: int) -> Exhibit:
+    groups = [(WITH, events, EVENT), (WITHOUT, rows - events, NO_EVENT)]
+    bars: list[Layer] = [
+        Bars([n], [at], "", colour, texts=[f"{n:,} ({n / rows:.0%})"]) for at, (_, n, colour) in enumerate(groups)
+    ]
+    chart = Chart(Axis("Rows", (0, 1.25 * max(events, rows - events))), Axis(names=[WITH, WITHOUT]), bars)
+    table = table_of([group[:2] for group in groups], "Group", "Rows")
+    return Exhibit(
+        "balance", "Class balance", "The rarer group limits what can be learned.", table, chart, printed=False
+    )
+
+
+def _category_cells(group: dict[str, Any]) -> list[str]:
+    cells = masked(group["counts"])
+    return [cell if isinstance(cell, str) else f"{cell:,} ({cell / max(group['known'], 1):.0%})" for cell in cells]
+
+
+def _quartiles(group: dict[str, Any]) -> str:
+    if group["known"] < SMALL:
+        return "too few"
+    low, median, high = (plain_number(value) for value in group["quartiles"])
+    return f"{median} ({low} to {high})"
+
+
+def characteristics(entries: Entries) -> Exhibit:
+    rows = []
+    for entry in entries:
+        if entry["categories"]:
+            names = (f"{entry['label']}: {category}" for category in entry["categories"])
+            rows += zip(names, _category_cells(entry["events"]), _category_cells(entry["others"]), strict=True)
+        else:
+            name = ", ".join(filter(None, [entry["label"], entry["unit"]]))
+            rows.append((name, _quartiles(entry["events"]), _quartiles(entry["others"])))
+    sizes = [entries[0][group]["known"] + entries[0][group]["missing"] for group in ("events", "others")]
+    table = table_of(rows, "Input", f"{WITH} ({sizes[0]:,})", f"{WITHOUT} ({sizes[1]:,})")
+    return Exhibit("cohort", "Patients by outcome", f"{HOW_TO_READ['cohort']} Counts under {SMALL} are masked.", table)
+
+
+def missing_values(entries: Entries) -> Exhibit:
+    def share(group: dict[str, Any]) -> Number | str:
+        return (
+            f"<{SMALL} rows"
+            if 0 < group["missing"] < SMALL
+            else Number(group["missing"] / (group["missing"] + group["known"]), ".1%")
+        )
+
+    gaps = sorted(entries, key=lambda entry: -entry["events"]["missing"] - entry["others"]["missing"])
+    rows = [
+        (e["label"], share(e["events"]), share(e["others"]))
+        for e in gaps
+        if e["events"]["missing"] + e["others"]["missing"]
+    ]
+    if not rows:
+        return Exhibit("missing", "Missing values", "No input has a missing value.")
+    top = rows[:MOST_BARS]
+    shares = [[cell.value if isinstance(cell, Number) else 0 for cell in row[1:]] for row in top]
+    reading = "A test that is missing more often in one group can carry information that may not hold elsewhere."
+    chart = Chart(
+        Axis("Share missing", percent=True), Axis(names=[row[0] for row in top]), _paired(*np.transpose(shares))
+    )
+    return Exhibit(
+        "missing",
+        "Missing values",
+        reading,
+        table_of(rows, "Input", WITH, WITHOUT),
+        chart,
+        printed=len(rows) > MOST_BARS,
+    )
+
+
+def _paired(events: Any, others: Any) -> list[Layer]:
+    places = np.arange(len(events))
+    return [
+        Bars(events, places - 0.2, WITH, EVENT, thickness=0.38),
+        Bars(others, places + 0.2, WITHOUT, NO_EVENT, thickness=0.38, hatched=True),
+    ]
+
+
+def by_outcome(x: Any, events: Any, others: Any) -> list[Layer]:
+    """Two overlaid histograms."""
+    return [Line(x, events, WITH, EVENT, area=True), Line(x, others, WITHOUT, NO_EVENT, "dash", area=True)]
+
+
+def distribution(table: pd.DataFrame, label: str, unit: str) -> Exhibit:
+    share = Axis("Share of the group", percent=True)
+    if table["x"].dtype == float:
+        chart = Chart(
+            Axis(", ".join(filter(None, [label, unit]))),
+            share,
+            by_outcome(table["x"], table["events"], table["others"]),
+        )
+    else:
+        chart = Chart(share, Axis(names=table["x"].tolist()), _paired(table["events"], table["others"]))
+    reading = "The further apart the two groups lie, the more this input says by itself."
+    return Exhibit("distribution", label, reading, table, chart, printed=False)
+
+
+def correlations(table: pd.DataFrame) -> Exhibit:
+    places, names = list(range(len(table))), table.columns.tolist()
+    chart = Chart(
+        Axis(names=names), Axis(names=names), [Heat(table, places, places, "Rank correlation", LOW_TO_HIGH, (-1, 1))]
+    )
+    reading = "Strongly correlated inputs share their importance, so each can look weaker than it is."
+    return Exhibit("correlations", "Correlations", reading, table.rename_axis(" ").reset_index(), chart, printed=False)
+
+
+def shift(results: Results) -> Exhibit:
+    entries = sorted(results["shift"], key=lambda entry: -abs(entry["shift"] or 0))
+    rows = [
+        (
+            ", ".join(filter(None, [entry["label"], entry["unit"]])),
+            *(Number(entry[site], ",.1f" if abs(entry["training"]) >= 10 else ".2f") for site in ("training", "here")),
+            Number(entry["shift"], "+.2f"),
+            *(Number(entry[f"missing_{site}"], ".0%") for site in ("training", "here")),
+        )
+        for entry in entries
+    ]
+    top = entries[:MOST_BARS]
+    moved = Dots([entry["shift"] or 0 for entry in top], range(len(top)), colour=MODEL)
+    layers: list[Layer] = [Rule(-0.25), Rule(0.25), Line([0, 0], [-1, len(top)], colour=REFERENCE), moved]
+    chart = Chart(
+        Axis("Shift from the training patients, in standard deviations"), Axis(names=[e["label"] for e in top]), layers
+    )
+    table = table_of(rows, "Input", "Mean in training", "Mean here", "Shift", "Missing in training", "Missing here")
+    return Exhibit("shift", "How the patients differ", HOW_TO_READ["shift"], table, chart)
+
+
+def findings(results: Results) -> Exhibit:
+    rows = [(finding["code"], without_rows(finding["message"])) for finding in results["findings"]]
+    reading = "Everything that was left out, changed or approximated." if rows else "Nothing was left out or changed."
+    return Exhibit("findings", "All findings", reading, table_of(rows, "Code", "Finding") if rows else None)

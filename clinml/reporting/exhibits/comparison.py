@@ -1,0 +1,118 @@
+"""Candidates against each other."""
+
+import numpy as np
+import pandas as pd
+
+from clinml.evidence.readings import HOW_TO_READ
+from clinml.evidence.results import Results
+from clinml.reporting.chart import MODEL, REFERENCE, WORSE_TO_BETTER, Axis, Chart, Dots, Heat, Layer, Line, Rule
+from clinml.reporting.exhibit import Exhibit, Number, table_of
+from clinml.reporting.exhibits.performance import DIAGONAL, curve_chart
+from clinml.study.own_cut import METRICS
+
+PARTS = {"cv": "cross-validated, mean ± SD", "held_out": "held out", "training": "on the training rows"}
+MOST_RANKED = 24
+
+
+def _finished(results: Results) -> dict[str, Results]:
+    return {row["name"]: row for row in results["candidates"] if not row["error"]}
+
+
+def _p(value: float) -> Number | str:
+    return "<0.001" if value < 0.001 else Number(value)
+
+
+def leaderboard(results: Results, part: str) -> Exhibit:
+    def cell(row: Results, metric: str) -> Number:
+        return Number(row["cv_mean"][metric], sd=row["cv_sd"][metric]) if part == "cv" else Number(row[part][metric])
+
+    rows = [(row["label"], *(cell(row, metric) for metric in METRICS)) for row in _finished(results).values()]
+    table = table_of(rows, "Candidate", *METRICS.values())
+    return Exhibit(f"leaderboard-{part}", f"Leaderboard, {PARTS[part]}", HOW_TO_READ["candidates"], table)
+
+
+def failures(results: Results) -> Exhibit | None:
+    rows = [(row["label"], row["error"]) for row in results["candidates"] if row["error"]]
+    reading = "These could not be fitted. The others are unaffected."
+    return Exhibit("failures", "Failed candidates", reading, table_of(rows, "Candidate", "Cause")) if rows else None
+
+
+def overlaid(results: Results, column: str) -> Exhibit:
+    rows, is_roc = _finished(results), column == "sensitivity"
+    curves = {rows[name]["label"]: curve for name, curve in results["comparison"]["curves"].items()}
+    table, chart = curve_chart(curves, column, [DIAGONAL] if is_roc else [])
+    title = f"{'ROC' if is_roc else 'Precision-recall'} curves of the {'leading ' if len(curves) < len(rows) else ''}candidates"
+    return Exhibit(
+        f"candidates-{column}", title, "All are scored on the same held-out patients.", table, chart, printed=False
+    )
+
+
+def heat_map(results: Results, metric: str = "auc") -> Exhibit:
+    cells = []
+    for row in _finished(results).values():
+        classifier, _, configuration = row["label"].partition(" · ")
+        cells.append((configuration or "As designed", classifier, row["held_out"][metric]))
+    table = (
+        pd.DataFrame(cells)
+        .pivot(index=0, columns=1, values=2)
+        .astype(float)
+        .rename_axis(index="Configuration", columns=None)
+    )
+    if table.shape[1] > max(6, len(table)):
+        table = table.T.rename_axis(index="Classifier", columns=None)
+    texts = table.map(lambda value: "" if np.isnan(value) else f"{value:.3f}").to_numpy().tolist()
+    limits = (table.min(axis=None), table.max(axis=None) + 1e-9)
+    heat = Heat(table, range(table.shape[1]), range(len(table)), METRICS[metric], WORSE_TO_BETTER, limits, texts)
+    chart = Chart(Axis(names=table.columns.tolist()), Axis(names=table.index.tolist()), [heat])
+    title = f"Held-out {METRICS[metric]} by model and configuration"
+    return Exhibit(
+        "heat-map", title, "Darker is better. Small differences are chance.", table.reset_index(), chart, printed=False
+    )
+
+
+def ranks(results: Results, metric: str = "auc") -> Exhibit:
+    """The table has every metric's ranks, and the critical-difference diagram shows one."""
+    tests, rows = results["comparison"]["friedman"], _finished(results)
+    difference, mean_ranks = results["comparison"]["critical_difference"], tests[metric]["mean_ranks"]
+    order = sorted(rows, key=lambda name: mean_ranks[name] or 0)
+    body = [(rows[name]["label"], *(Number(tests[m]["mean_ranks"][name], ".1f") for m in METRICS)) for name in order]
+    table = table_of([*body, ("Friedman's p", *(_p(tests[m]["p"]) for m in METRICS))], "Candidate", *METRICS.values())
+    top = np.array([mean_ranks[name] for name in order[:MOST_RANKED]], float)
+    near, places = top <= top[0] + difference, np.arange(len(top))
+    layers: list[Layer] = [
+        Line([top[0], top[0] + difference], [0, 0], f"Critical difference ({difference:.1f})"),
+        Rule(top[0] + difference),
+        Dots(top[near], places[near], "Not told apart from the best", MODEL),
+        *([] if near.all() else [Dots(top[~near], places[~near], "Ranked worse", REFERENCE, marker="square")]),
+    ]
+    names = [rows[name]["label"] for name in order[:MOST_RANKED]]
+    chart = Chart(Axis(f"Mean rank by {METRICS[metric]} over the folds (1 is best)"), Axis(names=names), layers)
+    reading = f"{HOW_TO_READ['comparison']} Folds share training rows, so take these tests as a guide."
+    return Exhibit("ranks", "Friedman ranks", reading, table, chart)
+
+
+def paired_tests(results: Results) -> Exhibit:
+    rows = _finished(results)
+    body = [
+        (rows[t["name"]]["label"], Number.of(t, "+.3f"), _p(t["p"]), _p(t["p_holm"]))
+        for t in results["comparison"]["delong"]
+    ]
+    reading = (
+        "The winner against each other candidate, on held-out patients. A corrected p below 0.05 is a clear difference."
+    )
+    return Exhibit(
+        "delong", "Paired DeLong tests", reading, table_of(body, "Candidate", "Winner's lead in AUC", "p", "p, Holm")
+    )
+
+
+def ablation(results: Results) -> Exhibit | None:
+    rows = _finished(results)
+    body = [
+        (
+            f"{each['variant']}: {rows[each['name']]['label']}",
+            *(Number(rows[each["name"]]["held_out"][m]) for m in METRICS),
+        )
+        for each in results["comparison"]["ablation"]
+    ]
+    reading = "Held-out figures when one step is taken away. A step earns its place only if the AUC falls without it."
+    return Exhibit("ablation", "Ablation", reading, table_of(body, "Variant", *METRICS.values())) if body else None

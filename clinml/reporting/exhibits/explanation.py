@@ -1,0 +1,155 @@
+"""What the model leans on, and what it would do with less."""
+
+import numpy as np
+import pandas as pd
+
+from clinml.clinical.units import pretty
+from clinml.data.inputs import display_names
+from clinml.errors import count
+from clinml.evidence.importance import decision_surface
+from clinml.evidence.readings import HOW_TO_READ
+from clinml.reporting.chart import (
+    EVENT,
+    LOW_TO_HIGH,
+    NO_EVENT,
+    REFERENCE,
+    Axis,
+    Bars,
+    Chart,
+    Cloud,
+    Dots,
+    Heat,
+    Layer,
+    Line,
+    Rule,
+)
+from clinml.reporting.exhibit import Exhibit, Number, table_of
+from clinml.study.study import Study
+
+MOST_SHOWN = 15
+_SHAP = {
+    "tree": "TreeSHAP on the inner classifier, before calibration, for a sample of the study's patients.",
+    "path": "Sampled SHAP values over the whole model, from inputs to risk, for a sample of the study's patients.",
+}
+
+
+def _bars(key: str, title: str, reading: str, axis: Axis, table: pd.DataFrame) -> Exhibit:
+    top = table.head(MOST_SHOWN)
+    chart = Chart(axis, Axis(names=top["feature"].tolist()), [Bars(top["importance"], range(len(top)))])
+    return Exhibit(
+        key,
+        title,
+        reading,
+        table.rename(columns={"feature": "Feature", "importance": axis.title}),
+        chart,
+        printed=False,
+    )
+
+
+def permutation(table: pd.DataFrame) -> Exhibit:
+    reading = "The AUC that is lost when an input is shuffled among held-out patients. It shows reliance, not cause."
+    return _bars("permutation", "Permutation importance", reading, Axis("Loss of AUC"), table)
+
+
+def impurity(table: pd.DataFrame) -> Exhibit:
+    reading = "How much the trees used each feature in training. It favours features with many values."
+    return _bars("impurity", "Impurity importance", reading, Axis("Share of impurity removed", percent=True), table)
+
+
+def f_values(table: pd.DataFrame) -> Exhibit:
+    reading = "How far apart the two groups lie on each feature alone, among training patients."
+    return _bars("f-values", "ANOVA F-values", reading, Axis("F-value"), table)
+
+
+def _mean_shap(values: pd.DataFrame) -> pd.DataFrame:
+    means = values["shap"].abs().groupby(values["feature"]).mean().sort_values(ascending=False)
+    return means.rename("importance").reset_index()
+
+
+def shap_bar(values: pd.DataFrame) -> Exhibit:
+    axis = Axis("Mean absolute SHAP value", percent=True)
+    return _bars("shap-bar", "SHAP importance", _SHAP[values["method"].iloc[0]], axis, _mean_shap(values))
+
+
+def shap_beeswarm(values: pd.DataFrame) -> Exhibit:
+    """It has no table, because each of its points is a patient."""
+    names = _mean_shap(values)["feature"].head(MOST_SHOWN).tolist()
+    points = values[values["feature"].isin(names)]
+    cells = points.groupby(["feature", pd.cut(points["shap"], 60, labels=False)])["shap"]
+    offset = cells.cumcount() - (cells.transform("size") - 1) / 2
+    y = points["feature"].map(names.index) + offset * np.minimum(0.07, 0.8 / cells.transform("size"))
+    high, low = points["rank"] > 0.6, points["rank"] < 0.4
+    kinds = [
+        (~high & ~low, "Middle or missing", REFERENCE, "x"),
+        (low, "Low value", NO_EVENT, "circle"),
+        (high, "High value", EVENT, "triangle-up"),
+    ]
+    layers: list[Layer] = [Rule(0), *(Cloud(points["shap"][rows], y[rows], *look) for rows, *look in kinds)]
+    reading = "Each point is a patient. To the right, the value raised that patient's risk; to the left, it lowered it."
+    return Exhibit(
+        "shap-beeswarm",
+        "SHAP values",
+        reading,
+        None,
+        Chart(Axis("SHAP value", percent=True), Axis(names=names), layers),
+    )
+
+
+def surface(study: Study, across: int, up: int) -> Exhibit:
+    table, inputs = decision_surface(study, across, up), study.cohort.inputs
+    x, y = (", ".join(filter(None, [display_names(inputs)[at], pretty(inputs[at].unit)])) for at in (across, up))
+    heat = Heat(table, table.columns, table.index, "Risk", LOW_TO_HIGH, (0, 1), contour=study.threshold())
+    reading = "The risk over two inputs, with all others at their middle values. The black line is the threshold."
+    long = table.rename_axis(index="Up", columns="Across").stack().rename("Risk").reset_index()
+    return Exhibit("surface", "Decision surface", reading, long, Chart(Axis(x), Axis(y), [heat]), printed=False)
+
+
+def learning_curve(table: pd.DataFrame) -> Exhibit:
+    chart = Chart(Axis("Training rows"), Axis("Held-out AUC"), [Line(table["rows"], table["auc"], marked=True)])
+    return Exhibit("learning-curve", "Learning curve", HOW_TO_READ["learning_curve"], table, chart, printed=False)
+
+
+def panel_sentence(study: Study, table: pd.DataFrame) -> str:
+    best, full = table[table["enough"]].iloc[0], table.iloc[-1]
+    if best["size"] == full["size"]:
+        return f"No shorter list comes within 0.01 of the full model's AUC of {full['auc']:.3f}."
+    labels = dict(zip((each.name for each in study.cohort.inputs), display_names(study.cohort.inputs), strict=True))
+    return (
+        f"{count(best['size'], 'measurement')} of {full['size']} will do: AUC {best['auc']:.3f}, against "
+        f"{full['auc']:.3f} with all. The list: {'; '.join(labels[name] for name in best['inputs'])}."
+    )
+
+
+def smallest_panel(study: Study, table: pd.DataFrame) -> Exhibit:
+    best, full = table[table["enough"]], table.iloc[-1]
+    layers: list[Layer] = [
+        Line([1, full["size"]], [full["auc"] - 0.01] * 2, "Full model, less 0.01", REFERENCE, "dash"),
+        Line(table["size"], table["auc"], marked=True),
+        Dots(best["size"], best["auc"], "Smallest panel", marker="diamond"),
+    ]
+    shown = pd.DataFrame({"Measurements": table["size"], "AUC": table["auc"], "Inputs": table["inputs"].map(", ".join)})
+    reading = f"{panel_sentence(study, table)} {HOW_TO_READ['smallest_panel']}"
+    chart = Chart(Axis("Measurements"), Axis("Held-out AUC"), layers)
+    return Exhibit("smallest-panel", "Smallest panel", reading, shown, chart, printed=False)
+
+
+def shortcuts(table: pd.DataFrame) -> Exhibit:
+    rows = [(name, Number(honest), Number(inflated)) for name, honest, inflated in table.itertuples(index=False)]
+    layers: list[Layer] = [
+        Dots(table["honest"], table.index, "Honest"),
+        Dots(table["inflated"], table.index, "With the shortcut", REFERENCE, marker="x"),
+    ]
+    reading = (
+        "A diagnostic only: the figures with a shortcut would not hold for a new patient. Different patients give "
+        "different figures too, and that may be most of the gap. This does not show what happened in any paper."
+    )
+    chart = Chart(
+        Axis("AUC", (min(0.45, table["honest"].min() - 0.02), 1.01)), Axis(names=table["shortcut"].tolist()), layers
+    )
+    return Exhibit(
+        "shortcuts",
+        "What the published shortcuts do here",
+        reading,
+        table_of(rows, "Shortcut", "Honest AUC", "AUC with the shortcut"),
+        chart,
+    )

@@ -1,0 +1,149 @@
+"""One patient's result, for the Screen page and the patient report."""
+
+import numpy as np
+
+from clinml.clinical.ratios import RATIOS
+from clinml.clinical.units import pretty
+from clinml.data.inputs import Input, plain_number
+from clinml.errors import listing
+from clinml.reporting import sentences
+from clinml.reporting.chart import EVENT, MODEL, NO_EVENT, REFERENCE, Axis, Bars, Chart, Dots, Layer, Line, Rule
+from clinml.reporting.exhibit import Exhibit, Number, risk_text, table_of
+from clinml.screening.model import ScreeningModel
+from clinml.screening.patient import Screening
+
+MOST_REASONS = 8
+
+
+def verdict(screening: Screening) -> str:
+    return f"Screen {'positive' if screening.positive else 'negative'}: risk {risk_text(screening.risk)}"
+
+
+def meaning(screening: Screening) -> str:
+    model, band = screening.model, screening.model.band(screening.risk)
+    picked = " (picked after seeing held-out figures)" if model.threshold_rule.picked else ""
+    return (
+        f"This is the risk of the outcome ({model.outcome}). It is {'at or above' if screening.positive else 'below'} "
+        f"the threshold of {risk_text(model.threshold)}{picked}. Of {band['patients']:,} held-out patients with a similar "
+        f"risk ({band['start']:.0%} to {band['end']:.0%}), {band['events']:,} had the outcome: about "
+        f"{round(100 * band['events'] / band['patients'])} in 100."
+    )
+
+
+def cautions(screening: Screening) -> list[str]:
+    """What must be read before the risk is acted on."""
+    model = screening.model
+    grave = ("no-better-than-chance", "synthetic-data", "kept", "miscalibrated")
+    messages = [finding["message"] for finding in model.evidence["findings"] if finding["code"] in grave]
+    if outside := [f"{model.labels[at]} {screening.typed[at]}" for at in screening.outside_training]:
+        messages.append(f"Outside the range of the training patients, so the risk is less sure: {listing(outside, 4)}.")
+    return messages
+
+
+def about(model: ScreeningModel) -> str:
+    evidence = model.evidence
+    sensitivity, specificity = (
+        f"{evidence['performance'][name]['value']:.0%}" for name in ("sensitivity", "specificity")
+    )
+    return (
+        f"Model: {model.name} ({model.label}). On {evidence['tested']['rows']:,} held-out rows, its AUC was "
+        f"{sentences.estimate(evidence, 'auc')}, with sensitivity {sensitivity} and specificity {specificity}."
+    )
+
+
+def reference_interval(each: Input, unit: str | None, sex: str | None = None) -> str:
+    """The usual adult interval in a unit; for both sexes, where it differs and the sex is not known."""
+    if not each.lab:
+        return ""
+    texts = []
+    for who, bounds in each.lab.reference.items():
+        if who == "all" or sex in (None, who):
+            low, high = (plain_number(value) for value in each.from_model(np.array(bounds, float), unit))
+            span = f"under {high}" if np.isinf(bounds[0]) else f"{low}–{high}"
+            texts.append(span if who == "all" else f"{span} {'women' if who == 'female' else 'men'}")
+    return ", ".join(texts)
+
+
+def ratios(screening: Screening) -> Exhibit | None:
+    rows = [
+        (RATIOS[name].label, f"{plain_number(value)} {RATIOS[name].unit}".strip())
+        for name, value in screening.ratios.items()
+    ]
+    reading = "Only ratios whose parts were all measured. They use conventional units."
+    return Exhibit("ratios", "Ratios", reading, table_of(rows, "Ratio", "Value")) if rows else None
+
+
+def waterfall(screening: Screening) -> Exhibit:
+    start, reasons = screening.reasons
+    steps = [
+        (f"{name} = {value}" if value else name, effect) for name, value, effect in reasons.itertuples(index=False)
+    ]
+    if len(steps) > MOST_REASONS + 1:
+        steps[MOST_REASONS:] = [("All the others", sum(effect for _, effect in steps[MOST_REASONS:]))]
+    names, effects = [name for name, _ in steps], np.array([effect for _, effect in steps])
+    starts, places = start + np.cumsum(effects) - effects, np.arange(1, len(steps) + 1)
+    layers: list[Layer] = [
+        Bars([start], [0], colour=REFERENCE, texts=[risk_text(start)]),
+        Bars([screening.risk], [len(steps) + 1], colour=MODEL, texts=[risk_text(screening.risk)]),
+        Rule(screening.model.threshold, "Threshold"),
+    ]
+    for rows, name, colour in ((effects > 0, "Raises the risk", EVENT), (effects <= 0, "Lowers the risk", NO_EVENT)):
+        if rows.any():
+            texts = [str(Number(100 * effect, "+.1f")) for effect in effects[rows]]
+            left = np.minimum(starts, starts + effects)[rows]
+            layers.append(Bars(np.abs(effects[rows]), places[rows], name, colour, left, texts))
+    widest = max(starts.max(), screening.risk, screening.model.threshold)
+    chart = Chart(
+        Axis("Risk", (0, 1.15 * widest), True), Axis(names=["An average patient", *names, "This patient"]), layers
+    )
+    table = table_of([("An average patient", start), *steps, ("This patient", screening.risk)], "Step", "Risk")
+    reading = "From an average patient to this one, in percentage points. These are the model's reasons, not causes."
+    return Exhibit("reasons", "Main reasons", reading, table, chart, printed=False)
+
+
+def missing_sentence(screening: Screening) -> str:
+    tests = screening.missing_tests
+    decisive = tests[tests["chance"] > 0]["input"]
+    if len(decisive):
+        return f"Could change the decision, likeliest first: {listing(decisive, 5)}."
+    return "No single missing test is likely to change the decision."
+
+
+def missing_tests(screening: Screening) -> Exhibit | None:
+    rows = [
+        (
+            name,
+            f"{risk_text(low)} to {risk_text(high)}",
+            f"Yes, for about {chance:.0%} of results" if chance else "Unlikely",
+        )
+        for name, low, high, chance in screening.missing_tests.itertuples(index=False)
+    ]
+    reading = f"{missing_sentence(screening)} Each test is varied alone, over the middle 95% of training values."
+    table = table_of(rows, "Not entered", "The risk could be", "Could it change the decision?")
+    return Exhibit("missing-tests", "Missing tests", reading, table) if rows else None
+
+
+def what_if(screening: Screening, position: int) -> Exhibit:
+    model, table = screening.model, screening.what_if(position)
+    each, label, unit = model.inputs[position], model.labels[position], screening.units[position]
+    risk = Axis("Risk", (0, min(1.05, 1.2 * max(table["risk"].max(), model.threshold))), True)
+    if each.categories:
+        bars = Bars(table["risk"], table.index, texts=[risk_text(value) for value in table["risk"]])
+        chart = Chart(risk, Axis(names=table["value"].tolist()), [bars, Rule(model.threshold, "Threshold")])
+    else:
+        ends = table["value"].iloc[[0, -1]]
+        layers: list[Layer] = [
+            Line(table["value"], table["risk"]),
+            Line(ends, [model.threshold] * 2, "Threshold", REFERENCE, "dash"),
+        ]
+        if position in screening.typed:
+            layers.append(
+                Dots(
+                    each.from_model(screening.row[[position]], unit), [screening.risk], "This patient", marker="diamond"
+                )
+            )
+        chart = Chart(Axis(", ".join(filter(None, [label, pretty(unit or each.unit)]))), risk, layers)
+    reading = (
+        "How the model's risk moves with this input alone. It does not say that changing the input changes the risk."
+    )
+    return Exhibit("what-if", f"What if: {label}", reading, table, chart, printed=False)

@@ -1,0 +1,76 @@
+"""The rows that a resampler made."""
+
+from clinml.errors import count
+from clinml.evidence.synthetic import KINDS, KS_LIMIT, MAP_ROWS, SyntheticCheck
+from clinml.reporting.chart import EVENT, NO_EVENT, SYNTHETIC, Axis, Bars, Chart, Cloud, Layer, Line, Rule
+from clinml.reporting.exhibit import Exhibit, Number, table_of
+from clinml.study.candidate import choice_label
+
+_LOOKS = dict(zip(KINDS, [(NO_EVENT, "circle"), (EVENT, "triangle-up"), (SYNTHETIC, "x")], strict=True))
+MOST_SHOWN = 25
+
+
+def label(check: SyntheticCheck) -> str:
+    return choice_label("resampler", check.resampler)
+
+
+def sentence(check: SyntheticCheck) -> str:
+    made, distances = int(check.counts["after"].iloc[-1]), check.distances
+    if not made:
+        return f"{label(check)} made no synthetic rows."
+    return (
+        f"{label(check)} made {count(made, 'synthetic row')}. They differ from real rows by a K-S D above {KS_LIMIT} in "
+        f"{(distances['d'] > KS_LIMIT).sum()} of {count(len(distances), 'feature')}; the largest is "
+        f"{distances['d'].iloc[0]:.2f}, for {distances['feature'].iloc[0]}."
+    )
+
+
+def summary(checks: list[SyntheticCheck]) -> Exhibit:
+    rows = [("Before resampling", *checks[0].counts["before"].tolist(), "", "")]
+    for check in checks:
+        distances = check.distances["d"]
+        above = f"{(distances > KS_LIMIT).sum()} of {len(distances)}" if len(distances) else ""
+        rows.append(
+            (label(check), *check.counts["after"].tolist(), above, Number(distances.max()) if len(distances) else "")
+        )
+    table = table_of(rows, "Training rows", *KINDS, f"Features with D above {KS_LIMIT}", "Largest D")
+    return Exhibit(
+        "resampling",
+        "Before and after resampling",
+        "Synthetic rows are only trained on. They never reach a figure or a patient count.",
+        table,
+    )
+
+
+def tsne(check: SyntheticCheck) -> Exhibit:
+    groups = {kind: check.map[check.map["kind"] == kind] for kind in KINDS}
+    layers: list[Layer] = [
+        Cloud(rows["x"], rows["y"], kind, *_LOOKS[kind]) for kind, rows in groups.items() if len(rows)
+    ]
+    reading = f"Up to {MAP_ROWS:,} training rows. Synthetic rows should lie among the real rows of their class."
+    chart = Chart(Axis("t-SNE 1", bare=True), Axis("t-SNE 2", bare=True), layers)
+    return Exhibit(f"tsne-{check.resampler}", f"t-SNE map, {label(check)}", reading, None, chart)
+
+
+def distances(check: SyntheticCheck) -> Exhibit | None:
+    top = check.distances.head(MOST_SHOWN)
+    layers: list[Layer] = [Bars(top["d"], range(len(top)), colour=SYNTHETIC), Rule(KS_LIMIT, f"D = {KS_LIMIT}")]
+    chart = Chart(Axis("Kolmogorov-Smirnov D"), Axis(names=top["feature"].tolist()), layers)
+    reading = "The largest gap between synthetic and real rows of the same class. 0 means the same distribution."
+    table = check.distances.rename(columns={"feature": "Feature", "d": "D"})
+    return (
+        Exhibit(f"ks-{check.resampler}", f"K-S distances, {label(check)}", reading, table, chart, printed=False)
+        if len(top)
+        else None
+    )
+
+
+def overlay(check: SyntheticCheck, feature: str) -> Exhibit:
+    table = check.histograms[check.histograms["feature"] == feature].drop(columns="feature")
+    layers: list[Layer] = [
+        Line(table["x"], table["real"], "Real, same class", EVENT, area=True),
+        Line(table["x"], table["synthetic"], "Synthetic", SYNTHETIC, "dash", area=True),
+    ]
+    reading = "Labs are in conventional units, and real rows include their imputed values."
+    chart = Chart(Axis(feature), Axis("Share of rows", percent=True), layers)
+    return Exhibit(f"overlay-{check.resampler}", f"{feature}: real and synthetic", reading, table, chart, printed=False)

@@ -1,0 +1,71 @@
+"""The command and the script that repeat a study."""
+
+import shlex
+from dataclasses import asdict, fields
+from typing import Any
+
+from clinml.data.roles import Roles
+from clinml.data.table import ReadOptions
+from clinml.study.presets import PRESETS
+from clinml.study.study import Study
+
+_FLAGS = {"units": "unit", "labs": "lab", "picked": "inputs-picked"}
+
+
+def role_flags(*choices: Roles | ReadOptions) -> list[str]:
+    words = []
+    for name, value in (item for each in choices for item in asdict(each).items()):
+        flag = "--" + _FLAGS.get(name, name).replace("_", "-")
+        if isinstance(value, bool):
+            words += [flag] * value
+        elif value is not None:
+            values = [f"{key}={item}" for key, item in value.items()] if isinstance(value, dict) else value
+            words += [
+                word
+                for item in (values if isinstance(values, list | tuple) else [values])
+                for word in (flag, str(item))
+            ]
+    return words
+
+
+def repeat_command(study: Study) -> str:
+    cohort, recipe = study.cohort, study.recipe
+    is_preset = (
+        recipe.name in PRESETS and PRESETS[recipe.name].recipe.changed(seed=recipe.seed).resolved(len(cohort)) == recipe
+    )
+    design = ["--preset", recipe.name, "--seed", str(recipe.seed)] if is_preset else ["--recipe", "recipe.toml"]
+    return shlex.join(
+        ["clinml", "run", cohort.source, *role_flags(cohort.roles, cohort.options), *design, "--out", "study"]
+    )
+
+
+def _call(choices: Any) -> str:
+    default = type(choices)()
+    given = (
+        f"{f.name}={getattr(choices, f.name)!r}"
+        for f in fields(choices)
+        if getattr(choices, f.name) != getattr(default, f.name)
+    )
+    return f"clinml.{type(choices).__name__}({', '.join(given)})"
+
+
+def repeat_script(study: Study) -> str:
+    """Users' text appears in it only as Python literals."""
+    recipe = "\n".join(f"    {line!r}" for line in study.recipe.to_toml().splitlines(keepends=True))
+    return f'''"""Repeats a study made with clinml {study.versions["clinml"]}. Usage: python repeat.py [DATA_FILE]"""
+
+import sys
+
+import clinml
+
+RECIPE = (
+{recipe}
+)
+
+table = clinml.read_table(sys.argv[1] if sys.argv[1:] else {study.cohort.source!r}, {_call(study.cohort.options)})
+cohort = clinml.make_cohort(table, {_call(study.cohort.roles)})
+if cohort.digest != {study.cohort.digest!r}:
+    print("These are not the study's data, so the figures will differ.", file=sys.stderr)
+study = clinml.run_study(cohort, clinml.Recipe.from_toml(RECIPE))
+print("AUC", clinml.study_results(study)["performance"]["auc"]["value"])
+'''

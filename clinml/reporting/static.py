@@ -1,0 +1,136 @@
+"""A Chart as SVG or PNG, drawn by matplotlib, for the PDF and for journals."""
+
+import io
+import textwrap
+import threading
+from functools import cache
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib import font_manager
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from clinml.reporting.chart import REFERENCE, Axis, Band, Bars, Chart, Cloud, Dots, Heat, Layer, Line, Rule, shorten
+from clinml.reporting.fonts import FAMILIES, font_files, printable
+
+ONE_COLUMN_MM, TWO_COLUMNS_MM = 85, 174
+_DASHES = {"solid": "-", "dash": "--", "dot": ":", "dashdot": "-."}
+_MARKERS = {"circle": "o", "triangle-up": "^", "x": "x", "diamond": "D", "square": "s"}
+_SETTINGS = threading.Lock()  # matplotlib's settings belong to the process, and the dashboard has many users
+
+
+@cache
+def _style() -> dict[Any, Any]:
+    for file in font_files():
+        font_manager.fontManager.addfont(file)
+    return {
+        "font.family": FAMILIES,
+        "font.size": 7.5,
+        "text.parse_math": False,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "lines.linewidth": 1.3,
+        "hatch.color": "white",
+        "svg.hashsalt": "clinml",
+    }
+
+
+def width_mm(chart: Chart) -> int:
+    """One journal column, or two for a figure with labelled rows or a long legend."""
+    has_long_legend = any(len(getattr(layer, "name", "")) > 44 for layer in chart.layers)
+    return TWO_COLUMNS_MM if chart.y.names or has_long_legend else ONE_COLUMN_MM
+
+
+def _label(text: str, most: int = 60) -> str:
+    return printable(shorten(text, most))
+
+
+def _draw(axes: Any, layer: Layer) -> None:
+    if isinstance(layer, Band):
+        axes.fill_between(layer.x, layer.low, layer.high, color=layer.colour, alpha=0.2, linewidth=0)
+        return
+    label = f" {_label(layer.name)}" if layer.name else None  # the space keeps a name such as '_x' in the legend
+    if isinstance(layer, Rule):
+        axes.axvline(layer.x, color=REFERENCE, linestyle="--", linewidth=0.9, label=label)
+    elif isinstance(layer, Heat):
+        _heat(axes, layer)
+    elif isinstance(layer, Line):
+        shape = {"drawstyle": "steps-mid" if layer.area else "default", "marker": "o" if layer.marked else ""}
+        axes.plot(layer.x, layer.y, _DASHES[layer.dash], color=layer.colour, label=label, markersize=3, **shape)
+        if layer.area:
+            axes.fill_between(layer.x, layer.y, step="mid", color=layer.colour, alpha=0.2, linewidth=0)
+    elif isinstance(layer, Bars):
+        hatch = "////" if layer.hatched else None
+        bars = axes.barh(
+            layer.y, layer.length, layer.thickness, layer.start, color=layer.colour, label=label, hatch=hatch
+        )
+        if layer.texts:
+            axes.bar_label(bars, [printable(text) for text in layer.texts], padding=2)
+            axes.margins(x=0.12)
+    elif isinstance(layer, Cloud):
+        look = {"s": 7, "alpha": 0.65, "linewidths": 0.7 if layer.marker == "x" else 0, "rasterized": True}
+        axes.scatter(layer.x, layer.y, color=layer.colour, marker=_MARKERS[layer.marker], label=label, **look)
+    elif isinstance(layer, Dots):
+        if layer.low is not None:
+            axes.hlines(layer.y, layer.low, layer.high, color=layer.colour)
+        axes.plot(layer.x, layer.y, _MARKERS[layer.marker], color=layer.colour, label=label, markersize=4.5)
+
+
+def _heat(axes: Any, layer: Heat) -> None:
+    colours = LinearSegmentedColormap.from_list("scale", layer.colours)
+    z = np.asarray(layer.z, float)
+    mesh = axes.pcolormesh(layer.x, layer.y, z, cmap=colours, vmin=layer.limits[0], vmax=layer.limits[1])
+    if layer.texts:
+        for row, column in np.ndindex(z.shape):
+            axes.text(column, row, layer.texts[row][column], ha="center", va="center")
+    else:
+        mesh.set_rasterized(True)
+        axes.figure.colorbar(mesh, label=printable(layer.name))
+    if layer.contour is not None and z.min() < layer.contour < z.max():
+        axes.contour(layer.x, layer.y, z, [layer.contour], colors="black")
+
+
+def _shape_axis(axes: Any, which: str, axis: Axis) -> None:
+    scale, set_limits = getattr(axes, f"{which}axis"), getattr(axes, f"set_{which}lim")
+    scale.set_label_text(printable(axis.title))
+    if axis.names:
+        names = [_label(name, 46) for name in axis.names]
+        slanted = {"rotation": 45, "ha": "right"} if which == "x" and len(names) > 6 else {}
+        if which == "x" and not slanted:
+            names = [textwrap.fill(name, 14) for name in names]
+        scale.set_ticks(range(len(names)), names, **slanted)
+        set_limits(*[-0.6, len(names) - 0.4][:: -1 if which == "y" else 1])
+    elif axis.bare:
+        scale.set_ticks([])
+    else:
+        scale.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        scale.set_major_formatter(
+            FuncFormatter(lambda v, _: f"{round(100 * v, 6):g}%" if axis.percent else f"{round(v, 9):,g}")
+        )
+        scale.grid(color="#e6e6e6", linewidth=0.5)
+    if axis.limits:
+        set_limits(*axis.limits)
+
+
+def render(chart: Chart, form: str, *, live_text: bool = False) -> bytes:
+    """``form`` is 'svg' or 'png', at 300 dpi. Text in an SVG is drawn as outlines, unless it is ``live_text``."""
+    names = [layer.name for layer in chart.layers if not isinstance(layer, Band | Heat) and layer.name]
+    width = width_mm(chart)
+    columns = max(1, min(len(names), int(width / (14 + 1.5 * max(map(len, names), default=0)))))
+    plot = 4.4 * max(3, len(chart.y.names)) + (34 if chart.x.names else 14) if chart.y.names else 66
+    height = min(plot + 4.2 * np.ceil(len(names) / columns), 225)
+    with _SETTINGS, matplotlib.rc_context({**_style(), "svg.fonttype": "none" if live_text else "path"}):
+        figure = Figure((width / 25.4, height / 25.4), layout="constrained")
+        axes = figure.add_subplot(axisbelow=True)
+        for layer in chart.layers:
+            _draw(axes, layer)
+        _shape_axis(axes, "x", chart.x)
+        _shape_axis(axes, "y", chart.y)
+        if names:
+            figure.legend(loc="outside upper center", ncols=columns, frameon=False, handletextpad=0.3)
+        file = io.BytesIO()
+        figure.savefig(file, format=form, dpi=300, metadata={"Date": None} if form == "svg" else None)
+    return file.getvalue()

@@ -1,0 +1,38 @@
+#import "common.typ": *
+#set document(title: "Screening result")
+#set page(paper: "a4", margin: 16mm)
+#set text(font: data.fonts, size: 9pt, lang: "en")
+
+#let pairs(rows, across) = table(
+  columns: (1fr, auto) * across, stroke: rules,
+  inset: (x, y) => (left: if calc.even(x) and x > 0 { 14pt } else { 2pt }, rest: 2.8pt),
+  ..rows.flatten(),
+)
+
+#let sheet = [
+  #text(size: 17pt, weight: "bold")[Screening result] #h(1fr) #data.byline
+  #banner(data.verdict, colour: rgb(if data.positive { "#D55E00" } else { "#2B8CC4" }))
+  #par(data.meaning)
+  #for caution in data.cautions { par(strong(caution)) }
+  == Values entered
+  #let many = data.values.len() > 40
+  #text(size: if many { 6.5pt } else { 8.5pt }, pairs(data.values, if many { 3 } else { 2 }))
+  #if data.ratios.len() > 0 [
+    == Ratios
+    #text(size: 8.5pt, pairs(data.ratios, 2))
+  ]
+  == Not entered
+  #par(data.missing)
+  == #data.reasons.title
+  #aside(data.reasons.reading)
+  #figure-of(data.reasons)
+  #par(aside(data.about))
+  #par(aside(data.disclaimer))
+]
+
+// With very many inputs, the sheet is set wider and scaled down, so that it is always one page.
+#layout(page => {
+  let shrink = 1.0
+  while measure(block(width: page.width / shrink, sheet)).height * shrink > page.height { shrink *= 0.95 }
+  place(scale(shrink * 100%, origin: top + left, reflow: true, block(width: page.width / shrink, sheet)))
+})

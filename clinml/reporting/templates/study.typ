@@ -1,0 +1,53 @@
+#import "common.typ": *
+#set document(title: data.title)
+#set page(paper: "a4", margin: (x: 18mm, y: 20mm), footer: context align(right, aside(counter(page).display("1 / 1", both: true))))
+#set text(font: data.fonts, size: 9pt, lang: "en")
+#show heading.where(level: 1): set block(above: 2em, below: 1em)
+
+#let table-of(exhibit) = {
+  let count = exhibit.header.len()
+  set text(size: if count > 5 { 7pt } else { 8pt })
+  table(
+    columns: range(count).map(at => if at == exhibit.widest { 1fr } else { auto }),
+    stroke: rules, inset: (x: 4pt, y: 3.5pt),
+    table.header(..exhibit.header.map(name => table.cell(stroke: (bottom: 0.8pt), strong(name)))),
+    ..exhibit.rows.flatten().map(cell => table.cell(
+      breakable: cell.len() > 1500,
+      fill: if cell.starts-with("OPEN:") { rgb("#FCE9C8") },
+      cell,
+    )),
+  )
+}
+
+#let exhibit-of(exhibit) = {
+  block(sticky: exhibit.svg != none or exhibit.rows != none, below: 0.7em)[#strong(exhibit.title) \ #aside(exhibit.reading)]
+  if exhibit.svg != none { block(breakable: false, figure-of(exhibit)) }
+  if exhibit.rows != none { block(breakable: exhibit.rows.len() > 14, table-of(exhibit)) }
+}
+
+#[
+  #set text(size: 10pt)
+  #text(size: 18pt, weight: "bold", data.title)
+
+  #aside(data.byline)
+  #v(0.5em)
+  #banner(data.headline)
+  #for (title, paragraphs) in data.opening {
+    heading(level: 2, outlined: false, title)
+    for paragraph in paragraphs { par(paragraph) }
+  }
+  #v(1fr)
+  #aside(data.disclaimer)
+]
+#pagebreak(weak: true)
+
+#for section in data.sections {
+  heading(section.title)
+  for paragraph in section.paragraphs { par(paragraph) }
+  for row in section.rows {
+    v(0.5em, weak: false)
+    if row.at(0).narrow {
+      block(breakable: false, grid(columns: (1fr, 1fr), column-gutter: 4mm, ..row.map(exhibit-of)))
+    } else { exhibit-of(row.at(0)) }
+  }
+}

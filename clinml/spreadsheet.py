@@ -1,0 +1,42 @@
+"""Cells for spreadsheets, in which text stays text and numbers stay numbers."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+
+
+def defused(cells: pd.Series) -> pd.Series:
+    """Text for a CSV file, with an apostrophe before whatever a spreadsheet would run as a formula."""
+    cells = cells.astype("str")
+    return cells.mask(cells.str.match(r"\s*[=+\-@]") & ~cells.str.fullmatch(_NUMBER), "'" + cells)
+
+
+def csv_bytes(frame: pd.DataFrame, header: bool = True) -> bytes:
+    safe = frame.apply(lambda column: column if pd.api.types.is_numeric_dtype(column) else defused(column))
+    names = defused(pd.Series(frame.columns)).tolist()
+    return safe.to_csv(index=False, header=header and names, lineterminator="\n").encode()
+
+
+@contextmanager
+def workbook(file: IO[bytes]) -> Iterator[Any]:
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        yield book
+
+
+def write_rows(sheet: Any, rows: Iterable[Sequence[Any]], start: int = 0, style: Any = None) -> None:
+    """Each cell is written by its type. XlsxWriter's own guess would make formulas and links out of text."""
+    for row, cells in enumerate(rows, start):
+        for column, cell in enumerate(cells):
+            if isinstance(cell, int | float | np.number):
+                if math.isfinite(cell):
+                    sheet.write_number(row, column, cell, style)
+            elif cell is not None and cell != "":
+                sheet.write_string(row, column, str(cell), style)
