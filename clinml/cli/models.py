@@ -85,7 +85,8 @@ def validate(
         )
         say(
             [
-                f"Wrote {recalibrate}. Cross-validated here, its calibration slope is {slope} and its intercept {intercept}."
+                f"Wrote {recalibrate}. Cross-validated here, its calibration slope is {slope} and its intercept "
+                f"{intercept}."
             ]
         )
     say([f"Saved the results in {out}."])

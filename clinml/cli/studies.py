@@ -41,7 +41,7 @@ def run(
         design = design.changed(subgroups=subgroup)
     require_free(out)
     with clinml.Workers(jobs, scheduler) as workers, progress_bar() as progress:
-        cohort = clinml.make_cohort(clinml.read_table(data, options), roles.without(design.validation.by))
+        cohort = clinml.make_cohort(clinml.read_table(data, options), roles)
         study = clinml.run_study(cohort, design, workers=workers, progress=progress)
     clinml.save_study(study, out)
     say_results(clinml.study_results(study))

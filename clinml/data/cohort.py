@@ -1,6 +1,7 @@
 """A Cohort: the patients of a study, with their inputs and outcomes settled."""
 
 import hashlib
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -10,16 +11,21 @@ import pandas as pd
 from clinml.arrays import Floats, Ints
 from clinml.data.identity import group_rows, patient_ids
 from clinml.data.inputs import Input, to_matrix
-from clinml.data.inspection import Inspection, inspect_table
+from clinml.data.inspection import Inspection, excluded, inspect_table
 from clinml.data.outcome import Outcome
 from clinml.data.roles import Roles
 from clinml.data.table import ReadOptions, Table
-from clinml.errors import DataError, count
+from clinml.errors import DataError, count, listing
 from clinml.findings import Finding
 
 FEWEST_PER_CLASS = 10
 MOST_SUBGROUPS = 30
 MOST_FEATURES = 5_000
+PICKED = Finding(
+    "inputs-picked",
+    "The inputs were picked after seeing results on these patients, so the figures are somewhat high.",
+    limits=True,
+)
 
 
 @dataclass(eq=False)
@@ -77,6 +83,22 @@ class Cohort:
             digest.update(np.ascontiguousarray(array, "<f8").tobytes())
         return digest.hexdigest()
 
+    def without(self, names: Collection[str | None], picked: bool = False) -> "Cohort":
+        """The same patients with fewer inputs. ``picked`` says that results were seen before these were chosen."""
+        dropped = [each.name for each in self.inputs if each.name in names]
+        if not dropped:
+            return self
+        if len(dropped) == len(self.inputs):
+            raise DataError(f"Without {listing(dropped)}, no column is left to predict from.")
+        keep = tuple(name for name in self.roles.keep if name not in dropped)
+        roles = replace(
+            self.roles, exclude=(*self.roles.exclude, *dropped), keep=keep, picked=self.roles.picked or picked
+        )
+        findings = [finding for finding in self.findings if finding.column not in dropped]
+        findings += [excluded(name) for name in dropped] + [PICKED] * (picked and not self.roles.picked)
+        inputs = tuple(each for each in self.inputs if each.name not in dropped)
+        return replace(self, inputs=inputs, roles=roles, findings=findings)
+
 
 def make_cohort(table: Table, roles: Roles) -> Cohort:
     """Audit a table, and build the cohort that a study runs on."""
@@ -109,8 +131,7 @@ def cohort_from(inspection: Inspection) -> Cohort:
         widest = max(inputs, key=lambda each: len(each.categories))
         raise DataError(f"The inputs have over {MOST_FEATURES:,} categories in all. Leave out '{widest.name}'.")
     if roles.picked:
-        message = "The inputs were picked after seeing results on these patients, so the figures are somewhat high."
-        findings.append(Finding("inputs-picked", message, limits=True))
+        findings.append(PICKED)
     return Cohort(
         table.source,
         inputs,

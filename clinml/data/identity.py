@@ -71,9 +71,10 @@ def _has_witness(patients: Ints, others: list[Column]) -> bool:
         levels = other.levels[order]
         known, steps = (levels[1:] >= 0) & (levels[:-1] >= 0), np.diff(levels)
         within, between = steps[known & same_patient], steps[known & ~same_patient]
-        if len(within) >= 10 and len(between) >= 10 and (within != 0).mean() < 0.02:
-            if min((between > 0).mean(), (between < 0).mean()) > 0.08:  # not a mere function of the value
-                return True
+        is_steady = len(within) >= 10 and len(between) >= 10 and (within != 0).mean() < 0.02
+        # Between patients it must go both up and down. An age band, beside age, only goes up.
+        if is_steady and min((between > 0).mean(), (between < 0).mean()) > 0.08:
+            return True
     return False
 
 

@@ -131,6 +131,10 @@ def _dropped_rows(column: Column, events: Floats) -> list[Finding]:
     ]
 
 
+def excluded(name: str) -> Finding:
+    return Finding("excluded", f"'{name}' is left out at your request.", name)
+
+
 def _examine(column: Column, roles: Roles, events: Floats | None, findings: list[Finding]) -> Examined:
     name = column.name
     noted: list[Finding] = []
@@ -148,7 +152,7 @@ def _examine(column: Column, roles: Roles, events: Floats | None, findings: list
     reason = reason and reason + ("" if reason.endswith("?") else ".")
     objection = Finding(code, f"'{name}' is left out: {reason}", name) if reason else None
     if name in roles.exclude:
-        findings.append(Finding("excluded", f"'{name}' is left out at your request.", name))
+        findings.append(excluded(name))
         return Examined(column, "excluded", described, values, objection)
     if objection and (name not in roles.keep or suspect.distinct == 0):
         findings.append(objection)

@@ -1,6 +1,6 @@
 """What the user says about a table's columns. Whatever is left unsaid, the audit settles."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,3 @@ class Roles:
     female: str | None = None
     categorical: tuple[str, ...] = ()
     picked: bool = False
-
-    def without(self, column: str | None) -> "Roles":
-        """The same roles, with one more column left out of the inputs."""
-        if column is None or column in self.exclude:
-            return self
-        return replace(self, exclude=(*self.exclude, column), keep=tuple(name for name in self.keep if name != column))

@@ -85,7 +85,7 @@ def _ablation(study: Study, ranked: list[str]) -> list[dict[str, str]]:
         return {label: by_choices[choices] for label, choices in found.items() if choices in by_choices}
 
     proposed = next(iter(study.entries))
-    is_papers = study.recipe.name in PRESETS and proposed in ranked
+    is_papers = study.recipe.name.split(",")[0] in PRESETS and study.recipe.candidates and proposed in ranked
     full = proposed if is_papers else max(ranked, key=lambda name: len(variants(name)))
     rows = {"Full model": full, **variants(full)}
     steps = {**study.entries[full].candidate.choices, "classifier": ""}

@@ -8,11 +8,15 @@ HOW_TO_READ = {
     "precision_recall": "Of those who screen positive, the share who have the outcome, as more of the cases are found.",
     "calibration": "Risks can be taken at face value where the curve and its band follow the diagonal.",
     "before_recalibration": "Resampling inflates the raw scores; recalibration brings them back to the true rate.",
-    "decision_curve": "The model is worth using at the thresholds where its line is above both 'everyone' and 'no one'.",
+    "decision_curve": (
+        "The model is worth using at the thresholds where its line is above both 'everyone' and 'no one'."
+    ),
     "risk_distribution": "The less the two groups overlap, the fewer mistakes any threshold makes.",
     "baselines": "If the interval of the difference includes 0, the simpler model may be just as good.",
     "subgroups": "Look for a group whose interval lies clearly below the others.",
-    "sample_size": "With fewer patients than Riley's minimum, expect a regression to overfit, and other models more so.",
+    "sample_size": (
+        "With fewer patients than Riley's minimum, expect a regression to overfit, and other models more so."
+    ),
     "candidates": "Candidates are ranked on inner folds only; these figures are at each classifier's own cut.",
     "comparison": "Candidates whose mean ranks lie within the critical difference cannot be told apart.",
     "cohort": "Numbers are medians with quartiles; categories are counts with percentages.",

@@ -8,6 +8,7 @@ import pandas as pd
 
 from clinml.arrays import Floats
 from clinml.evidence.description import histogram
+from clinml.methods.resamplers import WITHOUT_NEW_ROWS
 from clinml.methods.tsne import tsne_map
 from clinml.progress import Progress
 from clinml.study.candidate import Candidate
@@ -52,7 +53,7 @@ class SyntheticCheck:
 def study_resamplers(study: Study) -> list[str]:
     """The resamplers of the study that change the rows, with the final model's first."""
     names = [study.candidate().resampler.name, *(study.entries[n].candidate.resampler.name for n in study.finished)]
-    return [name for name in dict.fromkeys(names) if name not in ("none", "class_weights")]
+    return [name for name in dict.fromkeys(names) if name not in WITHOUT_NEW_ROWS]
 
 
 def with_resampler(study: Study, resampler: str) -> Candidate:

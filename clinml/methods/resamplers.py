@@ -6,6 +6,7 @@ from clinml.methods.registry import Registry, Setting
 
 RESAMPLERS = Registry("resampler")
 CLASS_WEIGHTS = "class_weights"
+WITHOUT_NEW_ROWS = ("none", CLASS_WEIGHTS)
 MOST_CLEANED_ROWS = 20_000
 
 

@@ -30,20 +30,21 @@ def _covered() -> frozenset[int]:
     return frozenset(code for file in regular for code in TTFont(file, fontNumber=0, lazy=True).getBestCmap())
 
 
+def _visible(character: str) -> str:
+    if character.isspace():
+        return character if character == "\n" else " "
+    return "" if unicodedata.category(character) in ("Cc", "Cf", "Cs") else character
+
+
+def _in_words(run: re.Match[str]) -> str:
+    first = run[0][0]
+    script = unicodedata.name(first, "unknown").split()[0].title()
+    return f"[{script} text: no font]" if unicodedata.category(first)[0] in "LM" else "[symbol: no font]"
+
+
 def printable(text: str) -> str:
     """The text, with words in place of whatever no font covers, which would otherwise print as boxes."""
-    text = "".join(
-        " " if c.isspace() and c != "\n" else c
-        for c in text
-        if c.isspace() or unicodedata.category(c)[0] != "C" or unicodedata.category(c) == "Cn"
-    )
+    text = "".join(map(_visible, text))
     lacking = "" if text.isascii() else "".join({c for c in text if ord(c) not in _covered() and c != "\n"})
-    if not lacking:
-        return text
-
-    def say(run: re.Match[str]) -> str:
-        is_letter = unicodedata.category(run[0][0])[0] in "LM"
-        return f"[{unicodedata.name(run[0][0], 'unknown').split()[0].title() + ' text' if is_letter else 'symbol'}: no font]"
-
-    letters = f"[{re.escape(lacking)}]+"
-    return re.sub(f"{letters}(?: {letters})*", say, text)
+    run = f"[{re.escape(lacking)}]+"
+    return re.sub(f"{run}(?: {run})*", _in_words, text) if lacking else text

@@ -1,7 +1,7 @@
 """The Methods paragraph, written from the recipe that ran."""
 
 from clinml.clinical.ratios import RATIOS
-from clinml.errors import count, listing
+from clinml.errors import count
 from clinml.evidence.held_out import held_out
 from clinml.evidence.results import study_results
 from clinml.reporting import sentences
@@ -11,63 +11,70 @@ from clinml.study.study import Study
 
 def _method(candidate: Candidate, axis: str) -> str:
     settings = ", ".join(f"{key} = {value}" for key, value in getattr(candidate, axis).parameters)
-    return candidate.method(axis).label + (f" ({settings})" if settings else "")
+    method = candidate.method(axis)
+    return f"{method.label} ({settings or method.help[0].lower() + method.help[1:].rstrip('.')})"
+
+
+def _joined(*parts: object) -> str:
+    """The sentences whose condition held."""
+    return " ".join(part for part in parts if isinstance(part, str) and part)
+
+
+def _validation(study: Study) -> str:
+    recipe, splits, candidates = study.recipe, len(study.levels), len(study.entries)
+    scheme = {
+        "holdout": f"a stratified hold-out of {recipe.validation.test_share:.0%} of the patients",
+        "nested": f"nested cross-validation with {splits} outer folds",
+        "site": f"holding out each of the {splits} values of '{recipe.validation.by}' in turn",
+    }[recipe.validation.scheme]
+    choice = "the one with the highest mean AUC on the inner folds was chosen within each outer split"
+    if recipe.pick:
+        choice = "this one was picked after held-out figures had been seen"
+    return _joined(
+        f"Performance was estimated by {scheme}, with {study.inner(1)['fold'].nunique()} inner folds.",
+        "Every step was learned from training rows alone.",
+        held_out(study).repeats and "A patient's rows stayed on one side of every split.",
+        recipe.tune and "Hyperparameters were tuned by grid search on the inner folds.",
+        candidates > 1 and f"Of {candidates} candidates, {choice}.",
+        splits > 1 and "The final model was refitted on all rows.",
+    )
 
 
 def method_parts(study: Study) -> dict[str, str]:
     """Sentences by subject, in the order of the paragraph. The TRIPOD+AI appendix quotes them too."""
-    results, cohort, recipe, candidate = study_results(study), study.cohort, study.recipe, study.candidate()
+    results, candidate, scored = study_results(study), study.candidate(), held_out(study)
     ratios = [RATIOS[name].label for name in study.pipeline.encoder.ratios]
-    folds = study.inner(1)["fold"].nunique()
-    scheme = {
-        "holdout": f"a stratified hold-out of {recipe.validation.test_share:.0%} of the patients",
-        "nested": f"nested cross-validation with {len(study.levels)} outer folds",
-        "site": f"holding out each of the {len(study.levels)} values of '{recipe.validation.by}' in turn",
-    }[recipe.validation.scheme]
-    repeats = held_out(study).repeats
-    choice = ""
-    if len(study.entries) > 1:
-        choice = f" Of {count(len(study.entries), 'candidate')}, the one with the highest mean AUC on the inner folds was chosen within each outer split."
-    if recipe.pick:
-        choice = (
-            f" The model was picked from {count(len(study.entries), 'candidate')} after held-out figures had been seen."
-        )
-    is_resampled = candidate.resampler.name != "none"
+    libraries = ", ".join(f"{name} {study.versions[name]}" for name in ("clinml", "scikit-learn", "imbalanced-learn"))
     return {
-        "participants": f"We analysed {sentences.patients(results).replace(';', ', and')} The outcome was '{cohort.outcome}'.",
-        "predictors": f"The model used {count(len(cohort.inputs), 'input')}"
-        + (
-            f" and {count(len(ratios), 'ratio')} derived from them after imputation ({'; '.join(ratios)})."
-            if ratios
-            else "."
+        "participants": f"We analysed {sentences.patients(results)} The outcome was '{study.cohort.outcome}'.",
+        "predictors": _joined(
+            f"The model used {count(len(study.cohort.inputs), 'input')}.",
+            ratios and f"Ratios were derived from them after imputation: {'; '.join(ratios)}.",
         ),
-        "missing": f"Missing values were imputed within each training set; the method was: {_method(candidate, 'imputer')}.",
-        "model": "Numbers were standardised, and categories were coded as indicators. "
-        + (f"Features were reduced by {_method(candidate, 'reducer')}. " if candidate.reducer.name != "none" else "")
-        + f"The classifier was: {_method(candidate, 'classifier')}. {candidate.method('classifier').help}",
-        "imbalance": (
-            f"Class imbalance was handled by {_method(candidate, 'resampler')}, in training rows only. "
-            if is_resampled
-            else "No resampling was used. "
-        )
-        + "Scores were recalibrated by Platt scaling on real out-of-fold rows.",
-        "validation": f"Performance was estimated by {scheme}, with {folds} inner folds, and every step was learned from training rows alone."
-        + (" A patient's rows stayed on one side of every split." if repeats else "")
-        + (" Hyperparameters were tuned by grid search on the inner folds." if recipe.tune else "")
-        + choice
-        + (" The final model was refitted on all rows." if len(study.levels) > 1 else ""),
+        "missing": f"The imputation method, fitted within each training set, was {_method(candidate, 'imputer')}.",
+        "model": _joined(
+            "Numbers were standardised, and categories were coded as indicators.",
+            candidate.reducer.name != "none" and f"Features were reduced by {_method(candidate, 'reducer')}.",
+            f"The classifier was {_method(candidate, 'classifier')}.",
+        ),
+        "imbalance": _joined(
+            "No resampling was used."
+            if candidate.resampler.name == "none"
+            else f"Class imbalance was handled by {_method(candidate, 'resampler')}, in training rows only.",
+            "Scores were recalibrated by Platt scaling on real out-of-fold rows.",
+        ),
+        "validation": _validation(study),
         "threshold": sentences.threshold(results),
-        "intervals": "The 95% intervals are DeLong's for the AUC and Wilson's for proportions"
-        + (", with variances clustered by patient" if repeats else "")
-        + (
-            f", widened by a factor of {results['tested']['widening']:.2f} for the correlation between folds."
-            if len(study.levels) > 1
-            else "."
+        "intervals": _joined(
+            "The 95% intervals are DeLong's for the AUC and Wilson's for proportions.",
+            scored.repeats and "Variances were clustered by patient.",
+            scored.widening > 1
+            and f"Standard errors were multiplied by {scored.widening:.2f}, as folds are correlated.",
         ),
-        "notes": " ".join(study.entries[study.chosen].notes),
-        "software": f"We used {listing(f'{name} {study.versions[name]}' for name in ('clinml', 'scikit-learn', 'imbalanced-learn'))}, with seed {recipe.seed}.",
+        "notes": _joined(*study.entries[study.chosen].notes),
+        "software": f"We used {libraries}, with seed {study.recipe.seed}.",
     }
 
 
 def methods_paragraph(study: Study) -> str:
-    return " ".join(filter(None, method_parts(study).values()))
+    return _joined(*method_parts(study).values())

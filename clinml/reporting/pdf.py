@@ -47,7 +47,7 @@ def _exhibit(exhibit: Exhibit) -> dict[str, Any]:
         "svg": exhibit.chart and render(exhibit.chart, "svg", live_text=True),
         "header": None if table is None else table.columns.tolist(),
         "rows": None if table is None else table.to_numpy().tolist(),
-        "widest": 0 if table is None else int(table.map(len).mean().argmax()),
+        "widest": 0 if table is None or table.shape[1] > 4 else int(table.map(len).mean().argmax()),
         "narrow": is_narrow or (not exhibit.chart and exhibit.key.endswith(("confusion", "per-thousand"))),
     }
 

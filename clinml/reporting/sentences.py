@@ -65,7 +65,10 @@ def question(results: Results) -> str:
 
 def testing(results: Results) -> str:
     if results["kind"] == "validation":
-        return f"The model was applied, unchanged, to these patients. Its AUC in development was {results['development']['auc']['value']:.2f}."
+        return (
+            "The model was applied, unchanged, to these patients. Its AUC in development was "
+            f"{results['development']['auc']['value']:.2f}."
+        )
     validation = results["validation"]
     if validation["scheme"] == "holdout":
         return f"The figures come from {count(results['tested']['rows'], 'held-out row')} that the model never saw."

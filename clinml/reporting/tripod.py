@@ -50,7 +50,10 @@ def _drafts(study: Study) -> dict[int, str]:
             else "There was no external validation."
         ),
         20: sentences.patients(results),
-        21: f"{count(results['tested']['rows'], 'row')} with {count(results['tested']['events'], 'event')} were scored while held out.",
+        21: (
+            f"{count(results['tested']['rows'], 'row')} with {count(results['tested']['events'], 'event')} were "
+            "scored while held out."
+        ),
         22: f"{results['model']['label']}. 'clinml export' writes it to a file that others can run.",
         23: " ".join([sentences.discrimination(results), sentences.at_threshold(results), *external]),
         24: "The model in this report was not updated after development.",

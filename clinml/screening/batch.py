@@ -68,8 +68,12 @@ class Screened:
         for number, block in enumerate(self._blocks()):
             file.write(csv_bytes(block, header=not number))
 
+    @property
+    def fits_excel(self) -> bool:
+        return len(self.risk) <= _MOST_EXCEL_ROWS
+
     def write_excel(self, file: IO[bytes]) -> None:
-        if len(self.risk) > _MOST_EXCEL_ROWS:
+        if not self.fits_excel:
             raise DataError(f"Excel holds at most {_MOST_EXCEL_ROWS:,} patients. Write a CSV file instead.")
         with workbook(file) as book:
             sheet = book.add_worksheet("Screening")

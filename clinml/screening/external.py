@@ -34,7 +34,7 @@ FEWEST_TO_RECALIBRATE = 20
 _OWN_TO_THE_OLD_SITE = ("no-better-than-chance", "few-tested-events", "miscalibrated")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ExternalValidation:
     """``results`` has the form of a study's results.json. ``scores`` are the raw scores of the ``scored`` rows."""
 

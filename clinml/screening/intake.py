@@ -91,7 +91,8 @@ def _categories(intake: Intake, each: Input, column: Column, female: str | None)
     for label in labels[:20]:
         intake.note(
             column.codes == label,
-            f"'{column.cells[label]}' is not a category of '{column.name}' that the model knows, and is taken as missing.",
+            f"'{column.cells[label]}' is not a category of '{column.name}' that the model knows, and is "
+            "taken as missing.",
         )
     intake.note(np.isin(column.codes, labels[20:]), f"'{column.name}' has an unknown category, taken as missing.")
     if unseen.any():

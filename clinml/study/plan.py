@@ -40,7 +40,7 @@ class Level:
 
 
 def plan_levels(cohort: Cohort, recipe: Recipe, splits: Sequence[Split] | None = None) -> dict[int, Level]:
-    """A level for each outer split, and, where there are several, one more for the model that is fitted on every row."""
+    """A level for each outer split, and, where there are several, one for the model fitted on every row."""
 
     def folds(rows: Ints) -> list[Split]:
         return make_folds(cohort.y, cohort.groups, rows, recipe.validation.folds, recipe.seed)
@@ -93,10 +93,13 @@ def ratio_findings(cohort: Cohort, recipe: Recipe) -> list[Finding]:
         ("ratio-needs-inputs", absent, "their parts are not among the inputs"),
     )
     return [
-        Finding(code, f"Ratios left out because {why}: {'; '.join(RATIOS[name].label for name in names)}.")
-        for code, names, why in reasons
-        if names
+        Finding(code, f"Ratios left out because {why}: {_ratio_list(names)}.") for code, names, why in reasons if names
     ]
+
+
+def _ratio_list(names: list[str]) -> str:
+    more = f"; and {len(names) - 5} more" if len(names) > 5 else ""
+    return "; ".join(RATIOS[name].label for name in names[:5]) + more
 
 
 @dataclass(frozen=True)

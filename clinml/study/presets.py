@@ -22,7 +22,8 @@ class Preset:
 PRESETS = {
     DEFAULT: Preset(
         "Automatic (recommended)",
-        "Averages up to five different models, with every clinical ratio that your labs allow. It uses no resampling, and "
+        "Averages up to five different models, with every clinical ratio that your labs allow. It uses no "
+        "resampling, and "
         "the fitted model holds no patient's row.",
         Recipe(name=DEFAULT),
     )
@@ -176,7 +177,9 @@ _published(
         }
     ],
     compared="Compares eight more classifiers.",
-    paper="Cognitive performance classification of older patients using machine learning and electronic medical records",
+    paper=(
+        "Cognitive performance classification of older patients using machine learning and electronic medical records"
+    ),
     reported="AUC 0.96 for dementia, 0.75 for MCI and 0.85 for both, against controls, on 283 patients (private).",
     departures="The paper oversamples before it splits. Here, selection and oversampling happen inside each fold. For "
     "its three contrasts, place the outcome's labels on the Data page.",

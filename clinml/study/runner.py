@@ -53,6 +53,7 @@ def run_study(
         Outer splits to use in place of the recipe's.
     """
     recipe = (recipe or Recipe(name="auto")).resolved(len(cohort))
+    cohort = cohort.without({recipe.validation.by})  # a new site is one that the model has never seen
     check_subgroups(cohort, recipe.subgroups)
     with workers or Workers() as pool:
         return _Run(cohort, recipe, plan_levels(cohort, recipe, splits), fits or Fits(), pool, progress or Progress())()

@@ -83,8 +83,6 @@ def _site_splits(cohort: Cohort, column: str) -> list[Split]:
         usable = [name for name in cohort.frame if 2 <= cohort.frame[name].nunique() <= MOST_SUBGROUPS]
         problem = f"Splitting by '{column}' needs a column of that name with 2 to {MOST_SUBGROUPS} values."
         raise RecipeError(f"{problem} {suggest(column, usable) if usable else ''}".strip())
-    if column in (each.name for each in cohort.inputs):
-        raise RecipeError(f"'{column}' splits the validation, so it cannot be an input. Exclude it (--exclude).")
     sites = cohort.frame[column].fillna("not recorded")
     splits = []
     for site in sorted(sites.unique()):

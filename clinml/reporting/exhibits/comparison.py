@@ -41,7 +41,10 @@ def overlaid(results: Results, column: str) -> Exhibit:
     rows, is_roc = _finished(results), column == "sensitivity"
     curves = {rows[name]["label"]: curve for name, curve in results["comparison"]["curves"].items()}
     table, chart = curve_chart(curves, column, [DIAGONAL] if is_roc else [])
-    title = f"{'ROC' if is_roc else 'Precision-recall'} curves of the {'leading ' if len(curves) < len(rows) else ''}candidates"
+    title = (
+        f"{'ROC' if is_roc else 'Precision-recall'} curves of the "
+        f"{'leading ' if len(curves) < len(rows) else ''}candidates"
+    )
     return Exhibit(
         f"candidates-{column}", title, "All are scored on the same held-out patients.", table, chart, printed=False
     )

@@ -66,6 +66,10 @@ def _mean_shap(values: pd.DataFrame) -> pd.DataFrame:
     return means.rename("importance").reset_index()
 
 
+def reliance(values: pd.DataFrame) -> str:
+    return f"The model leans most on: {'; '.join(_mean_shap(values)['feature'].head(3))}."
+
+
 def shap_bar(values: pd.DataFrame) -> Exhibit:
     axis = Axis("Mean absolute SHAP value", percent=True)
     return _bars("shap-bar", "SHAP importance", _SHAP[values["method"].iloc[0]], axis, _mean_shap(values))

@@ -24,7 +24,8 @@ def meaning(screening: Screening) -> str:
     picked = " (picked after seeing held-out figures)" if model.threshold_rule.picked else ""
     return (
         f"This is the risk of the outcome ({model.outcome}). It is {'at or above' if screening.positive else 'below'} "
-        f"the threshold of {risk_text(model.threshold)}{picked}. Of {band['patients']:,} held-out patients with a similar "
+        f"the threshold of {risk_text(model.threshold)}{picked}. Of {band['patients']:,} held-out patients "
+        "with a similar "
         f"risk ({band['start']:.0%} to {band['end']:.0%}), {band['events']:,} had the outcome: about "
         f"{round(100 * band['events'] / band['patients'])} in 100."
     )

@@ -19,7 +19,8 @@ def sentence(check: SyntheticCheck) -> str:
     if not made:
         return f"{label(check)} made no synthetic rows."
     return (
-        f"{label(check)} made {count(made, 'synthetic row')}. They differ from real rows by a K-S D above {KS_LIMIT} in "
+        f"{label(check)} made {count(made, 'synthetic row')}. They differ from real rows by a K-S D above "
+        f"{KS_LIMIT} in "
         f"{(distances['d'] > KS_LIMIT).sum()} of {count(len(distances), 'feature')}; the largest is "
         f"{distances['d'].iloc[0]:.2f}, for {distances['feature'].iloc[0]}."
     )

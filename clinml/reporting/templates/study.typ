@@ -19,8 +19,11 @@
   )
 }
 
-#let exhibit-of(exhibit) = {
-  block(sticky: exhibit.svg != none or exhibit.rows != none, below: 0.7em)[#strong(exhibit.title) \ #aside(exhibit.reading)]
+#let caption-of(exhibit) = block(sticky: exhibit.svg != none or exhibit.rows != none, below: 0.7em)[
+  #strong(exhibit.title) \ #aside(exhibit.reading)
+]
+
+#let body-of(exhibit) = {
   if exhibit.svg != none { block(breakable: false, figure-of(exhibit)) }
   if exhibit.rows != none { block(breakable: exhibit.rows.len() > 14, table-of(exhibit)) }
 }
@@ -47,7 +50,9 @@
   for row in section.rows {
     v(0.5em, weak: false)
     if row.at(0).narrow {
-      block(breakable: false, grid(columns: (1fr, 1fr), column-gutter: 4mm, ..row.map(exhibit-of)))
-    } else { exhibit-of(row.at(0)) }
+      // Captions share a row of the grid, so that the two figures line up below them.
+      let across(part) = (row.map(part) + ([],)).slice(0, 2)
+      block(breakable: false, grid(columns: (1fr, 1fr), column-gutter: 4mm, row-gutter: 2mm, ..across(caption-of), ..across(body-of)))
+    } else { caption-of(row.at(0)) + body-of(row.at(0)) }
   }
 }

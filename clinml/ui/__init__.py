@@ -1,0 +1,1 @@
+"""The dashboard: its state, background jobs and shared widgets."""

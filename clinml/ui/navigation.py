@@ -1,0 +1,46 @@
+"""The pages, and the links between them."""
+
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+
+from clinml.paths import BUNDLED
+from clinml.ui.launch import never_look_up_address
+
+PAGES = {
+    "data": ("Build", "Data", "table"),
+    "explore": ("Build", "Explore", "search_insights"),
+    "design": ("Build", "Design", "tune"),
+    "results": ("Understand", "Results", "monitoring"),
+    "synthetic": ("Understand", "Synthetic data", "scatter_plot"),
+    "explain": ("Understand", "Explain", "lightbulb"),
+    "validate": ("Understand", "Another hospital", "local_hospital"),
+    "screen": ("Use", "Screen", "stethoscope"),
+    "report": ("Use", "Report", "description"),
+    "studies": ("Use", "Saved studies", "folder"),
+}
+NAVIGATED = "navigated"
+
+
+def page_of(name: str) -> Any:
+    _, title, icon = PAGES[name]
+    return st.Page(BUNDLED / "pages" / f"{name}.py", title=title, icon=f":material/{icon}:", default=name == "data")
+
+
+def link(name: str, label: str | None = None) -> None:
+    st.page_link(page_of(name), label=label or f"Next: {PAGES[name][1]}", icon=":material/arrow_forward:")
+
+
+def go_to(name: str) -> None:
+    st.switch_page(page_of(name))
+
+
+def navigate() -> None:
+    never_look_up_address()
+    st.set_page_config(page_icon=Path(__file__).with_name("icon.svg"), layout="wide")
+    st.session_state[NAVIGATED] = True
+    sections: dict[str, list[Any]] = {}
+    for name, (section, *_) in PAGES.items():
+        sections.setdefault(section, []).append(page_of(name))
+    st.navigation(sections, expanded=True).run()

@@ -1,0 +1,176 @@
+"""The views of the Results page. The first three serve an external validation too."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from clinml.evidence.economy import learning_curve, smallest_panel
+from clinml.evidence.results import Results, study_results
+from clinml.evidence.shortcuts import shortcut_effects
+from clinml.reporting import sentences
+from clinml.reporting.chart import EVENT, MODEL
+from clinml.reporting.exhibits import comparison, explanation, performance
+from clinml.study.own_cut import METRICS
+from clinml.study.revision import with_candidate, with_subgroups, with_threshold
+from clinml.study.study import Study
+from clinml.ui.design_form import choose_threshold
+from clinml.ui.job import Job, host_workers
+from clinml.ui.navigation import go_to
+from clinml.ui.text import answer, bullets, literal, say
+from clinml.ui.waiting import on_request, outcome_of
+from clinml.ui.widgets import show, show_findings, tabs
+from clinml.ui.workspace import Workspace
+
+
+def lead(results: Results) -> None:
+    answer(sentences.headline(results), MODEL if results["better_than_chance"] else EVENT)
+    st.caption(literal(f"{results['model']['label']}. {sentences.patients(results)} Outcome: {results['outcome']}."))
+
+
+def overview(results: Results) -> None:
+    st.markdown(bullets(sentences.summary(results)))
+    show_findings(results["findings"])
+    show(performance.roc(results), performance.precision_recall(results))
+    show(performance.metrics(results))
+    show(performance.confusion(results), performance.baselines(results) if results.get("baselines") else None)
+
+
+def calibration(results: Results) -> None:
+    show(performance.calibration(results), performance.decision_curve(results))
+    show(performance.risk_distribution(results))
+
+
+def _threshold(space: Workspace, study: Study) -> None:
+    chosen = choose_threshold(study.recipe.threshold, space.key("results", "threshold"))
+    trial = space.memo("threshold", (study, chosen), lambda: with_threshold(study, chosen.rule, chosen.value))
+    results = study_results(trial)
+    say(f"{sentences.headline(results)} {sentences.threshold(results)}")
+    if trial is study:
+        st.caption("This is the model's threshold. Every page, report and export uses it.")
+    else:
+        st.button("Use this threshold", type="primary", on_click=space.revise, args=(trial,))
+        st.caption("This is a preview until you use it.")
+    prevalence = st.number_input(
+        "Prevalence where you will screen, %",
+        0.1,
+        99.0,
+        None,
+        1.0,
+        "%g",
+        key=space.key("results", "prevalence"),
+        placeholder="Optional",
+        help="Predictive values depend on how common the outcome is.",
+        width=300,
+        persist_state="session",
+    )
+    show(performance.thousand(results, prevalence and prevalence / 100), performance.risk_distribution(results))
+
+
+def _subgroups(space: Workspace, study: Study) -> None:
+    key = space.key("results", "subgroups")
+    st.multiselect(
+        "Also report by",
+        study.cohort.frame.columns,
+        study.recipe.subgroups,
+        key=key,
+        on_change=lambda: space.revise(with_subgroups(study, st.session_state[key])),
+        help="Any input, or a left-out column with few values. Numbers are cut into thirds.",
+    )
+    show(performance.subgroups(study_results(study)))
+
+
+def _pick(space: Workspace, study: Study, results: Results) -> None:
+    names = [row["name"] for row in results["candidates"] if not row["error"]]
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        help = "A pick after seeing these figures is marked in every report."
+        name = st.selectbox(
+            "Candidate to explain, screen with and export", names, names.index(study.chosen), study.label, help=help
+        )
+        if st.button("Use this candidate", disabled=name == study.chosen):
+            space.jobs["pick"] = Job(lambda progress: with_candidate(study, name, host_workers(), progress))
+    if "pick" in space.jobs and (picked := outcome_of(space, "pick")):
+        space.revise(picked)
+        st.rerun()
+
+
+def _candidates(space: Workspace, study: Study) -> None:
+    results = study_results(study)
+    if results["comparison"]:
+        say(sentences.comparison(results))
+        _pick(space, study, results)
+    else:
+        st.caption(
+            "This study has one candidate. To compare several, choose more than one of any step on the Design page."
+        )
+    part = st.radio(
+        "Figures",
+        list(comparison.PARTS),
+        format_func=lambda part: comparison.PARTS[part][0].upper() + comparison.PARTS[part][1:],
+        horizontal=True,
+    )
+    show(comparison.leaderboard(results, part))
+    show(comparison.failures(results))
+    if results["comparison"]:
+        view = tabs(["Curves", "Heat map", "Ranks", "Paired tests", "Ablation"], "comparison-view")
+        if view == "Curves":
+            show(comparison.overlaid(results, "sensitivity"), comparison.overlaid(results, "precision"))
+        elif view in ("Heat map", "Ranks"):
+            metric = st.selectbox("Metric", list(METRICS), format_func=METRICS.__getitem__, width=200)
+            show((comparison.ranks if view == "Ranks" else comparison.heat_map)(results, metric))
+        elif view == "Paired tests":
+            show(comparison.paired_tests(results))
+        elif ablation := comparison.ablation(results):
+            show(ablation)
+        else:
+            st.caption("An ablation needs candidates that differ by one step, such as with and without ratios.")
+
+
+def _panel(space: Workspace, study: Study) -> None:
+    say("How few tests would do nearly as well?")
+    table = on_request(
+        space, "smallest-panel", "Find the smallest panel", lambda p: smallest_panel(study, host_workers(), p)
+    )
+    if table is None:
+        return
+    show(explanation.smallest_panel(study, table))
+    dropped = {each.name for each in study.cohort.inputs} - set(table[table["enough"]].iloc[0]["inputs"])
+    if dropped and st.button("Design a study on this list", type="primary"):
+        space.borrowed = study.cohort.without(dropped, picked=True)
+        space.use_recipe(study.recipe.changed(name=f"{study.recipe.name.split(',')[0]}, smallest panel", pick=None))
+        go_to("design")
+
+
+def _sample_size(space: Workspace, study: Study) -> None:
+    say(sentences.sample_size(study_results(study)["sample_size"]))
+    table = on_request(
+        space, "learning-curve", "Draw the learning curve", lambda p: learning_curve(study, host_workers(), p)
+    )
+    show(None if table is None else explanation.learning_curve(table))
+
+
+def _shortcuts(space: Workspace, study: Study) -> None:
+    st.subheader("Why is my AUC lower than the paper's?")
+    say(
+        "Several papers let test patients shape the model. This reruns your model with each such shortcut, to "
+        "show what it adds on your data."
+    )
+    leaks = [finding.column for finding in study.cohort.findings if finding.code.startswith("leak")]
+    if leaks:
+        say(
+            "Also, a paper may have used what is left out here for all but giving the outcome: "
+            f"{', '.join(map(str, leaks))}."
+        )
+    table = on_request(space, "shortcuts", "Try the shortcuts", lambda p: shortcut_effects(study, host_workers(), p))
+    show(None if table is None else explanation.shortcuts(table))
+
+
+VIEWS: dict[str, Callable[[Workspace, Study], None]] = {
+    "Overview": lambda _, study: overview(study_results(study)),
+    "Calibration": lambda _, study: calibration(study_results(study)),
+    "Threshold": _threshold,
+    "Subgroups": _subgroups,
+    "Candidates": _candidates,
+    "Fewer tests": _panel,
+    "Sample size": _sample_size,
+    "Lower than the paper?": _shortcuts,
+}

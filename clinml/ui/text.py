@@ -1,0 +1,32 @@
+"""Text on a page. Whatever came from a user or a file goes through here, and stays text."""
+
+import html
+import re
+
+import streamlit as st
+
+from clinml.reporting.chart import MODEL
+
+
+def literal(text: str) -> str:
+    """Text for anything that renders Markdown.
+
+    Escapes are not enough: links, emoji and arrows are found after Markdown is parsed, so an invisible joiner
+    breaks those up.
+    """
+    text = re.sub(r"(:(?=\S)|@|www(?=\.)|[-<>~](?=[->=]))", "\\1\u2060", " ".join(text.split()), flags=re.IGNORECASE)
+    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
+
+
+def answer(text: str, colour: str = MODEL) -> None:
+    """The sentence that a page leads with."""
+    st.html(f'<div class="answer" role="status" style="--tone: {colour}">{html.escape(text)}</div>')
+
+
+def say(*sentences: str) -> None:
+    for sentence in sentences:
+        st.markdown(literal(sentence))
+
+
+def bullets(sentences: list[str]) -> str:
+    return "\n".join(f"- {literal(sentence)}" for sentence in sentences)

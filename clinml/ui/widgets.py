@@ -1,0 +1,76 @@
+"""Exhibits, findings and downloads on a page."""
+
+import html
+import secrets
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from clinml.reporting.exhibit import Exhibit
+from clinml.reporting.interactive import CONFIG, plotly_figure
+from clinml.ui.text import bullets, literal
+
+_TYPES = {"html": "text/html", "pdf": "application/pdf", "csv": "text/csv"}
+
+
+def sheet(texts: pd.DataFrame) -> None:
+    """A table whose cells wrap, and that a screen reader can read."""
+
+    def row(tag: str, cells: Any) -> str:
+        return "<tr>" + "".join(f"<{tag}>{html.escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"
+
+    body = "".join(row("td", cells) for cells in texts.to_numpy())
+    st.html(f'<div class="sheet" tabindex="0"><table>{row("th", texts.columns)}{body}</table></div>')
+
+
+def show(*exhibits: Exhibit | None) -> None:
+    """One exhibit, or several side by side."""
+    present = [exhibit for exhibit in exhibits if exhibit]
+    places = st.columns(len(present), gap="medium") if len(present) > 1 else [st.container() for _ in present]
+    for place, exhibit in zip(places, present, strict=True):
+        with place:
+            st.markdown(f"**{literal(exhibit.title)}**")
+            st.caption(literal(exhibit.reading))
+            if exhibit.chart:
+                figure = plotly_figure(exhibit.chart)
+                height = figure["layout"]["height"]
+                st.plotly_chart(figure, height=height, config=CONFIG, key=f"chart-{exhibit.key}", alt=exhibit.title)
+            if exhibit.table is not None and exhibit.printed:
+                sheet(exhibit.texts())
+
+
+def show_findings(findings: Sequence[dict[str, Any]]) -> None:
+    """Those that limit the result in one box, and the rest folded away."""
+    limits = [finding["message"] for finding in findings if finding["limits"]]
+    notes = [finding["message"] for finding in findings if not finding["limits"]]
+    if limits:
+        st.warning(bullets(limits) if limits[1:] else literal(limits[0]), icon=":material/warning:")
+    if notes:
+        with st.expander(f"What was left out, changed or assumed ({len(notes)})"):
+            st.markdown(bullets(notes))
+
+
+def download(label: str, name: str, make: Callable[[], bytes], primary: bool = False, help: str | None = None) -> None:
+    """The file is made on the click. Its address is built from its name, so a random part keeps that private."""
+    stem, _, extension = name.rpartition(".")
+    token = st.session_state.setdefault(f"token-{name}", secrets.token_hex(6))
+    st.download_button(
+        label,
+        make,
+        f"{stem}-{token}.{extension}",
+        _TYPES.get(extension, "application/octet-stream"),
+        key=f"download-{name}",
+        help=help,
+        on_click="ignore",
+        type="primary" if primary else "secondary",
+        icon=":material/download:",
+    )
+
+
+def tabs(names: list[str], key: str) -> str:
+    """Tabs of which only the open one is computed. Returns its name."""
+    return st.segmented_control(
+        "View", names, default=names[0], required=True, key=key, label_visibility="collapsed", persist_state="session"
+    )

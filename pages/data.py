@@ -1,0 +1,61 @@
+"""Upload a table, and settle what each column is."""
+
+from dataclasses import asdict
+
+import streamlit as st
+
+from clinml.errors import DataError, count
+from clinml.ui.data_source import choose_source, read_source, welcome
+from clinml.ui.navigation import link
+from clinml.ui.shell import page
+from clinml.ui.text import answer, literal
+
+with page("data") as space:
+    top = st.container()
+    choose_source(space)
+    read_source(space)
+    if space.table is None:
+        with top:
+            if space.borrowed:
+                st.info(literal(f"The patients of the open study are in use, from {space.borrowed.source}."))
+                link("design")
+            else:
+                welcome(space)
+        st.stop()
+
+    # Imported here, so that the first screen does not wait for pandas.
+    from clinml.ui import data_labs, data_roles
+    from clinml.ui.widgets import show_findings
+
+    table = space.table
+    st.subheader(literal(f"{table.source}: {count(len(table), 'row')}, {count(len(table.names), 'column')}"))
+    st.dataframe(table.frame(slice(100)), height=180, hide_index=True)
+    st.subheader("Outcome")
+    data_roles.choose_outcome(space, table)
+    st.subheader("Inputs")
+    data_roles.choose_columns(space, table)
+    try:
+        data_roles.show_audit(space, space.inspection)
+        data_labs.show_labs(space, space.inspection)
+        cohort, problem = space.cohort, ""
+    except DataError as error:
+        cohort, problem = None, str(error)
+    data_labs.correct_lab(space, table)
+    if cohort is None:
+        top.info(literal(problem), icon=":material/edit:")
+        st.info(literal(problem), icon=":material/edit:")
+        st.stop()
+
+    with top:
+        synthetic = "synthetic " if cohort.is_synthetic else ""
+        answer(
+            f"Ready: {len(cohort):,} {synthetic}rows, {cohort.events:,} with the outcome, "
+            f"and {count(len(cohort.inputs), 'input')}."
+        )
+        if space.borrowed:
+            st.info("These are the open study's patients and inputs, not the table below.")
+            st.button("Use the table below instead", on_click=setattr, args=(space, "borrowed", None))
+    show_findings([asdict(finding) for finding in cohort.findings])
+    with st.container(horizontal=True):
+        link("explore")
+        link("design", "Skip to Design")

@@ -1,0 +1,42 @@
+"""What the model relies on."""
+
+import streamlit as st
+
+from clinml.data.inputs import display_names
+from clinml.evidence import importance
+from clinml.reporting.exhibits import explanation
+from clinml.ui.navigation import link
+from clinml.ui.shell import need_study, page
+from clinml.ui.text import answer
+from clinml.ui.waiting import computed
+from clinml.ui.widgets import show, tabs
+
+with page("explain") as space:
+    study = need_study(space)
+    top = st.container()
+    view = tabs(["SHAP", "Importance", "F-values", "Decision surface"], "explain-view")
+    values = computed(space, "shap", lambda progress: importance.shap_values(study, progress))
+    if values is not None:
+        with top:
+            answer(explanation.reliance(values))
+    if view == "SHAP" and values is not None:
+        show(explanation.shap_bar(values), explanation.shap_beeswarm(values))
+    elif view == "Importance":
+        shuffled = computed(space, "permutation", lambda progress: importance.permutation_importance(study, progress))
+        impurity = importance.impurity_importance(study)
+        show(
+            None if shuffled is None else explanation.permutation(shuffled),
+            None if impurity is None else explanation.impurity(impurity),
+        )
+    elif view != "SHAP" and (table := computed(space, "f-values", lambda _: importance.f_values(study))) is not None:
+        numbers, names = importance.strongest_numbers(study), display_names(study.cohort.inputs)
+        if view == "F-values":
+            show(explanation.f_values(table))
+        elif len(numbers) < 2:
+            st.caption("A decision surface needs two numeric inputs.")
+        else:
+            with st.container(horizontal=True):
+                across = st.selectbox("Across", numbers, format_func=names.__getitem__)
+                up = st.selectbox("Up", [at for at in numbers if at != across], format_func=names.__getitem__)
+            show(explanation.surface(study, across, up))
+    link("screen")

@@ -1,0 +1,36 @@
+"""Look at the cohort before fitting anything."""
+
+import streamlit as st
+
+from clinml.clinical.units import pretty
+from clinml.data.inputs import display_names
+from clinml.evidence import description
+from clinml.reporting.exhibits import cohort as exhibits
+from clinml.ui.navigation import link
+from clinml.ui.shell import need_cohort, page
+from clinml.ui.text import answer
+from clinml.ui.widgets import show, tabs
+
+with page("explore") as space:
+    cohort = need_cohort(space)
+    entries = space.memo("described", cohort, lambda: description.cohort_table(cohort.inputs, cohort.matrix, cohort.y))
+    rows = "synthetic rows" if cohort.is_synthetic else "rows"
+    answer(
+        f"{cohort.events:,} of {len(cohort):,} {rows} ({cohort.events / len(cohort):.0%}) have the outcome "
+        f"({cohort.outcome})."
+    )
+    view = tabs(["Patients", "Missing values", "Distributions", "Correlations"], "explore-view")
+    if view == "Patients":
+        show(exhibits.balance(cohort.events, len(cohort)))
+        show(exhibits.characteristics(entries))
+    elif view == "Missing values":
+        show(exhibits.missing_values(entries))
+    elif view == "Distributions":
+        inputs = dict(zip(display_names(cohort.inputs), cohort.inputs, strict=True))
+        label = st.selectbox("Input", list(inputs), width=360)
+        show(exhibits.distribution(description.distribution(cohort, inputs[label]), label, pretty(inputs[label].unit)))
+    elif len(table := space.memo("correlations", cohort, lambda: description.correlations(cohort))) > 1:
+        show(exhibits.correlations(table))
+    else:
+        st.caption("Correlations need at least two numeric inputs.")
+    link("design")

@@ -1,0 +1,18 @@
+"""How well the model does."""
+
+import streamlit as st
+
+from clinml.evidence.results import study_results
+from clinml.ui.navigation import link
+from clinml.ui.results_views import VIEWS, lead
+from clinml.ui.shell import need_study, page
+from clinml.ui.widgets import tabs
+
+with page("results") as space:
+    study = need_study(space)
+    lead(study_results(study))
+    VIEWS[tabs(list(VIEWS), space.key("results", "view"))](space, study)
+    with st.container(horizontal=True):
+        link("explain")
+        link("screen", "Screen a patient")
+        link("report", "Get the report")
