@@ -37,8 +37,8 @@ class Blend(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=np.float64)
-        if type_of_target(y, input_name="y", raise_unknown=True) != "binary":
-            raise ValueError("Only binary classification is supported.")
+        if (kind := type_of_target(y, input_name="y", raise_unknown=True)) != "binary":
+            raise ValueError(f"Only binary classification is supported. The type of the target is {kind}.")
         self.classes_, y = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise ValueError("Both classes are needed, but y has one class.")

@@ -37,7 +37,7 @@ def cautions(screening: Screening) -> list[str]:
     grave = ("no-better-than-chance", "synthetic-data", "kept", "miscalibrated")
     messages = [finding["message"] for finding in model.evidence["findings"] if finding["code"] in grave]
     if outside := [f"{model.labels[at]} {screening.typed[at]}" for at in screening.outside_training]:
-        messages.append(f"Outside the range of the training patients, so the risk is less sure: {listing(outside, 4)}.")
+        messages.append(f"Outside the range of the training patients, so check the value and its unit: {listing(outside, 4)}.")
     return messages
 
 

@@ -1,0 +1,88 @@
+"""Small synthetic cohorts, and ways to run clinml on them."""
+
+import contextlib
+import io
+import json
+import sys
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import clinml
+from clinml.cli import main
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared"
+SAMPLE = ROOT / "sample_data" / "synthetic_dementia.csv"
+REFERENCE = Path(__file__).parent / "reference"
+STATISTICS = json.loads((REFERENCE / "statistics.json").read_text())
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the folder ../shared of real tables is absent")
+
+
+def patients(rows=400):
+    """The first rows of the synthetic sample."""
+    return pd.read_csv(SAMPLE, nrows=rows)
+
+
+def in_si(frame):
+    """The same patients as a laboratory in SI units would send them."""
+    factors = {"creatinine": (88.4, "µmol/L"), "hemoglobin": (10, "g/L"), "wbc": (0.001, "10^9/L")}
+    factors |= {name: (0.02586, "mmol/L") for name in ("cholesterol", "hdl", "ldl")}
+    factors |= {"glucose_fasting": (0.05551, "mmol/L"), "triglyceride": (0.01129, "mmol/L")}
+    frame = frame.assign(**{name: frame[name] * factor for name, (factor, _) in factors.items()})
+    return frame.rename(columns={name: f"{name} ({unit})" for name, (_, unit) in factors.items()})
+
+
+def simulated(rows=200, inputs=4, events=0.3, seed=0, signal=1.0):
+    random = np.random.default_rng(seed)
+    y = random.permutation(np.arange(rows) < round(events * rows)).astype(int)
+    X = random.normal(size=(rows, inputs))
+    X[:, :2] += signal * y[:, None]
+    return pd.DataFrame(X.round(4), columns=[f"x{i}" for i in range(inputs)]).assign(y=y)
+
+
+def cohort_of(frame, outcome="y", **roles):
+    return clinml.make_cohort(clinml.read_table(frame), clinml.Roles(outcome, **roles))
+
+
+def quick(**settings):
+    """A recipe that fits in a moment."""
+    defaults = {"classifier": "logistic_regression", "imputer": "median", "validation": {"scheme": "holdout", "folds": 3}}
+    return clinml.Recipe(**defaults | settings)
+
+
+def run(cohort, recipe=None, **options):
+    return clinml.run_study(cohort, recipe or quick(), workers=clinml.Workers(1), **options)
+
+
+def lightened(recipe):
+    """The recipe with few trees and folds."""
+    forests = {name: {"n_estimators": 8} for name in ("extra_trees", "random_forest", "feature_pairs", "balanced_forest", "adaboost")}
+    validation = recipe.validation.changed(folds=2, outer_folds=2)
+    return recipe.changed(parameters={"classifier": forests}, validation=validation)
+
+
+def codes(findings):
+    return [finding["code"] if isinstance(finding, dict) else finding.code for finding in findings]
+
+
+def cli(*arguments):
+    """Run the command line in this process. Returns its status, output and errors."""
+    out, errors = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True), io.StringIO()
+    with (
+        mock.patch.object(sys, "argv", ["clinml", *map(str, arguments)]),
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(errors),
+        pytest.raises(SystemExit) as ending,
+    ):
+        main()
+    return ending.value.code, out.buffer.getvalue().decode(), errors.getvalue()
+
+
+def succeed(*arguments):
+    status, out, errors = cli(*arguments)
+    assert status == 0, errors
+    return out
