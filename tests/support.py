@@ -50,7 +50,11 @@ def cohort_of(frame, outcome="y", **roles):
 
 def quick(**settings):
     """A recipe that fits in a moment."""
-    defaults = {"classifier": "logistic_regression", "imputer": "median", "validation": {"scheme": "holdout", "folds": 3}}
+    defaults = {
+        "classifier": "logistic_regression",
+        "imputer": "median",
+        "validation": {"scheme": "holdout", "folds": 3},
+    }
     return clinml.Recipe(**defaults | settings)
 
 
@@ -60,7 +64,10 @@ def run(cohort, recipe=None, **options):
 
 def lightened(recipe):
     """The recipe with few trees and folds."""
-    forests = {name: {"n_estimators": 8} for name in ("extra_trees", "random_forest", "feature_pairs", "balanced_forest", "adaboost")}
+    forests = {
+        name: {"n_estimators": 8}
+        for name in ("extra_trees", "random_forest", "feature_pairs", "balanced_forest", "adaboost")
+    }
     validation = recipe.validation.changed(folds=2, outer_folds=2)
     return recipe.changed(parameters={"classifier": forests}, validation=validation)
 

@@ -45,7 +45,11 @@ def test_inspect(folder):
     summary = json.loads(succeed("inspect", "data.csv", "--outcome", "dementia", "--json"))
     values = patients(300)["wbc"]
     expected = {"kind": "numeric", "role": "input", "missing": values.isna().sum(), "analyte": "wbc", "unit": "/uL"}
-    assert next(c for c in summary["columns"] if c["name"] == "wbc") == {"name": "wbc", "mean": pytest.approx(values.mean()), **expected}
+    assert next(c for c in summary["columns"] if c["name"] == "wbc") == {
+        "name": "wbc",
+        "mean": pytest.approx(values.mean()),
+        **expected,
+    }
     assert [summary["columns"][at]["role"] for at in (0, -1)] == ["id", "outcome"]
     assert "[patient-id]" in succeed("inspect", "data.csv")
 

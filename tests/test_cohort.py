@@ -56,7 +56,12 @@ def visits(name, ids):
 
 @pytest.mark.parametrize(
     ("name", "ids"),
-    [("Subject ID", np.arange(80) * 7), ("MRN", np.arange(80) + 900), ("key", [f"P-{n}" for n in range(80)]), ("k2", np.arange(80))],
+    [
+        ("Subject ID", np.arange(80) * 7),
+        ("MRN", np.arange(80) + 900),
+        ("key", [f"P-{n}" for n in range(80)]),
+        ("k2", np.arange(80)),
+    ],
 )
 def test_a_repeating_id_is_found_in_any_order(name, ids):
     cohort = cohort_of(visits(name, ids).sample(frac=1, random_state=0))
@@ -99,7 +104,12 @@ def test_outcomes(labels, roles, events):
 
 @pytest.mark.parametrize(
     ("values", "message"),
-    [([1, 2], "not plain which label"), (["a", "b"], "--positive"), ([1, 1], "only the value"), ([1] + [0] * 39, "Too few events")],
+    [
+        ([1, 2], "not plain which label"),
+        (["a", "b"], "--positive"),
+        ([1, 1], "only the value"),
+        ([1] + [0] * 39, "Too few events"),
+    ],
 )
 def test_an_outcome_in_doubt_is_asked_about(values, message):
     with pytest.raises(DataError, match=message):
@@ -150,7 +160,10 @@ def test_egfr_waits_for_the_coding_of_sex():
     study = run(cohort_of(frame, "dementia"), quick(ratios="four"))
     assert "egfr_mdrd" not in study.pipeline.encoder.ratios
     assert "ratio-needs-unit" in codes(study.findings)
-    told, worded = (run(c, quick(ratios="four")) for c in (cohort_of(frame, "dementia", female="2"), cohort_of(patients(200), "dementia")))
+    told, worded = (
+        run(c, quick(ratios="four"))
+        for c in (cohort_of(frame, "dementia", female="2"), cohort_of(patients(200), "dementia"))
+    )
     np.testing.assert_allclose(told.predictions["risk"], worded.predictions["risk"], atol=2e-3)
 
 

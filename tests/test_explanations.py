@@ -61,7 +61,9 @@ def test_synthetic_counts_add_up(forest_study):
 
 
 def test_an_ablation_removes_one_step_at_a_time(cohort):
-    results = clinml.study_results(run(cohort, quick(ratios=["four", "none"], resampler=["smote", "none"], classifier=["lda", "knn"])))
+    results = clinml.study_results(
+        run(cohort, quick(ratios=["four", "none"], resampler=["smote", "none"], classifier=["lda", "knn"]))
+    )
     assert {row["variant"]: row["name"] for row in results["comparison"]["ablation"]} == {
         "Full model": "four+smote+lda",
         "No ratios": "none+smote+lda",

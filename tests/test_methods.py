@@ -11,7 +11,16 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import clinml
 from clinml.arrays import auc
-from clinml.methods import REGISTRIES, RESAMPLERS, SMOTEWENN, Blend, FeatureBattery, FeaturePairEnsemble, NeighbourImputer, neighbours
+from clinml.methods import (
+    REGISTRIES,
+    RESAMPLERS,
+    SMOTEWENN,
+    Blend,
+    FeatureBattery,
+    FeaturePairEnsemble,
+    NeighbourImputer,
+    neighbours,
+)
 from clinml.methods.pipeline import Calibrator
 from clinml.methods.wenn import hvdm_space, outvoted
 from clinml.storage.estimators import dump_pipeline, load_pipeline

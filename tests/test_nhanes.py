@@ -33,7 +33,10 @@ def serve(files):
                 broken = fault if self.path.endswith("/2013/DataFiles/CBC_H.xpt") else None
                 if broken == "hangs up":
                     return
-                body = {"web page": b"<html>Moved</html>".ljust(80), "wrong table": (files / "HDL_H.xpt").read_bytes()}.get(broken, body)
+                body = {
+                    "web page": b"<html>Moved</html>".ljust(80),
+                    "wrong table": (files / "HDL_H.xpt").read_bytes(),
+                }.get(broken, body)
                 self.send_response(broken if isinstance(broken, int) else 200)
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()

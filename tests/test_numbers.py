@@ -22,7 +22,11 @@ def test_a_comma_with_any_thousands_separator(amount, separator):
     assert math.isnan(read_cell(text).point)
 
 
-@given(amounts, st.sampled_from(["", "<", "> ", "≤", ">="]), st.sampled_from(["", "%", " mg/dL", " x10^9/L", " 10^9/L", "kg"]))
+@given(
+    amounts,
+    st.sampled_from(["", "<", "> ", "≤", ">="]),
+    st.sampled_from(["", "%", " mg/dL", " x10^9/L", " 10^9/L", "kg"]),
+)
 def test_bounds_and_units_leave_the_number(amount, bound, unit):
     reading = read_cell(f"{bound}{amount}{unit}")
     assert (reading.point, reading.unit) == (float(amount), unit.strip())
@@ -41,7 +45,9 @@ def test_the_fast_path_agrees_with_the_slow_one(text):
     assert [fast.point[0], fast.comma[0]] == pytest.approx([slow.point, slow.comma], nan_ok=True)
 
 
-@pytest.mark.parametrize("text", ["", "abc", "1,2,3", "12-15", "120/80", "3+", "inf", "1e999", "2nd", "1.2.3", "5 or 6"])
+@pytest.mark.parametrize(
+    "text", ["", "abc", "1,2,3", "12-15", "120/80", "3+", "inf", "1e999", "2nd", "1.2.3", "5 or 6"]
+)
 def test_what_is_no_number(text):
     assert math.isnan(read_cell(text).point)
     assert math.isnan(read_cell(text).comma)

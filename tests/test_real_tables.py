@@ -62,7 +62,9 @@ def test_the_main_method_on_nhanes():
 
 def test_cleveland_to_va():
     study = run(load("processed.cleveland.data"))
-    results = clinml.validate_model(clinml.screening_model(study), clinml.read_table(DATA / "processed.va.data"), study=study).results
+    results = clinml.validate_model(
+        clinml.screening_model(study), clinml.read_table(DATA / "processed.va.data"), study=study
+    ).results
     assert results["file_rows"] == 200
     assert results["rows"] > 190
     assert results["better_than_chance"]
@@ -72,6 +74,8 @@ def test_nhanes_from_one_cycle_to_the_next():
     frame = pd.read_csv(DATA / "nhanes_cognition.csv")
     is_early = frame["cycle"] == "2011-2012"
     study = run(cohort_of(frame[is_early], "low_cognition"), quick(ratios="four"))
-    results = clinml.validate_model(clinml.screening_model(study), clinml.read_table(frame[~is_early]), study=study).results
+    results = clinml.validate_model(
+        clinml.screening_model(study), clinml.read_table(frame[~is_early]), study=study
+    ).results
     assert (results["rows"], results["overlap"]) == (np.sum(~is_early), 0)
     assert results["performance"]["auc"]["value"] > 0.75

@@ -37,23 +37,36 @@ def source(tmp_path_factory):
 @pytest.fixture(scope="module")
 def written(source):
     cohort = clinml.make_cohort(clinml.read_table(source), clinml.Roles("dementia", exclude=("height_cm",)))
-    recipe = quick(ratios="four", resampler="smote", classifier=["extra_trees", "lda"], subgroups=["ward"], validation={"scheme": "nested"})
+    recipe = quick(
+        ratios="four",
+        resampler="smote",
+        classifier=["extra_trees", "lda"],
+        subgroups=["ward"],
+        validation={"scheme": "nested"},
+    )
     study = run(cohort, lightened(recipe))
     other = patients(900)[600:].rename(columns=dict(zip(["sodium", "potassium", "bun", "ldl"], HOSTILE, strict=True)))
-    study.validations.append(clinml.validate_model(clinml.screening_model(study), clinml.read_table(other), study=study).results)
+    study.validations.append(
+        clinml.validate_model(clinml.screening_model(study), clinml.read_table(other), study=study).results
+    )
     study.author_notes = {"title": f"{NAMES} नमस्ते", "17": "Approved by the *ethics* board."}
     return study
 
 
 def pages(content):
-    return [" ".join(page.extract_text().replace("\u200b", "").split()) for page in pypdf.PdfReader(io.BytesIO(content)).pages]
+    return [
+        " ".join(page.extract_text().replace("\u200b", "").split())
+        for page in pypdf.PdfReader(io.BytesIO(content)).pages
+    ]
 
 
 def expected_texts(results):
     """Each headline figure as a document should print it, formatted here from results.json."""
     figures = results["performance"]
     styles = {"auc": ".3f", "brier": ".3f", "calibration_slope": ".3f", "sensitivity": ".1%", "npv": ".1%"}
-    return [f"{figures[n]['value']:{s}} ({figures[n]['low']:{s}} to {figures[n]['high']:{s}})" for n, s in styles.items()]
+    return [
+        f"{figures[n]['value']:{s}} ({figures[n]['low']:{s}} to {figures[n]['high']:{s}})" for n, s in styles.items()
+    ]
 
 
 def test_html(written):
@@ -84,7 +97,9 @@ def test_pdf(written):
 def test_workbook(written):
     book, results = openpyxl.load_workbook(io.BytesIO(report_bytes(written, "xlsx"))), clinml.study_results(written)
     rows = list(book["performance"].iter_rows(min_row=5, values_only=True))
-    assert [list(row[1:4]) for row in rows] == [pytest.approx(list(each.values())) for each in results["performance"].values()]
+    assert [list(row[1:4]) for row in rows] == [
+        pytest.approx(list(each.values())) for each in results["performance"].values()
+    ]
     cells = [cell for sheet in book for row in sheet.iter_rows() for cell in row]
     assert not any(cell.data_type == "f" for cell in cells)
     assert set(HOSTILE) <= {cell.value for cell in cells}
@@ -106,12 +121,21 @@ def test_the_script_gives_the_same_auc(written, source, tmp_path):
     clinml.write_report(written, tmp_path / "repeat.py")
     done = subprocess.run([sys.executable, tmp_path / "repeat.py", source], capture_output=True, text=True, check=True)
     assert done.stdout.split() == ["AUC", str(clinml.study_results(written)["performance"]["auc"]["value"])]
-    assert repeat_command(written) == "clinml run clinic.csv --outcome dementia --exclude height_cm --recipe recipe.toml --out study"
+    assert (
+        repeat_command(written)
+        == "clinml run clinic.csv --outcome dementia --exclude height_cm --recipe recipe.toml --out study"
+    )
 
 
 def test_methods_say_what_ran(forest_study, study):
     main, other = methods_paragraph(forest_study), methods_paragraph(study)
-    for words in ("Nearest neighbours (n_neighbors = 2)", "K-Means SMOTE", "n_estimators = 8", "hold-out of 30%", "eGFR, MDRD"):
+    for words in (
+        "Nearest neighbours (n_neighbors = 2)",
+        "K-Means SMOTE",
+        "n_estimators = 8",
+        "hold-out of 30%",
+        "eGFR, MDRD",
+    ):
         assert words in main
     assert "nested cross-validation with 5 outer folds" in other
     assert "K-Means" not in other
@@ -127,7 +151,13 @@ def test_patient_report(model):
     typed = {"age": "30", "sex": "Female", "creatinine": "91", "sbp": "120", "dbp": "80"}
     result = clinml.screen_patient(replace(model, name=HOSTILE[1]), typed, {"creatinine": "umol/L"})
     (text,) = pages(patient_pdf(result, NAMES))
-    expected = [f"{result.risk:.1%}", "91 µmol/L", "Average blood pressure 100", "Total cholesterol", "Outside the range"]
+    expected = [
+        f"{result.risk:.1%}",
+        "91 µmol/L",
+        "Average blood pressure 100",
+        "Total cholesterol",
+        "Outside the range",
+    ]
     assert all(words in text for words in [*expected, *NAMES.split(), HOSTILE[1], "synthetic", "not a diagnosis"])
 
 

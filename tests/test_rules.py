@@ -25,7 +25,9 @@ EVERYTHING = quick(
 )
 
 
-@pytest.mark.parametrize("recipe", [EVERYTHING, EVERYTHING.changed(reducer="battery", tune=False)], ids=["tuned", "battery"])
+@pytest.mark.parametrize(
+    "recipe", [EVERYTHING, EVERYTHING.changed(reducer="battery", tune=False)], ids=["tuned", "battery"]
+)
 def test_1_held_out_rows_shape_nothing(recipe):
     cohort = cohort_of(patients(180), "dementia")
     splits = outer_splits(cohort, recipe.validation, 0)
@@ -36,8 +38,12 @@ def test_1_held_out_rows_shape_nothing(recipe):
         frame.loc[split.test[1::2], ["age", "sbp", "creatinine"]] *= 1.3
         after = run(replace(cohort, y=y, frame=frame), recipe, splits=splits).tested
         rows = (before["level"] == level) & before["position"].isin(spared)
-        np.testing.assert_allclose(after.loc[rows, ["risk", "threshold"]], before.loc[rows, ["risk", "threshold"]], rtol=1e-9)
-        assert not np.allclose(after.loc[before["level"] != level, "risk"], before.loc[before["level"] != level, "risk"])
+        np.testing.assert_allclose(
+            after.loc[rows, ["risk", "threshold"]], before.loc[rows, ["risk", "threshold"]], rtol=1e-9
+        )
+        assert not np.allclose(
+            after.loc[before["level"] != level, "risk"], before.loc[before["level"] != level, "risk"]
+        )
 
 
 def test_2_the_scheme_follows_the_size_and_a_hold_outs_model_is_the_one_tested(forest_study):
@@ -94,7 +100,9 @@ def test_7_a_risk_depends_on_the_patient_alone(forest_study, tmp_path):
     together = clinml.screen_table(model, clinml.read_table(frame)).risk
     clinml.export_model(model, tmp_path / "m.clinml", with_patient_data=True)
     loaded = clinml.load_model(tmp_path / "m.clinml")
-    np.testing.assert_allclose(clinml.screen_table(loaded, clinml.read_table(frame[::-1])).risk, together[::-1], rtol=1e-12)
+    np.testing.assert_allclose(
+        clinml.screen_table(loaded, clinml.read_table(frame[::-1])).risk, together[::-1], rtol=1e-12
+    )
     for at in range(10):
         alone = clinml.screen_table(model, clinml.read_table(frame[at : at + 1])).risk[0]
         typed = {name: str(value) for name, value in frame.iloc[at, 1:].dropna().items()}
@@ -102,7 +110,9 @@ def test_7_a_risk_depends_on_the_patient_alone(forest_study, tmp_path):
 
 
 def test_8_any_number_of_workers_gives_the_same_result(cohort):
-    recipe = lightened(clinml.preset("extra-trees-dementia")).changed(classifier=["extra_trees", "blend", "neural_network"])
+    recipe = lightened(clinml.preset("extra-trees-dementia")).changed(
+        classifier=["extra_trees", "blend", "neural_network"]
+    )
     alone, shared = run(cohort, recipe), clinml.run_study(cohort, recipe, workers=clinml.Workers(2))
     pd.testing.assert_frame_equal(alone.scores, shared.scores, check_exact=True)
     assert not alone.scores.equals(run(cohort, recipe.changed(seed=1)).scores)

@@ -10,7 +10,15 @@ from clinml.errors import DataError
 from tests.support import codes, cohort_of, in_si, patients, quick, run
 
 NEW = patients(1200)[600:].reset_index(drop=True)
-TYPED = {"age": "78", "sex": "f", "weight_kg": "52,5", "creatinine": "1.03", "sbp": "120", "dbp": "80", "cholesterol": "180"}
+TYPED = {
+    "age": "78",
+    "sex": "f",
+    "weight_kg": "52,5",
+    "creatinine": "1.03",
+    "sbp": "120",
+    "dbp": "80",
+    "cholesterol": "180",
+}
 
 
 def screen(model, frame, **options):
@@ -22,12 +30,16 @@ def test_reasons_add_up_and_name_only_what_was_typed(model):
     start, reasons = result.reasons
     assert start + reasons["effect"].sum() == pytest.approx(result.risk, abs=1e-12)
     assert set(reasons["value"]) == {"78 years", "f", "52,5 kg", "1.03 mg/dL", "120 mmHg", "80 mmHg", "180 mg/dL", ""}
-    assert result.ratios == pytest.approx({"average_pressure": 100, "egfr_mdrd": 175 * 1.03**-1.154 * 78**-0.203 * 0.742})
+    assert result.ratios == pytest.approx(
+        {"average_pressure": 100, "egfr_mdrd": 175 * 1.03**-1.154 * 78**-0.203 * 0.742}
+    )
 
 
 def test_units_in_the_form(model):
     usual = clinml.screen_patient(model, TYPED).risk
-    assert clinml.screen_patient(model, TYPED | {"creatinine": "91.052"}, {"creatinine": "µmol/L"}).risk == pytest.approx(usual)
+    assert clinml.screen_patient(
+        model, TYPED | {"creatinine": "91.052"}, {"creatinine": "µmol/L"}
+    ).risk == pytest.approx(usual)
     assert clinml.screen_patient(model, TYPED | {"creatinine": "91.052 umol/l"}).risk == pytest.approx(usual)
 
 
@@ -54,7 +66,7 @@ def test_refusals_in_the_form(model, change, message):
 
 def test_missing_tests_bracket_what_entering_them_does(model):
     result = clinml.screen_patient(model, TYPED)
-    low, high = result.missing_tests.set_index("input").loc["Lymphocytes, share", ["low", "high"]]
+    low, high = result.missing_tests.set_index("input").loc["Lymphocytes %", ["low", "high"]]
     assert low < clinml.screen_patient(model, TYPED | {"lymphocyte_pct": "28"}).risk < high
     assert len(result.missing_tests) == 13
     curve = result.what_if(0)
@@ -76,7 +88,9 @@ def test_every_row_gets_an_answer_or_a_reason(model):
     frame.iloc[4, 3:] = None
     result = screen(model, frame.drop(columns="ldl")).frame()
     assert (result["screen"] == "not scored").tolist() == result["risk"].isna().tolist() == [0, 1, 0, 0, 1, 0]
-    for note, words in zip(result["note"], ["ldl", "looks like µmol/L", "'Robot'", "'sodium'", "at least 5", "ldl"], strict=True):
+    for note, words in zip(
+        result["note"], ["ldl", "looks like µmol/L", "'Robot'", "'sodium'", "at least 5", "ldl"], strict=True
+    ):
         assert words in note
 
 
@@ -104,14 +118,18 @@ def test_text_stays_text_and_numbers_stay_numbers(model):
     assert written["delta"].tolist() == [-1.5, 2, -3, 4]
     assert {"'=cmd", "risk_in_file"} <= set(written)
     cells = {column[0].value: column[1:] for column in openpyxl.load_workbook(book).active.columns}
-    assert [(cell.value, cell.data_type) for cell in cells["patient_id"]] == [(value, "s") for value in frame["patient_id"]]
+    assert [(cell.value, cell.data_type) for cell in cells["patient_id"]] == [
+        (value, "s") for value in frame["patient_id"]
+    ]
     assert [cell.value for cell in cells["delta"]] == [-1.5, 2, -3, 4]
     assert [cell.value for cell in cells["risk"]] == pytest.approx(result.risk)
 
 
 def test_validation_leaves_out_training_patients_in_any_unit(study, model):
     strangers = NEW.assign(patient_id=patients(600)["patient_id"])  # the same IDs, but other people
-    table = clinml.read_table(in_si(pd.concat([patients(50).assign(patient_id=lambda f: f["patient_id"]), strangers[50:]])))
+    table = clinml.read_table(
+        in_si(pd.concat([patients(50).assign(patient_id=lambda f: f["patient_id"]), strangers[50:]]))
+    )
     results = clinml.validate_model(model, table, study=study).results
     assert (results["overlap"], results["rows"]) == (50, 550)
     assert "overlap-not-checked" in codes(clinml.validate_model(model, table).results["findings"])

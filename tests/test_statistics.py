@@ -101,7 +101,13 @@ def test_intervals_match_a_bootstrap_of_whole_patients():
 
 def test_own_cut_and_curves_match_scikit_learn():
     risk = PREDICTIONS["p_b"].to_numpy()
-    functions = (metrics.accuracy_score, metrics.precision_score, metrics.recall_score, metrics.f1_score, metrics.matthews_corrcoef)
+    functions = (
+        metrics.accuracy_score,
+        metrics.precision_score,
+        metrics.recall_score,
+        metrics.f1_score,
+        metrics.matthews_corrcoef,
+    )
     expected = [metrics.roc_auc_score(Y, risk), *(function(Y, risk > 0.3) for function in functions)]
     assert list(own_cut_metrics(Y, risk - 0.3).values()) == pytest.approx(expected)
     table = curves(Y, risk)
@@ -122,7 +128,11 @@ def test_a_perfect_ranking_does_not_claim_certainty():
 
 def test_results_agree_with_the_predictions(study):
     results, predictions = clinml.study_results(study), study.predictions
-    assert results["performance"]["auc"]["value"] == pytest.approx(metrics.roc_auc_score(predictions["outcome"], predictions["risk"]))
+    assert results["performance"]["auc"]["value"] == pytest.approx(
+        metrics.roc_auc_score(predictions["outcome"], predictions["risk"])
+    )
     women = predictions[study.cohort.frame["sex"] == "Female"]
-    assert results["subgroups"][0]["auc"]["value"] == pytest.approx(metrics.roc_auc_score(women["outcome"], women["risk"]))
+    assert results["subgroups"][0]["auc"]["value"] == pytest.approx(
+        metrics.roc_auc_score(women["outcome"], women["risk"])
+    )
     assert sum(band["events"] for band in results["risk_bands"]) == predictions["outcome"].sum()

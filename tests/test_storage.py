@@ -29,7 +29,11 @@ STORED = Path(__file__).parent / "stored"
 def test_a_study_comes_back_whole_and_private(study, tmp_path):
     clinml.save_study(replace(study), tmp_path / "s")
     opened = clinml.load_study(tmp_path / "s")
-    assert clinml.study_results(opened) == clinml.study_results(study) == json.loads((tmp_path / "s/results.json").read_text())
+    assert (
+        clinml.study_results(opened)
+        == clinml.study_results(study)
+        == json.loads((tmp_path / "s/results.json").read_text())
+    )
     pd.testing.assert_frame_equal(opened.predictions, study.predictions)
     assert all(path.stat().st_mode & 0o077 == 0 for path in [tmp_path / "s", *(tmp_path / "s").iterdir()])
     with pytest.raises(StoreError, match="never overwritten"):
@@ -136,7 +140,9 @@ def test_a_type_off_the_allowlist_is_refused(study):
         load_pipeline(dump_pipeline(replace(study.pipeline, classifier=os.getcwd)))
 
 
-@pytest.mark.parametrize(("field", "value"), [("left_child", 10**6), ("right_child", 0), ("feature", 999), ("feature", -5)])
+@pytest.mark.parametrize(
+    ("field", "value"), [("left_child", 10**6), ("right_child", 0), ("feature", 999), ("feature", -5)]
+)
 def test_a_damaged_tree_is_refused_before_it_runs(forest_study, field, value):
     pipeline = copy.deepcopy(forest_study.pipeline)
     tree = pipeline.classifier.estimators_[3].tree_
@@ -163,7 +169,9 @@ def rows_in(content, cohort):
     inner = unzipped(members["pipeline.skops"])
     assert not any(patient.encode() in members["model.json"] + inner["schema.json"] for patient in cohort.ids)
     arrays = [np.load(io.BytesIO(data)) for name, data in inner.items() if name.endswith(".npy")]
-    tables = [a for a in arrays if a.ndim == 2 and a.dtype.kind == "f"] + [np.array(json.loads(members["model.json"])["background"])]
+    tables = [a for a in arrays if a.ndim == 2 and a.dtype.kind == "f"] + [
+        np.array(json.loads(members["model.json"])["background"])
+    ]
     filler, found = load_pipeline(members["pipeline.skops"]).filler, 0
     raw = cohort.matrix[:, :5]
     for rows in (raw, (raw - filler.mean[:5]) / filler.scale[:5]):

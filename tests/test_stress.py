@@ -16,7 +16,9 @@ from tests.support import cohort_of, lightened, quick, run, simulated
 
 def categorical():
     frame = simulated(120)
-    return frame.assign(**{f"x{i}": pd.cut(frame[f"x{i}"], 2 + i % 2, labels=list("abc")[: 2 + i % 2]) for i in range(4)})
+    return frame.assign(
+        **{f"x{i}": pd.cut(frame[f"x{i}"], 2 + i % 2, labels=list("abc")[: 2 + i % 2]) for i in range(4)}
+    )
 
 
 AWKWARD = {
@@ -56,5 +58,7 @@ def test_awkward_cohort(name):
     assert all(np.isfinite(study.held_out_risks(each)).all() for each in study.finished)
     assert json.dumps(clinml.study_results(study), allow_nan=False)
     assert len(study_document(study, ["patients", "comparison", "performance", "importance", "tripod"]).sections) == 5
-    result = clinml.screen_patient(clinml.screening_model(study), frame.iloc[0].drop("y").dropna().astype(str).to_dict())
+    result = clinml.screen_patient(
+        clinml.screening_model(study), frame.iloc[0].drop("y").dropna().astype(str).to_dict()
+    )
     assert result.reasons[0] + result.reasons[1]["effect"].sum() == pytest.approx(result.risk)

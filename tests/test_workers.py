@@ -69,7 +69,9 @@ def cluster(tmp_path):
 
 def test_dask_gives_the_local_results_though_a_worker_is_killed(cohort, cluster):
     address, victim = cluster
-    recipe = quick(imputer="knn", resampler="smote", classifier=["extra_trees", "lda"], validation={"scheme": "nested", "folds": 2})
+    recipe = quick(
+        imputer="knn", resampler="smote", classifier=["extra_trees", "lda"], validation={"scheme": "nested", "folds": 2}
+    )
     progress = clinml.Progress(lambda share, _: share > 0.3 and victim.kill())
     remote = clinml.run_study(cohort, recipe, workers=clinml.Workers(scheduler=address), progress=progress)
     assert victim.wait() != 0

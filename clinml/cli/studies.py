@@ -41,6 +41,7 @@ def run(
         design = design.changed(subgroups=subgroup)
     require_free(out)
     with clinml.Workers(jobs, scheduler) as workers, progress_bar() as progress:
+        workers.warm_up()
         cohort = clinml.make_cohort(clinml.read_table(data, options), roles)
         study = clinml.run_study(cohort, design, workers=workers, progress=progress)
     clinml.save_study(study, out)

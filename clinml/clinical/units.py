@@ -54,6 +54,11 @@ def split_header(header: str) -> tuple[str, str | None]:
     return header, None
 
 
+def with_unit(label: str, unit: str | None) -> str:
+    """A label for an axis or a row, such as 'Creatinine, µmol/L'."""
+    return label if not unit or label.endswith(unit) else f"{label}, {pretty(unit)}"
+
+
 def pretty(unit: str | None) -> str:
     """A unit as it is printed on a lab slip."""
     text = re.sub(r"\bu(?=mol|L|g|IU|U)", "µ", unit or "")

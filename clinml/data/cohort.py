@@ -116,7 +116,7 @@ def cohort_from(inspection: Inspection) -> Cohort:
     used = [each for each in inspection.columns if each.role == "input"]
     if not used:
         why = " ".join([each.objection.message for each in inspection.columns if each.objection][:3])
-        raise DataError(f"No column is left to predict from. {why} Restore one with --keep.".replace("  ", " "))
+        raise DataError(f"No column is left to predict from. {why} Restore one (--keep COL).".replace("  ", " "))
 
     ids = patient_ids(inspection.id, table.columns, findings).iloc[rows] if inspection.id else None
     others = [each for each in inspection.columns if each.role == "excluded"]

@@ -160,7 +160,9 @@ def _workbook(content: bytes, sheet: str | None) -> Grid:
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     if sheet is not None and sheet not in book.sheet_names:
         raise DataError(f"There is no sheet '{sheet}'. {suggest(sheet, book.sheet_names)}")
-    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in ([sheet] if sheet else book.sheet_names))
+    sheets = (
+        book.get_sheet_by_name(name, load_merged_cells=False) for name in ([sheet] if sheet else book.sheet_names)
+    )
     chosen = max(sheets, key=lambda each: each.height * each.width)
     check_size(rows=chosen.height - 100, columns=chosen.width)
     which = chosen.name + ("" if sheet or len(book.sheet_names) == 1 else f" (the largest of {len(book.sheet_names)})")

@@ -70,7 +70,7 @@ def plain_event(labels: list[str]) -> str | None:
 def define_outcome(column: Column, roles: Roles) -> Outcome:
     if roles.above is not None or roles.below is not None:
         if roles.positive or roles.negative or (roles.above is not None and roles.below is not None):
-            raise DataError("Define the outcome in one way: by labels, by --above, or by --below.")
+            raise DataError("Define the outcome in one way: by its labels, or by one cut-off.")
         return Outcome(column.name, above=_cutoff(column, roles.above), below=_cutoff(column, roles.below))
     labels = outcome_labels(column)
     if len(labels) < 2:

@@ -9,7 +9,7 @@ from clinml.evidence.discrimination import auc_difference, curves
 from clinml.evidence.held_out import held_out
 from clinml.evidence.ranking import critical_difference, friedman, holm
 from clinml.study.own_cut import METRICS, mean_metrics, own_cut_metrics
-from clinml.study.presets import PRESETS
+from clinml.study.presets import preset_name
 from clinml.study.study import Study
 
 MOST_CURVES = 6
@@ -85,7 +85,7 @@ def _ablation(study: Study, ranked: list[str]) -> list[dict[str, str]]:
         return {label: by_choices[choices] for label, choices in found.items() if choices in by_choices}
 
     proposed = next(iter(study.entries))
-    is_papers = study.recipe.name.split(",")[0] in PRESETS and study.recipe.candidates and proposed in ranked
+    is_papers = preset_name(study.recipe) and study.recipe.candidates and proposed in ranked
     full = proposed if is_papers else max(ranked, key=lambda name: len(variants(name)))
     rows = {"Full model": full, **variants(full)}
     steps = {**study.entries[full].candidate.choices, "classifier": ""}

@@ -7,6 +7,7 @@ import pandas as pd
 
 from clinml.arrays import Floats, Ints, auc
 from clinml.data.cohort import Cohort
+from clinml.errors import count
 from clinml.progress import Progress
 from clinml.study.candidate import Candidate
 from clinml.study.splits import Split, make_holdout
@@ -87,23 +88,46 @@ def smallest_panel(study: Study, workers: Workers | None = None, progress: Progr
     """
 
     def compute() -> pd.DataFrame:
-        cohort, fits = study.cohort, Fits()
-        sizes = [size for size in _PANEL_SIZES if size < len(cohort.inputs)]
-        trials: dict[int, list[tuple[Split, Candidate]]] = {size: [] for size in sizes}
-        tasks = []
-        for level in study.levels:
-            split = study.split(level)
-            order = selection_order(cohort, split.train, LONGEST_PANEL)
-            for size in sizes:
-                candidate = replace(study.candidate(level), columns=tuple(sorted(order[:size])))
-                trials[size].append((split, candidate))
-                tasks.append(Task(split, (candidate,)))
-        with workers or Workers() as pool:
-            fits.run(cohort, study.recipe.seed, tasks, pool, progress or Progress(), stage="Fitting on fewer tests")
+        cohort, fits, full = study.cohort, Fits(), _full_auc(study)
         names = [each.name for each in cohort.inputs]
-        final = [names[at] for at in selection_order(cohort, study.split(study.final_level).train, LONGEST_PANEL)]
-        points = [(size, _mean_auc(study, fits, trials[size]), final[:size]) for size in sizes]
-        table = pd.DataFrame([*points, (len(names), _full_auc(study), names)], columns=["size", "auc", "inputs"])
-        return table.assign(enough=table.index == (table["auc"] >= _full_auc(study) - PANEL_TOLERANCE).idxmax())
+        orders = {
+            level: selection_order(cohort, study.split(level).train, LONGEST_PANEL)
+            for level in {*study.levels, study.final_level}
+        }
+        areas = {len(names): full}
+
+        def trials(size: int) -> list[tuple[Split, Candidate]]:
+            columns = ((level, tuple(sorted(orders[level][:size]))) for level in study.levels)
+            return [(study.split(level), replace(study.candidate(level), columns=kept)) for level, kept in columns]
+
+        def shortest() -> int:
+            return min(size for size, area in areas.items() if area >= full - PANEL_TOLERANCE)
+
+        def between() -> range:
+            too_short = max((size for size in areas if size < shortest()), default=0)
+            return range(too_short + 1, min(shortest(), LONGEST_PANEL + 1))
+
+        # Longer and longer lists until one is enough, then halving the gap below it.
+        with workers or Workers() as pool:
+            while untried := between():
+                size = next((size for size in untried if size in _PANEL_SIZES), untried[len(untried) // 2])
+                span = (len(areas) / (len(areas) + 6), (len(areas) + 1) / (len(areas) + 7))
+                tasks = [Task(split, (candidate,)) for split, candidate in trials(size)]
+                fits.run(
+                    cohort,
+                    study.recipe.seed,
+                    tasks,
+                    pool,
+                    progress or Progress(),
+                    span,
+                    f"Trying {count(size, 'test')}",
+                )
+                areas[size] = _mean_auc(study, fits, trials(size))
+        ranked = [names[position] for position in orders[study.final_level]]
+        rows = [
+            (size, areas[size], ranked[:size] if size < len(names) else names, size == shortest())
+            for size in sorted(areas)
+        ]
+        return pd.DataFrame(rows, columns=["size", "auc", "inputs", "enough"])
 
     return study.keep("smallest-panel", compute)

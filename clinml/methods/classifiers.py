@@ -7,7 +7,7 @@ from clinml.methods.registry import Registry, Setting
 CLASSIFIERS = Registry("classifier")
 EXACT_SVM_ROWS = 5_000
 LANDMARKS = 400
-ROWS_PER_TREE = 3_000
+ROWS_PER_TREE = 4_000
 _FOREST_GRID = {"min_samples_leaf": [1, 5, 20], "max_features": ["sqrt", 0.5]}
 _C_GRID = {"C": [0.1, 1, 10]}
 
@@ -22,9 +22,9 @@ def blend(setting: Setting) -> Any:
     return Blend(random_state=setting.seed)
 
 
-@CLASSIFIERS.add("Extra Trees", grid=_FOREST_GRID, seconds=0.8)
+@CLASSIFIERS.add("Extra Trees", grid=_FOREST_GRID, seconds=1)
 def extra_trees(
-    setting: Setting, n_estimators: int = 100, min_samples_leaf: int = 3, max_features: str | float = "sqrt"
+    setting: Setting, n_estimators: int = 64, min_samples_leaf: int = 4, max_features: str | float = 0.4
 ) -> Any:
     """Many trees with random cut-points. The main paper's choice."""
     from sklearn.ensemble import ExtraTreesClassifier
@@ -34,9 +34,9 @@ def extra_trees(
     )
 
 
-@CLASSIFIERS.add("Random forest", grid=_FOREST_GRID, seconds=1.2)
+@CLASSIFIERS.add("Random forest", grid=_FOREST_GRID, seconds=2.5)
 def random_forest(
-    setting: Setting, n_estimators: int = 100, min_samples_leaf: int = 3, max_features: str | float = "sqrt"
+    setting: Setting, n_estimators: int = 100, min_samples_leaf: int = 3, max_features: str | float = 0.4
 ) -> Any:
     """Many trees, each grown on a random draw of patients."""
     from sklearn.ensemble import RandomForestClassifier
@@ -54,7 +54,7 @@ def random_forest(
 
 
 @CLASSIFIERS.add("Gradient boosting", grid={"learning_rate": [0.03, 0.1], "max_depth": [2, 3, 5]}, seconds=0.3)
-def gradient_boosting(setting: Setting, max_iter: int = 100, learning_rate: float = 0.1, max_depth: int = 3) -> Any:
+def gradient_boosting(setting: Setting, max_iter: int = 150, learning_rate: float = 0.1, max_depth: int = 3) -> Any:
     """Small trees, each correcting those before it."""
     from sklearn.ensemble import HistGradientBoostingClassifier
 
@@ -132,7 +132,7 @@ def knn(setting: Setting, n_neighbors: int = 5) -> Any:
 def _network(setting: Setting, layers: tuple[int, ...], alpha: float) -> Any:
     from sklearn.neural_network import MLPClassifier
 
-    # About 3,000 updates whatever the size: enough to learn, and stopping there keeps it from memorising.
+    # From 5 to 60 passes, aiming at 1,500 updates: enough to learn, and too few to memorise.
     batch = max(1, min(200, setting.rows // 10))
     epochs = max(5, min(60, 1_500 * batch // setting.rows))
     return MLPClassifier(layers, alpha=alpha, batch_size=batch, max_iter=epochs, random_state=setting.seed)

@@ -44,7 +44,7 @@ def adasyn(setting: Setting, n_neighbors: int = 5) -> Any:
 
 @RESAMPLERS.add("K-Means SMOTE", fallback="smote", seconds=0.15)
 def kmeans_smote(setting: Setting, k_neighbors: int = 2, n_clusters: int = 8) -> Any:
-    """SMOTE within the clusters that are richer in the rarer class than the cohort is."""
+    """SMOTE within the clusters where the rarer class is about as common as in the cohort, or more."""
     from imblearn.over_sampling import KMeansSMOTE
 
     # A cluster's density needs all distances within it, so a large cohort gets more clusters to keep each small.
@@ -54,7 +54,7 @@ def kmeans_smote(setting: Setting, k_neighbors: int = 2, n_clusters: int = 8) ->
     return KMeansSMOTE(
         k_neighbors=_neighbours(setting, k_neighbors),
         kmeans_estimator=min(clusters, setting.rows),
-        cluster_balance_threshold=setting.minority / setting.rows,
+        cluster_balance_threshold=0.9 * setting.minority / setting.rows,
         random_state=setting.seed,
     )
 

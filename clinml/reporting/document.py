@@ -117,7 +117,8 @@ def _further(sources: _Sources) -> Content:
     """Only what the user has asked to have computed."""
     panel, curve, shortcuts = map(sources.study.kept_table, ("smallest-panel", "learning-curve", "shortcuts"))
     return [
-        None if panel is None else explanation.smallest_panel(sources.study, panel),
+        None if panel is None else explanation.panel_sentence(sources.study, panel),
+        None if panel is None else explanation.smallest_panel(panel),
         None if curve is None else explanation.learning_curve(curve),
         None if shortcuts is None else explanation.shortcuts(shortcuts),
     ]

@@ -111,4 +111,4 @@ def comparison(results: Results) -> str:
         f"cannot be told apart from {len(tests) - len(clear)}" if len(clear) < len(tests) else "",
     ]
     verdict = " and ".join(filter(None, parts))
-    return f"{winner} won on the inner folds. On held-out data it {verdict} of the {count(len(tests), 'other')}."
+    return f"{winner} won on the inner folds. Against {count(len(tests), 'other')} on held-out data, it {verdict}."

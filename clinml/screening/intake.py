@@ -143,5 +143,5 @@ def _refuse_other_unit(each: Input, profile: Profile, column: Column, values: Fl
         seems = f"look like {pretty(others[0])}" if others else f"do not look like {each.lab.label}"
         raise DataError(
             f"The values of '{column.name}' {seems}, and the model was trained in {pretty(each.unit)}. State the unit "
-            f"in the header, or with --unit '{column.name}={others[0] if others else 'UNIT'}'."
+            f"in the header, or set it for this file (--unit '{column.name}={others[0] if others else 'UNIT'}')."
         )

@@ -92,6 +92,12 @@ class Screening:
         table = pd.DataFrame(names[: len(effects)], columns=["input", "value"]).assign(effect=effects)
         return start, table.sort_values("effect", key=abs, ascending=False, ignore_index=True)
 
+    @property
+    def effect_of_gaps(self) -> float:
+        """What the empty fields add to the risk, through their imputed values and any missing-value flags."""
+        reasons = self.reasons[1]
+        return float(reasons["effect"][reasons["value"] == ""].sum())
+
     def _varied(self, values: dict[int, Floats]) -> dict[int, Floats]:
         """The risks when one input at a time takes other values."""
         rows = [np.where(np.arange(len(self.row)) == at, each[:, None], self.row) for at, each in values.items()]

@@ -126,4 +126,4 @@ def estimate_cost(cohort: Cohort, recipe: Recipe, jobs: int) -> Cost:
     for axis, depth in (("imputer", 2), ("reducer", 4), ("resampler", 5)):
         shared = {steps_of(point)[:depth]: point.choices[axis] for point in points}
         seconds += sum(REGISTRIES[axis][name].seconds for name in shared.values())
-    return Cost(len(candidates), folds * len(points) + refits, 3 + seconds * size * (folds / jobs + 1))
+    return Cost(len(candidates), folds * len(points) + refits, 7 + 1.2 * seconds * size * (folds / jobs + 1))

@@ -21,8 +21,8 @@ class Preset:
 
 PRESETS = {
     DEFAULT: Preset(
-        "Automatic (recommended)",
-        "Averages up to five different models, with every clinical ratio that your labs allow. It uses no "
+        "Automatic",
+        "Recommended. Averages up to five different models, with every clinical ratio that your labs allow. It uses no "
         "resampling, and "
         "the fitted model holds no patient's row.",
         Recipe(name=DEFAULT),
@@ -191,3 +191,14 @@ def preset(name: str = DEFAULT) -> Recipe:
     if name not in PRESETS:
         raise RecipeError(f"There is no preset '{name}'. {suggest(name, PRESETS)}")
     return PRESETS[name].recipe
+
+
+def preset_name(recipe: Recipe) -> str | None:
+    """The preset that a recipe started from. A changed one is named like 'auto, changed'."""
+    name = recipe.name.partition(",")[0]
+    return name if name in PRESETS else None
+
+
+def recipe_label(recipe: Recipe) -> str:
+    name = preset_name(recipe)
+    return PRESETS[name].label + recipe.name.removeprefix(name) if name else recipe.name

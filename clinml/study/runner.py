@@ -19,6 +19,7 @@ from clinml.progress import Progress
 from clinml.study.candidate import Candidate
 from clinml.study.own_cut import mean_metrics
 from clinml.study.plan import Level, baseline_candidates, check_subgroups, plan_levels, planning_findings
+from clinml.study.presets import preset, recipe_label
 from clinml.study.recipe import Recipe
 from clinml.study.splits import Split
 from clinml.study.study import FINAL, HELD_OUT, Entry, Study, mean_auc
@@ -52,7 +53,7 @@ def run_study(
     splits
         Outer splits to use in place of the recipe's.
     """
-    recipe = (recipe or Recipe(name="auto")).resolved(len(cohort))
+    recipe = (recipe or preset()).resolved(len(cohort))
     cohort = cohort.without({recipe.validation.by})  # a new site is one that the model has never seen
     check_subgroups(cohort, recipe.subgroups)
     with workers or Workers() as pool:
@@ -90,7 +91,7 @@ class _Run:
             for name in self.baselines.keys() - baselines.keys()
         ]
         return Study(
-            f"{PurePath(self.cohort.source).stem}, {self.recipe.name}",
+            f"{PurePath(self.cohort.source).stem}: {recipe_label(self.recipe)}",
             datetime.now().astimezone().isoformat(timespec="seconds"),
             self.cohort,
             self.recipe,

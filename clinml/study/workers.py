@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
 from contextlib import ExitStack
+from importlib import import_module
 from typing import Any, Self, TypeVar
 
 from clinml.errors import ClinmlError
@@ -34,6 +35,8 @@ def _start_worker(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
     if hasattr(os, "nice"):
         os.nice(10)
+    import_module("clinml.study.tasks")
+    import_module("sklearn.ensemble")
 
 
 class Workers:
@@ -65,6 +68,12 @@ class Workers:
         executor = ProcessPoolExecutor(self.jobs, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD)
         self._exits.callback(executor.shutdown, kill_workers=True)
         self._executor = executor
+
+    def warm_up(self) -> None:
+        """Start the processes now, so that they load their libraries while this one reads the data."""
+        if not (self._inline or self._scheduler or self._executor):
+            self._start()
+            self._executor.submit(int)
 
     def _connect(self, address: str) -> None:
         try:

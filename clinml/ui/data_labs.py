@@ -4,6 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from clinml.clinical.analytes import ANALYTES, SEX
+from clinml.clinical.recognition import names_sex, recognise
 from clinml.clinical.units import pretty
 from clinml.data.inspection import Inspection
 from clinml.data.labs import NO_LAB
@@ -26,7 +27,7 @@ def show_labs(space: Workspace, inspection: Inspection) -> None:
     labs = [each.input for each in inspection.columns if each.role == "input" and each.input.analyte]
     inferred = {finding.column for finding in inspection.findings if finding.code == "unit-inferred"}
     for each in labs:
-        key, name = space.key("roles-answers", f"{space.key('roles')}-{each.name}"), literal(each.name)
+        key, name = space.key("roles-answers", each.name), literal(each.name)
         if each.is_sex and not each.female:
             help = "eGFR needs it. Without it, the column is still an input."
             if code := st.selectbox(
@@ -63,6 +64,14 @@ def show_labs(space: Workspace, inspection: Inspection) -> None:
         )
 
 
+def _override(label: str, options: dict[str, str], current: str | None, key: str) -> str | None:
+    """A choice that can be handed back to the audit."""
+    choices = {"": "As recognised", **options}
+    return (
+        st.selectbox(label, list(choices), position(list(choices), current) or 0, choices.__getitem__, key=key) or None
+    )
+
+
 def correct_lab(space: Workspace, table: Table) -> None:
     with (
         st.expander("Correct a measurement, unit or type", icon=":material/edit:"),
@@ -71,40 +80,24 @@ def correct_lab(space: Workspace, table: Table) -> None:
         name = st.selectbox("Column to correct", table.names, None, key=space.key("roles", "correct"))
         if name is None:
             return
-        roles, automatic = space.roles, "As recognised"
-        with_own = {"key": space.key("roles", f"lab-{name}"), "placeholder": automatic}
-        lab = st.selectbox(
-            "Measurement", list(_LABELS), position(list(_LABELS), roles.labs.get(name)), _LABELS.__getitem__, **with_own
-        )  # type: ignore[call-overload]
-        unit, female, codes = roles.units.get(name) if lab is None else None, roles.female, set(roles.categorical)
-        if lab in ANALYTES:
-            units = ANALYTES[lab].all_units
-            unit = st.selectbox(
-                "Unit",
-                units,
-                position(units, roles.units.get(name)),
-                pretty,
-                key=space.key("roles", f"unit-{name}-{lab}"),
-                placeholder=automatic,
+        roles = space.roles
+        unit, female, codes = roles.units.get(name), roles.female, set(roles.categorical) - {name}
+        lab = _override("Measurement", _LABELS, roles.labs.get(name), space.key("roles", ("lab", name)))
+        meant = [lab] if lab else [match.analyte.key for match in recognise(name)] or [SEX] * names_sex(name)
+        if units := {each: pretty(each) for key in meant if key in ANALYTES for each in ANALYTES[key].all_units}:
+            unit = _override("Unit", units, unit, space.key("roles", ("unit", name, lab, unit)))
+        elif meant == [SEX]:
+            labels = {label: label for label in table[name].labels.cat.categories[:20]}
+            unit, female = (
+                None,
+                _override("Code for women", labels, female, space.key("roles", ("female", name, female))),
             )
-        elif lab == SEX:
-            labels = table[name].labels.cat.categories.tolist()[:20]
-            female = st.selectbox(
-                "Code for women",
-                labels,
-                position(labels, female),
-                key=space.key("roles", f"female-{name}"),
-                placeholder=automatic,
-            )
-        elif st.checkbox(
-            "Its numbers are codes",
-            name in codes,
-            key=space.key("roles", f"codes-{name}"),
-            help="Such as 1, 2 and 3 for three wards.",
-        ):
-            codes.add(name)
         else:
-            codes.discard(name)
+            key, help = space.key("roles", ("codes", name)), "Such as 1, 2 and 3 for three wards."
+            unit = None
+            codes |= (
+                {name} if st.checkbox("Its numbers are codes", name in roles.categorical, key=key, help=help) else set()
+            )
         space.set_roles(
             labs=_with(roles.labs, name, lab),
             units=_with(roles.units, name, unit),

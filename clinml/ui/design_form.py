@@ -10,7 +10,7 @@ from clinml.data.cohort import MOST_SUBGROUPS, Cohort
 from clinml.errors import RecipeError
 from clinml.methods import REGISTRIES
 from clinml.study.candidate import AXES, choice_label
-from clinml.study.presets import PRESETS
+from clinml.study.presets import PRESETS, preset_name
 from clinml.study.recipe import Recipe, Threshold, Validation
 from clinml.ui.data_roles import position
 from clinml.ui.text import literal, say
@@ -42,7 +42,7 @@ def choose_preset(space: Workspace) -> None:
     name = st.selectbox(
         "Method",
         names,
-        position(names, space.recipe.name.split(",")[0]),
+        position(names, preset_name(space.recipe)),
         lambda name: PRESETS[name].label,
         key=key,
         on_change=lambda: space.use_recipe(PRESETS[st.session_state[key] or names[0]].recipe),
@@ -232,7 +232,7 @@ def edit_recipe(space: Workspace, cohort: Cohort) -> None:
             ),
         )
     if recipe != space.recipe:
-        base = recipe.name.split(",")[0]
+        base = preset_name(recipe) or "custom"
         is_preset = base in PRESETS and recipe.changed(name=base) == PRESETS[base].recipe
         space.design = recipe.changed(
             name=base if is_preset else f"{base}, changed", subgroups=[n for n in recipe.subgroups if n in cohort.frame]

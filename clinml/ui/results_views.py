@@ -132,11 +132,12 @@ def _panel(space: Workspace, study: Study) -> None:
     )
     if table is None:
         return
-    show(explanation.smallest_panel(study, table))
+    st.markdown(f"**{literal(explanation.panel_sentence(study, table))}**")
+    show(explanation.smallest_panel(table))
     dropped = {each.name for each in study.cohort.inputs} - set(table[table["enough"]].iloc[0]["inputs"])
     if dropped and st.button("Design a study on this list", type="primary"):
         space.borrowed = study.cohort.without(dropped, picked=True)
-        space.use_recipe(study.recipe.changed(name=f"{study.recipe.name.split(',')[0]}, smallest panel", pick=None))
+        space.use_recipe(study.recipe.changed(name=f"{study.recipe.name}, smallest panel", pick=None))
         go_to("design")
 
 

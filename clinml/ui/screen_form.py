@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import streamlit as st
 
 from clinml.clinical.analytes import ANALYTES, SEX
-from clinml.clinical.units import pretty
+from clinml.clinical.units import pretty, with_unit
 from clinml.data.inputs import Input, plain_number
 from clinml.errors import DataError
 from clinml.reporting.exhibits.patient import reference_interval
@@ -76,7 +76,7 @@ def _field(form: Form, model: ScreeningModel, position: int, key: str) -> None:
         return
     unit = each.unit
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):
-        name = label if each.lab or not unit else f"{label}, {literal(pretty(unit))}"
+        name = label if each.lab else literal(with_unit(model.labels[position], unit))
         typed = form.values[each.name] = st.text_input(name, key=key, autocomplete="off", persist_state="session")
         if each.lab and unit:
             units = [unit, *(other for other in each.lab.all_units if other != unit)]

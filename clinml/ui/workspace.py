@@ -77,7 +77,7 @@ class Workspace:
 
     def use_table(self, table: Table, roles: Roles) -> None:
         self.table, self.read_from, self.roles, self.borrowed = table, self.upload, roles, None
-        self.reset("roles")
+        self.reset("roles", "roles-answers")
 
     def set_roles(self, **changes: Any) -> None:
         if (roles := replace(self.roles, **changes)) != self.roles:

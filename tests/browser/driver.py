@@ -37,7 +37,9 @@ def wait_for_port(port, process):
 def launch_chromium():
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium") or shutil.which("chromium-browser"), args=quiet)
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium") or shutil.which("chromium-browser"), args=quiet
+        )
         yield browser
         browser.close()
 
@@ -131,7 +133,7 @@ class Visit:
             box.click()
             box.fill(option)
             self.page.get_by_role("option", name=option, exact=True).click()
-            self.page.keyboard.press("Escape")
+            self.main.locator("h1").click(force=True)  # closes the list
             self.settle()
 
     def field(self, label):
@@ -143,7 +145,9 @@ class Visit:
         self.settle()
 
     def upload(self, path, label=""):
-        self.main.get_by_test_id("stFileUploader").filter(has_text=label).locator("input[type=file]").set_input_files(path)
+        self.main.get_by_test_id("stFileUploader").filter(has_text=label).locator("input[type=file]").set_input_files(
+            path
+        )
         self.page.wait_for_timeout(700)
         self.settle()
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clinml.clinical.units import with_unit
 from clinml.data.inputs import plain_number
 from clinml.evidence.readings import HOW_TO_READ
 from clinml.evidence.results import Results
@@ -77,7 +78,7 @@ def characteristics(entries: Entries) -> Exhibit:
             names = (f"{entry['label']}: {category}" for category in entry["categories"])
             rows += zip(names, _category_cells(entry["events"]), _category_cells(entry["others"]), strict=True)
         else:
-            name = ", ".join(filter(None, [entry["label"], entry["unit"]]))
+            name = with_unit(entry["label"], entry["unit"])
             rows.append((name, _quartiles(entry["events"]), _quartiles(entry["others"])))
     sizes = [entries[0][group]["known"] + entries[0][group]["missing"] for group in ("events", "others")]
     table = table_of(rows, "Input", f"{WITH} ({sizes[0]:,})", f"{WITHOUT} ({sizes[1]:,})")
@@ -133,7 +134,7 @@ def distribution(table: pd.DataFrame, label: str, unit: str) -> Exhibit:
     share = Axis("Share of the group", percent=True)
     if table["x"].dtype == float:
         chart = Chart(
-            Axis(", ".join(filter(None, [label, unit]))),
+            Axis(with_unit(label, unit)),
             share,
             by_outcome(table["x"], table["events"], table["others"]),
         )
@@ -156,7 +157,7 @@ def shift(results: Results) -> Exhibit:
     entries = sorted(results["shift"], key=lambda entry: -abs(entry["shift"] or 0))
     rows = [
         (
-            ", ".join(filter(None, [entry["label"], entry["unit"]])),
+            with_unit(entry["label"], entry["unit"]),
             *(Number(entry[site], ",.1f" if abs(entry["training"]) >= 10 else ".2f") for site in ("training", "here")),
             Number(entry["shift"], "+.2f"),
             *(Number(entry[f"missing_{site}"], ".0%") for site in ("training", "here")),

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from clinml.clinical.units import pretty
+from clinml.clinical.units import with_unit
 from clinml.data.inputs import display_names
 from clinml.errors import count
 from clinml.evidence.importance import decision_surface
@@ -101,7 +101,7 @@ def shap_beeswarm(values: pd.DataFrame) -> Exhibit:
 
 def surface(study: Study, across: int, up: int) -> Exhibit:
     table, inputs = decision_surface(study, across, up), study.cohort.inputs
-    x, y = (", ".join(filter(None, [display_names(inputs)[at], pretty(inputs[at].unit)])) for at in (across, up))
+    x, y = (with_unit(display_names(inputs)[at], inputs[at].unit) for at in (across, up))
     heat = Heat(table, table.columns, table.index, "Risk", LOW_TO_HIGH, (0, 1), contour=study.threshold())
     reading = "The risk over two inputs, with all others at their middle values. The black line is the threshold."
     long = table.rename_axis(index="Up", columns="Across").stack().rename("Risk").reset_index()
@@ -124,7 +124,7 @@ def panel_sentence(study: Study, table: pd.DataFrame) -> str:
     )
 
 
-def smallest_panel(study: Study, table: pd.DataFrame) -> Exhibit:
+def smallest_panel(table: pd.DataFrame) -> Exhibit:
     best, full = table[table["enough"]], table.iloc[-1]
     layers: list[Layer] = [
         Line([1, full["size"]], [full["auc"] - 0.01] * 2, "Full model, less 0.01", REFERENCE, "dash"),
@@ -132,9 +132,8 @@ def smallest_panel(study: Study, table: pd.DataFrame) -> Exhibit:
         Dots(best["size"], best["auc"], "Smallest panel", marker="diamond"),
     ]
     shown = pd.DataFrame({"Measurements": table["size"], "AUC": table["auc"], "Inputs": table["inputs"].map(", ".join)})
-    reading = f"{panel_sentence(study, table)} {HOW_TO_READ['smallest_panel']}"
     chart = Chart(Axis("Measurements"), Axis("Held-out AUC"), layers)
-    return Exhibit("smallest-panel", "Smallest panel", reading, shown, chart, printed=False)
+    return Exhibit("smallest-panel", "Smallest panel", HOW_TO_READ["smallest_panel"], shown, chart, printed=False)
 
 
 def shortcuts(table: pd.DataFrame) -> Exhibit:

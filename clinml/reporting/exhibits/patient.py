@@ -3,7 +3,7 @@
 import numpy as np
 
 from clinml.clinical.ratios import RATIOS
-from clinml.clinical.units import pretty
+from clinml.clinical.units import with_unit
 from clinml.data.inputs import Input, plain_number
 from clinml.errors import listing
 from clinml.reporting import sentences
@@ -13,6 +13,7 @@ from clinml.screening.model import ScreeningModel
 from clinml.screening.patient import Screening
 
 MOST_REASONS = 8
+LARGE_EFFECT = 0.05
 
 
 def verdict(screening: Screening) -> str:
@@ -37,7 +38,15 @@ def cautions(screening: Screening) -> list[str]:
     grave = ("no-better-than-chance", "synthetic-data", "kept", "miscalibrated")
     messages = [finding["message"] for finding in model.evidence["findings"] if finding["code"] in grave]
     if outside := [f"{model.labels[at]} {screening.typed[at]}" for at in screening.outside_training]:
-        messages.append(f"Outside the range of the training patients, so check the value and its unit: {listing(outside, 4)}.")
+        messages.append(
+            f"Outside the range of the training patients, so check the value and its unit: {listing(outside, 4)}."
+        )
+    if abs(effect := screening.effect_of_gaps) >= LARGE_EFFECT:
+        messages.append(
+            f"The empty fields {'raise' if effect > 0 else 'lower'} this risk by {abs(100 * effect):.0f} "
+            "points, through "
+            "what the model assumes for them. Enter more of them if you can."
+        )
     return messages
 
 
@@ -143,8 +152,10 @@ def what_if(screening: Screening, position: int) -> Exhibit:
                     each.from_model(screening.row[[position]], unit), [screening.risk], "This patient", marker="diamond"
                 )
             )
-        chart = Chart(Axis(", ".join(filter(None, [label, pretty(unit or each.unit)]))), risk, layers)
+        chart = Chart(Axis(with_unit(label, unit or each.unit)), risk, layers)
     reading = (
         "How the model's risk moves with this input alone. It does not say that changing the input changes the risk."
     )
+    if screening.missing and model.row_holders:
+        reading += " Empty fields are filled anew at each value, which can make it jump."
     return Exhibit("what-if", f"What if: {label}", reading, table, chart, printed=False)
