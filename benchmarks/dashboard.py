@@ -23,7 +23,9 @@ _WATCH = """() => { window.took = new Promise(done => {
     const app = document.querySelector('[data-testid=stApp]'); let start;
     document.addEventListener('pointerdown', () => start = performance.now(), {once: true, capture: true});
     new MutationObserver((changes, observer) => {
-        if (start && app.dataset.testScriptState === 'notRunning') { observer.disconnect(); done(performance.now() - start); }
+        if (!start || app.dataset.testScriptState !== 'notRunning') return;
+        observer.disconnect();
+        done(performance.now() - start);
     }).observe(app, {attributeFilter: ['data-test-script-state']});
 }); }"""
 

@@ -37,14 +37,13 @@ with page("data") as space:
     try:
         data_roles.show_audit(space, space.inspection)
         data_labs.show_labs(space, space.inspection)
-        cohort, problem = space.cohort, ""
+        cohort = space.cohort
     except DataError as error:
-        cohort, problem = None, str(error)
-    data_labs.correct_lab(space, table)
-    if cohort is None:
-        top.info(literal(problem), icon=":material/edit:")
-        st.info(literal(problem), icon=":material/edit:")
+        data_labs.correct_lab(space, table)
+        for place in (top, st):
+            place.info(literal(str(error)), icon=":material/edit:")
         st.stop()
+    data_labs.correct_lab(space, table)
 
     with top:
         synthetic = "synthetic " if cohort.is_synthetic else ""

@@ -22,7 +22,7 @@ with page("studies") as space:
         st.warning(f"Removed what was left of {count(interrupted, 'interrupted save')}. The studies below are whole.")
     saved = library.studies()
     answer(
-        f"Saved studies: {len(saved)}." if saved else "Nothing is saved yet. Each finished study is saved by itself."
+        f"You have {len(saved)} saved." if saved else "Nothing is saved yet. Each finished study is saved by itself."
     )
     if not saved:
         link("data", "Go to Data")
@@ -39,4 +39,4 @@ with page("studies") as space:
             path = st.text_input("Open a folder made by clinml run", placeholder="The path of the study folder").strip()
             if st.form_submit_button("Open the folder") and path:
                 open_folder(space, Path(path.strip('"')).expanduser())
-        st.caption(literal(f"Studies hold patient rows. They are in {library.root}, which only you can read."))
+        st.caption(literal(f"Studies hold patient rows, so only you can read their folders in {library.root}."))

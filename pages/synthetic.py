@@ -23,7 +23,7 @@ with page("synthetic") as space:
         help="Each is applied to the final model's training rows. Looking changes nothing in the study.",
         persist_state="session",
     )
-    checks = names and computed(space, f"synthetic-{names}", lambda p: [synthetic_check(study, n, p) for n in names])
+    checks = computed(space, f"synthetic-{names}", lambda p: [synthetic_check(study, n, p) for n in names])
     with top:
         if study.candidate().resampler.name in WITHOUT_NEW_ROWS:
             answer("This model was trained without resampling. You can still see what a resampler would make.")

@@ -1,5 +1,7 @@
 """Test the model on another hospital's patients."""
 
+from functools import partial
+
 import streamlit as st
 
 from clinml.data.roles import Roles
@@ -37,7 +39,7 @@ with page("validate") as space:
         st.stop()
     roles = Roles(name, **event, units=units, female=female)
     key = job_key(space, "site", model, table, roles)
-    validation = computed(space, key, lambda progress: validate_model(model, table, roles, study, progress))
+    validation = computed(space, key, partial(validate_model, model, table, roles, study))
     if validation is None:
         st.stop()
 
@@ -58,7 +60,7 @@ with page("validate") as space:
     elif view == "Differences":
         show(cohort.shift(results))
     else:
-        updated = space.memo("recalibrated", validation, lambda: recalibrate(validation))
+        updated = space.memo("recalibrated", validation, partial(recalibrate, validation))
         say("Recalibration keeps the ranking, and learns the risks and the threshold anew from these patients.")
         say(f"Cross-validated here: {sentences.headline(updated.evidence)}")
         show(performance.metrics(updated.evidence))

@@ -30,7 +30,7 @@ def patients(rows=400):
 def in_si(frame):
     """The same patients as a laboratory in SI units would send them."""
     factors = {"creatinine": (88.4, "µmol/L"), "hemoglobin": (10, "g/L"), "wbc": (0.001, "10^9/L")}
-    factors |= {name: (0.02586, "mmol/L") for name in ("cholesterol", "hdl", "ldl")}
+    factors |= dict.fromkeys(("cholesterol", "hdl", "ldl"), (0.02586, "mmol/L"))
     factors |= {"glucose_fasting": (0.05551, "mmol/L"), "triglyceride": (0.01129, "mmol/L")}
     frame = frame.assign(**{name: frame[name] * factor for name, (factor, _) in factors.items()})
     return frame.rename(columns={name: f"{name} ({unit})" for name, (_, unit) in factors.items()})

@@ -47,7 +47,7 @@ def fold_of(cohort, rows=None):
 
 @pytest.mark.parametrize(("axis", "name"), ENTRIES)
 def test_contract(mixed, axis, name):
-    """Every registry entry learns, repeats itself, scores each row alone, survives its file, and is honest about rows."""
+    """Each entry learns, repeats itself, scores each row alone, survives its file, and is honest about rows."""
     method, recipe = REGISTRIES[axis][name], lightened(quick(**{axis: name}))
     assert method.label
     assert method.help.endswith(".")

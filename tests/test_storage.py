@@ -164,7 +164,7 @@ def test_damaged_boosting_and_svm_are_refused(cohort):
 
 
 def rows_in(content, cohort):
-    """How many patients have four of their values side by side in any array of the file, raw or standardised."""
+    """How many patients have five of their values side by side in any array of the file, raw or standardised."""
     members = unzipped(content)
     inner = unzipped(members["pipeline.skops"])
     assert not any(patient.encode() in members["model.json"] + inner["schema.json"] for patient in cohort.ids)
@@ -175,7 +175,7 @@ def rows_in(content, cohort):
     filler, found = load_pipeline(members["pipeline.skops"]).filler, 0
     raw = cohort.matrix[:, :5]
     for rows in (raw, (raw - filler.mean[:5]) / filler.scale[:5]):
-        for table in (each for table in tables for each in (table, table.T) if each.shape[1] >= 5):
+        for table in (each for array in tables for each in (array, array.T) if each.shape[1] >= 5):
             found += np.isclose(rows[:, None], table[None, :, :5], atol=1e-5).all(axis=2).any(axis=1).sum()
     return found
 

@@ -69,7 +69,7 @@ class Readings:
         for position, cell in zip(rest, cells[rest].tolist(), strict=True):
             point[position], comma[position], unit = read_cell(cell)
             if unit:
-                units[position] = unit
+                units[int(position)] = unit
         return cls(point, comma, units)
 
     @property

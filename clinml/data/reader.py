@@ -1,6 +1,7 @@
 """The one reader of tables, for training, screening and validation."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -90,6 +91,9 @@ def _table(grid: Grid, name: str, options: ReadOptions, keep_blank_rows: bool) -
     skipped = {"above the header": titles, "of units": int(bool(layout.units)), "of totals or notes": footers}
     if parts := [f"{count(number, 'row')} {what}" for what, number in skipped.items() if number]:
         table.findings.append(Finding("rows-skipped", f"Not read as patients: {listing(parts)}."))
+    for header in (header for header, times in Counter(filter(None, layout.names)).items() if times > 1):
+        message = f"Several columns are called '{header}'. That name means the first, and the others are numbered."
+        table.findings.append(Finding("repeated-header", message, header))
     if len(short) > footers:
         message = f"Lines with fewer cells than the header were filled up with missing values: {listing(short)}."
         table.findings.append(Finding("short-rows", message))

@@ -64,7 +64,7 @@ def _spline(x: Floats, knots: Floats) -> Floats:
 def calibration_curve(scored: Scored) -> pd.DataFrame:
     """The observed rate, with a 95% band, over the middle 98% of the risks: a spline in the log-odds."""
     odds = _log_odds(scored.risk)
-    grid = np.linspace(*np.quantile(scored.risk, [0.01, 0.99]), 50)
+    grid = np.linspace(np.quantile(scored.risk, 0.01), np.quantile(scored.risk, 0.99), 50)
     x, at = ((values - odds.mean()) / (odds.std() + 1e-9) for values in (odds, _log_odds(grid)))
     knots = np.unique(np.quantile(x, [0.05, 0.35, 0.65, 0.95] if scored.fewest_patients >= 50 else [0.1, 0.5, 0.9]))
     coefficients, covariance = _fit(scored, _spline(x, knots), penalty=0.01)
@@ -85,7 +85,7 @@ def risk_bands(scored: Scored) -> pd.DataFrame:
         sizes = np.bincount(np.searchsorted(edges, scored.risk, "right"), minlength=len(edges) + 1)
         if sizes.min() >= FEWEST_IN_A_BAND / 2:
             break
-        edges = np.delete(edges, min(sizes.argmin(), len(edges) - 1))
+        edges = np.delete(edges, min(int(sizes.argmin()), len(edges) - 1))
     table = rows.groupby(np.searchsorted(edges, scored.risk, "right")).agg(
         risk=("risk", "mean"), patients=("y", "size"), events=("y", "sum")
     )

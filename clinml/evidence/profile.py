@@ -34,8 +34,8 @@ class Profile:
         if each.categories:
             counts = np.bincount(known.astype(int), minlength=len(each.categories))
             return cls(missing, shares=tuple((counts / len(known)).tolist()))
-        spread = (float(figure) for figure in (known.min(), known.max(), known.mean(), known.std()))
-        return cls(missing, *spread, quantiles=tuple(np.quantile(known, LEVELS).tolist()))  # type: ignore[misc]
+        low, high, mean, sd = map(float, (known.min(), known.max(), known.mean(), known.std()))
+        return cls(missing, low, high, mean, sd, tuple(np.quantile(known, LEVELS).tolist()))
 
     def at(self, levels: Floats) -> Floats:
         """The values at these points of the distribution, from 0 to 1."""

@@ -82,7 +82,7 @@ def shortcut_effects(study: Study, workers: Workers | None = None, progress: Pro
         oversampled = with_resampler(study, resampler)
         shortcuts: list[tuple[bool, str, Candidate, Shortcut]] = [
             (True, f"{choice_label('resampler', resampler)} before the split", oversampled, _resampling_first),
-            (np.isnan(cohort.matrix).any(), "Imputing each class separately", own, _imputing_by_class),
+            (bool(np.isnan(cohort.matrix).any()), "Imputing each class separately", own, _imputing_by_class),
             (own.reducer.name != "none", "Selecting or extracting features on all rows", own, _reducing_first),
             (cohort.patients < len(cohort), "Splitting visits at random, not by person", own, _visits_at_random),
         ]

@@ -41,7 +41,10 @@ def _traces(layer: Layer) -> list[dict[str, Any]]:
         "y": _numbers(layer.y),
     }
     if isinstance(layer, Bars):
-        marker = {"color": layer.colour, "pattern": {"shape": "/" if layer.hatched else "", "fillmode": "overlay"}}
+        marker: dict[str, Any] = {
+            "color": layer.colour,
+            "pattern": {"shape": "/" if layer.hatched else "", "fillmode": "overlay"},
+        }
         trace |= {"type": "bar", "orientation": "h", "x": _numbers(layer.length), "base": _numbers(layer.start)}
         labels = {"text": [_text(text) for text in layer.texts or []], "textposition": "outside", "cliponaxis": False}
         return [

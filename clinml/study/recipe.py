@@ -3,7 +3,7 @@
 import tomllib
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import tomli_w
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
@@ -43,9 +43,9 @@ class Validation(_Section):
     """``auto`` is ``nested`` up to 5,000 rows, and ``holdout`` above. ``by`` names the column of a ``site`` split."""
 
     scheme: Literal["auto", "nested", "holdout", "site"] = "auto"
-    test_share: float = Field(0.3, ge=0.05, le=0.8)
-    outer_folds: int = Field(5, ge=2, le=20)
-    folds: int = Field(5, ge=2, le=20)
+    test_share: float = Field(default=0.3, ge=0.05, le=0.8)
+    outer_folds: int = Field(default=5, ge=2, le=20)
+    folds: int = Field(default=5, ge=2, le=20)
     by: str | None = None
 
     @model_validator(mode="after")
@@ -59,7 +59,7 @@ class Threshold(_Section):
     """``value`` is the target or the fixed risk. ``picked`` says that it was set after seeing held-out figures."""
 
     rule: Literal["sensitivity", "specificity", "youden", "risk"] = "sensitivity"
-    value: float = Field(0.85, gt=0, lt=1)
+    value: float = Field(default=0.85, gt=0, lt=1)
     picked: bool = False
 
     def __str__(self) -> str:
@@ -109,7 +109,7 @@ class Recipe(Axes):
     resampler: Names = ("none",)
     classifier: Names = ("blend",)
     tune: bool = False
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     pick: str | None = None
     subgroups: tuple[str, ...] = ()
     validation: Validation = Validation()
@@ -117,6 +117,10 @@ class Recipe(Axes):
     candidates: tuple[Axes, ...] = ()
     parameters: dict[str, dict[str, dict[str, Value]]] = {}
     grids: dict[str, dict[str, dict[str, Annotated[list[Value], Field(min_length=1)]]]] = {}
+
+    if TYPE_CHECKING:  # a name stands for a list of one, and a dict for a section
+
+        def __init__(self, /, **settings: Any) -> None: ...
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -10,7 +10,7 @@ from clinml.methods.pipeline import Pipeline
 from clinml.progress import Progress
 from clinml.study.candidate import Candidate
 from clinml.study.plan import check_subgroups
-from clinml.study.recipe import Recipe, Threshold
+from clinml.study.recipe import Recipe
 from clinml.study.study import Study
 from clinml.study.tasks import Fits, Task
 from clinml.study.workers import Workers
@@ -39,7 +39,7 @@ def with_candidate(study: Study, name: str, workers: Workers | None = None, prog
 
 def with_threshold(study: Study, rule: str, value: float = 0.85) -> Study:
     """The study with another threshold, still learned from training rows, but marked as picked after the results."""
-    threshold = Threshold(rule=rule, value=value, picked=True)
+    threshold = study.recipe.threshold.changed(rule=rule, value=value, picked=True)
     if threshold.changed(picked=study.recipe.threshold.picked) == study.recipe.threshold:
         return study
     return _reporting(study, study.recipe.changed(threshold=threshold))

@@ -177,6 +177,6 @@ class _Run:
             "position": np.concatenate([level.split.train, level.split.test]),
         }
         for name, entry in self._finished().items():
-            held_out = self.fits[level.split, entry.tuned[number]].scores if number != FINAL else []
+            held_out = self.fits[level.split, entry.tuned[number]].scores if number != FINAL else np.zeros(0)
             columns[name] = np.concatenate([self._out_of_fold(level, entry.tuned[number]), held_out])
         return pd.DataFrame(columns)

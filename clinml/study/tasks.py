@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from clinml.arrays import Floats, Ints
 from clinml.data.cohort import Cohort
@@ -47,12 +48,17 @@ def make_fold(cohort: Cohort, split: Split, seed: int) -> Fold:
     )
 
 
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import sklearn.ensemble  # noqa: F401  (its thread pools must be loaded before they can be found)
+
+    return ThreadpoolController()
+
+
 def run_task(fold: Fold, task: Task) -> dict[Candidate, Fit]:
     """Runs in a worker, on one thread, so that results do not depend on the number of workers or cores."""
-    import sklearn.ensemble  # noqa: F401  (its thread pools must be loaded before they can be limited)
-
     fits = {}
-    with threadpool_limits(1):
+    with _thread_pools().limit(limits=1):
         for candidate in sorted(task.candidates, key=lambda each: repr(steps_of(each))):
             try:
                 stage = fold.classified(candidate)

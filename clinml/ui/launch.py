@@ -20,7 +20,8 @@ def never_look_up_address() -> None:
     """Streamlit asks an outside service for this machine's address when it is shared, or sees a foreign origin."""
     from streamlit import net_util
 
-    net_util.get_external_ip = net_util.get_internal_ip = lambda: None
+    for name in ("get_external_ip", "get_internal_ip"):
+        setattr(net_util, name, lambda: None)
 
 
 def _flags(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

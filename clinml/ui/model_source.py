@@ -21,13 +21,11 @@ def _open_another(space: Workspace) -> None:
         "Open a model file", ["clinml"], key=space.key("model"), help="A .clinml file from the Report page."
     )
     saved = {each.folder: title(each) for each in space.library.studies()} if space.library else {}
-    folder = saved and right.selectbox(
-        "Or a saved study",
-        list(saved),
-        None,
-        saved.__getitem__,
-        key=space.key("model", "study"),
-    )
+    folder = None
+    if saved:
+        folder = right.selectbox(
+            "Or a saved study", list(saved), None, saved.__getitem__, key=space.key("model", "study")
+        )
     if upload or folder:
         try:
             with st.spinner("Opening the model"):

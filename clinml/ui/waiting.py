@@ -37,7 +37,7 @@ def outcome_of(space: Workspace, key: str) -> Any:
         watch(job, key)
     elif job.error:
         st.error(literal(job.error), icon=":material/error:")
-        st.button("Try again", key=f"again-{key}", on_click=space.jobs.pop, args=(key, None))
+        st.button("Try again", key=f"again-{key}", on_click=space.drop_job, args=(key,))
     else:
         return job.result
     return None
@@ -49,7 +49,7 @@ def on_request(space: Workspace, key: str, label: str, work: Callable[[Progress]
     if kept is not None:
         return kept
     if key not in space.jobs:
-        st.button(label, type="primary", on_click=lambda: space.jobs.setdefault(key, Job(work)))
+        st.button(label, type="primary", on_click=lambda: space.jobs.update({key: Job(work)}))
         return None
     return outcome_of(space, key)
 
@@ -58,8 +58,7 @@ def job_key(space: Workspace, group: str, *depends_on: object) -> str:
     """A key for a job on an uploaded file. The job for an earlier file or model is dropped."""
 
     def fresh() -> str:
-        if job := space.jobs.pop(group, None):
-            job.cancel()
+        space.drop_job(group)
         return group
 
     return space.memo(f"job-{group}", depends_on, fresh)

@@ -142,10 +142,13 @@ class Workspace:
         except StoreError as error:
             self.problem = f"The change holds for this visit, but was not saved. {error}"
 
-    def stop_jobs(self) -> None:
-        for job in self.jobs.values():
+    def drop_job(self, key: str) -> None:
+        if job := self.jobs.pop(key, None):
             job.cancel()
-        self.jobs = {}
+
+    def stop_jobs(self) -> None:
+        for key in list(self.jobs):
+            self.drop_job(key)
 
     @property
     def changed_since_run(self) -> list[str]:

@@ -73,7 +73,7 @@ class Server:
 class Visit:
     def __init__(self, browser, url, width=1366, height=900, **options):
         self.page = browser.new_context(viewport={"width": width, "height": height}, **options).new_page()
-        self.page.set_default_timeout(60_000)
+        self.page.set_default_timeout(PATIENCE)
         self.outside = []
         self.page.route(lambda address: urlsplit(address).hostname not in _LOCAL, self._refuse)
         self.main = self.page.get_by_test_id("stMain")
@@ -153,7 +153,7 @@ class Visit:
 
     def download(self, name, path):
         with self.page.expect_download(timeout=PATIENCE) as download:
-            self.main.get_by_role("button", name=name).click()
+            self.main.get_by_role("button", name=name).locator("visible=true").click()
         download.value.save_as(path)
         return Path(path)
 

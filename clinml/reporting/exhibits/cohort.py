@@ -72,7 +72,7 @@ def _quartiles(group: dict[str, Any]) -> str:
 
 
 def characteristics(entries: Entries) -> Exhibit:
-    rows = []
+    rows: list[tuple[str, str, str]] = []
     for entry in entries:
         if entry["categories"]:
             names = (f"{entry['label']}: {category}" for category in entry["categories"])
@@ -105,7 +105,7 @@ def missing_values(entries: Entries) -> Exhibit:
     shares = [[cell.value if isinstance(cell, Number) else 0 for cell in row[1:]] for row in top]
     reading = "A test that is missing more often in one group can carry information that may not hold elsewhere."
     chart = Chart(
-        Axis("Share missing", percent=True), Axis(names=[row[0] for row in top]), _paired(*np.transpose(shares))
+        Axis("Share missing", percent=True), Axis(names=[row[0] for row in top]), _paired(*np.array(shares).T)
     )
     return Exhibit(
         "missing",

@@ -163,10 +163,12 @@ def thousand(results: Results, prevalence: float | None = None) -> Exhibit:
 
 
 def baselines(results: Results) -> Exhibit:
-    rows = [(results["model"]["label"] + " (this model)", Number.of(results["performance"]["auc"]), "")]
+    rows: list[tuple[object, ...]] = [
+        (results["model"]["label"] + " (this model)", Number.of(results["performance"]["auc"]), "")
+    ]
     rows += [
         (each["label"], Number.of(each["auc"]), Number.of(each["difference"], "+.3f")) for each in results["baselines"]
-    ]  # type: ignore[misc]
+    ]
     table = table_of(rows, "Model", "AUC", "This model's lead")
     return Exhibit("baselines", "Beside simpler models", HOW_TO_READ["baselines"], table)
 

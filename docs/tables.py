@@ -1,0 +1,52 @@
+"""Rewrite the manual's generated tables from the registries: python -m docs.tables"""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from clinml.clinical.analytes import ANALYTES
+from clinml.clinical.ratios import RATIOS
+from clinml.clinical.units import pretty
+from clinml.data.audit import CHECKS
+from clinml.methods import REGISTRIES
+from clinml.methods.registry import Method
+
+
+def _table(header: str, rows: Iterable[Iterable[str]]) -> str:
+    lines = [header, "|".join("---" for _ in header.split("|")), *(" | ".join(row) for row in rows)]
+    return "\n".join(f"| {line} |" for line in lines)
+
+
+def _method(method: Method) -> list[str]:
+    settings = ", ".join(
+        f"`{key}` {value}" + (f" {method.grid[key]}" if key in method.grid else "")
+        for key, value in method.defaults.items()
+    )
+    return [f"`{method.name}`", f"**{method.label}.** {method.help}", settings, "yes" if method.holds_rows else ""]
+
+
+TABLES = {
+    **{
+        axis: _table("Name | What it does | Default [grid] | Holds rows", map(_method, methods.values()))
+        for axis, methods in REGISTRIES.items()
+    },
+    "ratios": _table(
+        "Name | From set | Formula", ([f"`{r.name}`", r.smallest_set, r.definition] for r in RATIOS.values())
+    ),
+    "checks": _table("Code | Meaning | Remedy", ([f"`{c.code}`", c.meaning, c.remedy] for c in CHECKS)),
+    "labs": _table(
+        "Name | Units, conventional first",
+        ([f"`{a.key}`", ", ".join(map(pretty, a.all_units))] for a in ANALYTES.values()),
+    ),
+}
+
+
+def refreshed(text: str) -> str:
+    return re.sub(
+        r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", lambda m: f"{m[1]}{TABLES[m[2]]}\n{m[3]}", text, flags=re.DOTALL
+    )
+
+
+if __name__ == "__main__":
+    for page in Path(__file__).parent.glob("*.md"):
+        page.write_text(refreshed(page.read_text(encoding="utf-8")), encoding="utf-8")

@@ -1,0 +1,172 @@
+"""Three people's work from end to end, on real tables where they are at hand."""
+
+import re
+import sys
+
+import numpy as np
+import pandas as pd
+import pypdf
+import pytest
+from playwright.sync_api import expect
+
+import clinml
+from tests.support import ROOT, SAMPLE, SHARED, simulated, succeed
+
+PATIENT = {
+    "Age": "78",
+    "Weight": "52",
+    "Systolic pressure": "150",
+    "Diastolic pressure": "80",
+    "Creatinine": "88",
+    "Glucose": "6,1",
+}
+
+
+def pdf_text(path):
+    return " ".join(" ".join(page.extract_text() for page in pypdf.PdfReader(path).pages).split())
+
+
+def only_study(home):
+    (folder,) = home.iterdir()
+    return clinml.load_study(folder)
+
+
+def test_a_researcher_then_a_clinician(serve, visit, home, tmp_path):
+    """Trains, restarts, reopens and exports; then gets one risk from the form, the batch and the command line."""
+    server = serve()
+    user = visit(server)
+    if SHARED.is_dir():
+        user.upload(SHARED / "data" / "nhanes_cognition.csv")
+        user.choose("Outcome column", "low_cognition")
+        user.choose("Columns to leave out", "cycle", "education", "race_ethnicity")
+    else:
+        user.upload(SAMPLE)
+        user.choose("Outcome column", "dementia")
+    assert "20 inputs" in user.answer()
+    user.go("Explore")
+    for view, words in (("Missing values", "Share missing"), ("Distributions", "Age, years"), ("Correlations", "Rank")):
+        user.view(view)
+        user.see(words)
+
+    user.go("Design")
+    user.choose("Method", "Extra Trees for dementia, with its comparison")
+    assert "72 candidates" in user.answer()
+    user.unfold("Steps")
+    user.click("Drop the comparison")
+    user.choose("Balance the classes with", "None")
+    user.click("Train and test")
+    user.see("Cancel")
+    user.page.reload()  # the run is found again
+    user.see("of 100 cases")
+    user.view("Candidates")
+    user.see("won on the inner folds")
+    user.go("Synthetic data")
+    user.see("K-S distances")
+    user.go("Explain")
+    user.see("TreeSHAP")
+    user.go("Report")
+    user.see("contains patients' rows")
+    user.go("Saved studies")
+    user.click("Delete")
+    user.click("Delete for good")
+    assert list(home.iterdir()) == []
+
+    user.go("Data")
+    user.click("Try it on a synthetic cohort")
+    user.see("of 100 cases")
+    user.view("Threshold")
+    user.choose("Set the threshold by", "A fixed risk")
+    user.click("Use this threshold")
+    server.stop()
+
+    user = visit(serve(), "studies")
+    user.click("Open")
+    user.see("A risk of 20.0% or more screens positive")
+    user.go("Report")
+    user.finish()
+    auc = clinml.study_results(only_study(home))["performance"]["auc"]["value"]
+    assert f"The AUC is {auc:.2f}" in pdf_text(user.download("Report (PDF)", tmp_path / "report.pdf"))
+    model = user.download("Model file", tmp_path / "model.clinml")
+    report = user.download("Report (HTML)", tmp_path / "report.html")
+    user.page.context.set_offline(True)
+    user.page.goto(report.as_uri())
+    expect(user.page.locator("#figure-roc .scatterlayer path.js-line").first).to_be_attached()
+    assert user.page.locator("[id^=figure-]:not(:has(svg))").count() == 0
+
+    clinician = visit(serve(home=tmp_path / "empty"), "screen")
+    clinician.upload(model)
+    clinician.click("Screen this patient")
+    clinician.see("at least 5 of the 20")
+    for label, text in PATIENT.items():
+        clinician.type(label, text)
+    clinician.see("88 looks like µmol/L")
+    clinician.choose("Unit of Creatinine", "µmol/L")
+    clinician.choose("Unit of Glucose", "mmol/L")
+    clinician.field("Age").focus()
+    for key in ("Tab", "Tab", "F", "ArrowDown", "Enter"):  # past the unit, to Sex, by keyboard alone
+        clinician.page.keyboard.press(key, delay=200)
+    clinician.settle()
+    clinician.main.get_by_role("button", name="Screen this patient").press("Enter")
+    shown = re.search(r"risk ([\d.]+%)", clinician.answer())[1]
+    clinician.see("eGFR, MDRD")
+    printed = pdf_text(clinician.download("Patient report", tmp_path / "patient.pdf"))
+    assert all(words in printed for words in (shown, "88 µmol/L", "Female", "HDL cholesterol", "threshold of 20.0%"))
+    clinician.type("Age", "60")
+    expect(clinician.main.locator(".answer")).to_have_count(0)
+    clinician.click("New patient")
+    expect(clinician.field("Creatinine")).to_have_value("")
+
+    (tmp_path / "one.csv").write_text(
+        "AGE;Sex;weight_kg;SBP;DBP;Creatinine (µmol/L);Glucose (mmol/L)\n78;F;52;150;80;88;6,1\n"
+    )
+    clinician.view("Many patients")
+    clinician.upload(tmp_path / "one.csv", "Upload a table")
+    batch = pd.read_csv(clinician.download("Results (CSV)", tmp_path / "batch.csv"))["risk"][0]
+    succeed("screen", model, tmp_path / "one.csv", "--out", tmp_path / "cli.csv")
+    assert batch == pytest.approx(pd.read_csv(tmp_path / "cli.csv")["risk"][0], rel=1e-12)
+    assert f"{batch:.1%}" == shown
+    assert not (tmp_path / "empty").exists()
+
+
+def repeated_visits(path):
+    """A synthetic stand-in for the longitudinal OASIS table."""
+    people = simulated(150, 5, events=0.5, signal=0.5).assign(**{"Subject ID": [f"P{n:03}" for n in range(150)]})
+    frame = people.loc[people.index.repeat(3)]
+    frame = frame.assign(x0=frame["x0"] + np.tile([0, 0.01, 0.02], 150), CDR=frame["y"] / 2)
+    group = np.where(frame.pop("y") == 0, "Nondemented", np.where(frame.index % 4, "Demented", "Converted"))
+    frame.assign(Group=group).to_csv(path, index=False)
+    return path
+
+
+def test_a_sceptic(serve, visit, home, tmp_path):
+    """Opens a deep link first, under plain `streamlit run app.py`."""
+    command = [sys.executable, "-m", "streamlit", "run", ROOT / "app.py", "--server.port"]
+    user = visit(serve(command=command), "results")
+    user.see("First, train a model")
+    user.go("Data")
+    user.upload(
+        SHARED / "data" / "oasis_longitudinal.csv" if SHARED.is_dir() else repeated_visits(tmp_path / "visits.csv")
+    )
+    user.choose("Outcome column", "Group")
+    user.see("not plain which label")
+    user.choose("Positive labels", "Demented", "Converted")
+    user.see("Is it known before the diagnosis?")
+    user.go("Design")
+    user.click("Train and test")
+    user.click("Cancel")
+    user.see("Cancelled")
+    user.go("Design")
+    user.train()
+    user.view("Lower than the paper?")
+    user.see("CDR")
+    user.click("Try the shortcuts")
+    user.see("Splitting visits at random")
+    effects = only_study(home).kept_table("shortcuts").iloc[-1]
+    assert effects["inflated"] > effects["honest"] + 0.03
+
+    user.view("Fewer tests")
+    user.click("Find the smallest panel")
+    user.click("Design a study on this list")
+    expect(user.main.locator("h1")).to_have_text("Design")
+    user.go("Results")
+    user.see("changed after this study was run")

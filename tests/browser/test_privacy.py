@@ -1,0 +1,128 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from clinml.storage.library import Library
+from tests.browser.driver import free_port, wait_for_port
+from tests.support import patients, simulated
+
+HOSTILE = [
+    "![x](http://outside.invalid/a.png)",
+    "<img src=//outside.invalid/b>",
+    "WBC 10*9/L and 10*3",
+    ":red[x] $a$ :smile: www.outside.invalid",
+]
+
+
+def train_quickly(user, path, outcome):
+    user.upload(path)
+    user.choose("Outcome column", outcome)
+    if "not plain which label" in user.text():
+        user.choose("Positive labels", HOSTILE[0])
+    user.go("Design")
+    user.choose("Method", "SMOTE-WENN with Extra Trees")
+    user.train()
+
+
+def test_it_listens_on_loopback_and_hostile_text_stays_text(serve, visit, home, tmp_path):
+    frame = simulated(150).set_axis([*HOSTILE, "../y"], axis=1)
+    frame["../y"] = frame["../y"].map({1: HOSTILE[0], 0: "other"})
+    frame["**ward**"] = HOSTILE[:3] * 50
+    frame.to_csv(tmp_path / "*a* [b](c).csv", index=False)
+    server = serve()
+    listening = [c.laddr.ip for c in psutil.Process(server.process.pid).net_connections() if c.status == "LISTEN"]
+    assert listening == ["127.0.0.1"]
+    user = visit(server)
+    train_quickly(user, tmp_path / "*a* [b](c).csv", "../y")
+    for page in ("Data", "Explore", "Results", "Synthetic data", "Explain", "Screen", "Report", "Saved studies"):
+        user.go(page)
+        user.finish()
+        if page == "Screen":
+            user.type(HOSTILE[2], "1")
+            user.type(HOSTILE[1], "1")
+            user.click("Screen this patient")
+        if page in ("Explore", "Synthetic data", "Explain", "Screen"):
+            assert all(name in user.main.text_content().replace("\u2060", "") for name in HOSTILE), page
+        assert user.page.locator("img[src*=outside], a[href*=outside], .katex").count() == 0
+    user.click("Rename")
+    user.page.get_by_role("textbox", name="New name").fill(f"../../{HOSTILE[0]}")
+    user.click("Save the name")
+    assert f"../../{HOSTILE[0]}" in user.text()
+    assert [path.parent.parent for path in tmp_path.rglob("study.json")] == [home]
+
+    user.go("Data")
+    (tmp_path / "empty.csv").touch()
+    user.upload(tmp_path / "empty.csv")
+    user.see("empty.csv is empty")
+    assert "Ready: 150 rows" in user.answer()
+
+
+@pytest.fixture
+def hosts_study(study, home):
+    Library(home).add(replace(study, name="The host's own"))
+    return sorted(home.rglob("*"))
+
+
+def test_two_visitors_see_only_their_own_work(serve, visit, home, hosts_study, tmp_path):
+    server = serve("--shared")
+    first, second = visit(server), visit(server)
+    patients(150).to_csv(tmp_path / "first-visitor.csv", index=False)
+    train_quickly(first, tmp_path / "first-visitor.csv", "dementia")
+    assert "first-visitor.csv" in first.text()
+    for page in ("Results", "Screen", "Saved studies", "Data"):
+        second.go(page)
+        whole = second.page.inner_text("body")
+        assert not any(words in whole for words in ("first-visitor", "host's own", "saved study", "Open a folder"))
+    assert sorted(home.rglob("*")) == hosts_study
+
+
+def test_a_proxy_in_front_hides_the_hosts_studies(serve, visit, hosts_study):
+    server = serve()
+    assert "host's own" in visit(server, "studies").text()
+    assert "host's own" not in visit(server, "studies", extra_http_headers={"X-Forwarded-For": "127.0.0.2"}).text()
+
+
+@pytest.fixture
+def provider():
+    port = free_port()
+    process = subprocess.Popen(
+        [sys.executable, "-m", "oidc_provider_mock", "--port", str(port)], stderr=subprocess.DEVNULL
+    )
+    wait_for_port(port, process)
+    yield f"http://127.0.0.1:{port}"
+    process.kill()
+    process.wait()
+
+
+def test_each_signed_in_user_has_a_private_folder(serve, visit, provider, home, hosts_study, tmp_path):
+    port = free_port()
+    (tmp_path / ".streamlit").mkdir()
+    (tmp_path / ".streamlit" / "secrets.toml").write_text(
+        f'[auth]\nredirect_uri = "http://127.0.0.1:{port}/oauth2callback"\ncookie_secret = "{"test" * 12}"\n'
+        f'client_id = "clinml"\nclient_secret = "test"\nserver_metadata_url = "{provider}/.well-known/openid-configuration"\n'
+    )
+    server = serve(port=port, env={"AUTHLIB_INSECURE_TRANSPORT": "1"})
+
+    def sign_in(subject):
+        user = visit(server)
+        user.page.get_by_role("button", name="Sign in").click()
+        user.page.locator("input[name=sub]").first.fill(subject)
+        user.page.get_by_role("button", name="Authorize").click()
+        expect(user.page.get_by_role("button", name="Sign out")).to_be_visible()
+        user.outside[:] = [
+            address for address in user.outside if "pico" not in address
+        ]  # the provider's own style sheet
+        return user
+
+    patients(150).to_csv(tmp_path / "mine.csv", index=False)
+    train_quickly(sign_in("../user-a"), tmp_path / "mine.csv", "dementia")
+    for subject, answer in (("user-b", "Nothing is saved"), ("../user-a", "You have 1")):
+        user = sign_in(subject)
+        user.go("Saved studies")
+        assert answer in user.answer()
+        assert "host's own" not in user.text()
+    assert len(list(home.glob("users/*/*/study.json"))) == 1

@@ -1,0 +1,88 @@
+from dataclasses import replace
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from clinml.storage.library import Library
+from clinml.study.presets import PRESETS
+from clinml.ui.access import is_shared
+from clinml.ui.navigation import PAGES
+from tests.support import ROOT
+
+
+@pytest.fixture
+def app(monkeypatch):
+    monkeypatch.setattr("clinml.ui.access.is_shared", lambda *_: False)
+    return AppTest.from_file(ROOT / "app.py", default_timeout=120).run()
+
+
+def go(app, name):
+    app.switch_page(f"pages/{name}.py").run()
+    return well(app)
+
+
+def well(app):
+    assert [element.value for element in (*app.exception, *app.error)] == []
+    return app
+
+
+def widget(widgets, label):
+    return next(each for each in widgets if each.label == label)
+
+
+@pytest.mark.parametrize("name", [name for name in PAGES if name not in ("data", "studies")])
+def test_a_page_opened_too_early_says_what_to_do_and_links_there(app, name):
+    go(app, name)
+    assert app.info[0].value.startswith("First")
+    assert app.get("page_link")
+
+
+def test_an_untouched_preset_stays_itself_and_edits_are_kept(app):
+    widget(app.button, "Use this sample").click().run()
+    space = go(app, "design").session_state["workspace"]
+    for name, preset in PRESETS.items():
+        widget(app.selectbox, "Method").set_value(name).run()
+        assert well(go(app, "design")) and space.recipe == preset.recipe
+    widget(app.selectbox, "Method").set_value("feb-svm").run()
+    widget(app.text_input, "C").set_value("2, 20").run()
+    widget(app.multiselect, "Clinical ratios").set_value(["bmi", "tyg"]).run()
+    go(go(app, "data"), "design")
+    assert space.recipe.grid_of("classifier", "svm_rbf") == {"C": [2, 20], "gamma": [0.001, 0.01, 0.1, 1]}
+    assert (space.recipe.ratios, space.recipe.name) == (("bmi+tyg",), "feb-svm, changed")
+
+
+def test_a_unit_can_be_corrected_and_handed_back(app):
+    widget(app.button, "Use this sample").click().run()
+    widget(app.selectbox, "Column to correct").set_value("hemoglobin").run()
+    for choice, unit in (("mmol/L", "mmol/L"), ("", "g/dL")):
+        widget(app.selectbox, "Unit").set_value(choice).run()
+        inputs = well(app).session_state["workspace"].cohort.inputs
+        assert next(each.unit for each in inputs if each.name == "hemoglobin") == unit
+
+
+def test_saved_studies_are_compared_reopened_and_marked_when_the_design_changes(app, study, forest_study, home):
+    for each in (study, forest_study):
+        Library(home).add(replace(each))
+    widget(go(app, "studies").multiselect, "Compare two").set_value([0, 1]).run()
+    assert any("Side by side" in text.value for text in well(app).markdown)
+    widget(app.button, "Open").click().run()
+    for view in ("Calibration", "Threshold", "Subgroups", "Candidates", "Sample size"):
+        go(app, "results").segmented_control[0].set_value(view).run()
+        assert not any("changed after" in warning.value for warning in well(app).warning)
+    widget(go(app, "design").number_input, "Seed").set_value(5).run()
+    assert "design changed after" in go(app, "results").warning[0].value
+
+
+@pytest.mark.parametrize(
+    ("address", "hosts", "headers", "shared"),
+    [
+        ("127.0.0.1", ["localhost"], {"Host": "localhost:8501"}, False),
+        (None, [], {}, True),  # Streamlit's own default: every interface
+        ("0.0.0.0", ["localhost"], {"Host": "localhost:8501"}, True),
+        ("127.0.0.1", ["clinml.example"], {"Host": "localhost"}, True),
+        ("127.0.0.1", [], {"Host": "clinml.example"}, True),
+        ("127.0.0.1", ["localhost"], {"Host": "localhost", "X-Real-IP": "127.0.0.2"}, True),
+    ],
+)
+def test_any_sign_of_sharing_is_enough(address, hosts, headers, shared):
+    assert is_shared(address, hosts, headers) == shared
