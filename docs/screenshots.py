@@ -1,4 +1,4 @@
-"""Remake the walk-through's screenshots and the example report, from the synthetic sample: python -m docs.screenshots"""
+"""Remake the screenshots and the example report, from the synthetic sample: python -m docs.screenshots"""
 
 import tempfile
 from pathlib import Path

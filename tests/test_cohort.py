@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import clinml
+from clinml.data.outcome import plain_event
 from clinml.errors import DataError
 from tests.support import codes, cohort_of, in_si, patients, quick, run, simulated
 
@@ -174,3 +175,34 @@ def test_si_and_conventional_units_give_the_same_risks():
     model = clinml.screening_model(usual)
     risks = [clinml.screen_table(model, clinml.read_table(frame)).risk for frame in (patients(), in_si(patients()))]
     np.testing.assert_allclose(*risks, atol=1e-9)
+
+
+def test_a_repeating_id_beats_a_visits_own_and_survives_lost_zeros():
+    frame = visits("study_id", [f"{n:05}" for n in range(80)]).assign(case_id=np.arange(240) + 5000)
+    frame.loc[::3, "study_id"] = frame["study_id"][::3].astype(int).astype(str)
+    assert len(set(cohort_of(frame).groups)) == 80
+    assert len(set(cohort_of(visits("patient_id", [f"12-{n + 10}-5678" for n in range(80)])).groups)) == 80
+
+
+@pytest.mark.parametrize(
+    ("labels", "event"),
+    [
+        (["Healthy", "Unhealthy"], "Unhealthy"),
+        (["Alive", "Not alive"], "Not alive"),
+        (["No stroke", "Stroke"], "Stroke"),
+        (["stable", "unstable"], None),
+        (["Normal", "Unknown"], None),
+    ],
+)
+def test_the_event_is_guessed_only_where_it_is_plain(labels, event):
+    assert plain_event(labels) == event
+
+
+def test_a_bound_at_the_cut_off_is_beyond_it():
+    assert cohort_of(BASE.assign(y=["3", "10", ">10", "12"] * 50), above=10).y[:4].tolist() == [0, 0, 1, 1]
+
+
+def test_one_patients_note_is_no_category():
+    cohort = cohort_of(BASE.assign(contact=["call 555-0101"] + ["none", "letter"] * 99 + ["none"]))
+    assert cohort.inputs[-1].categories == ("letter", "none")
+    assert "lone-label" in codes(cohort.findings)

@@ -169,3 +169,14 @@ def test_size_limits(tmp_path, monkeypatch):
         archive.writestr("xl/sharedStrings.xml", " " * 20_000)
     with pytest.raises(DataError, match="unzips"):
         read_table(tmp_path / "bomb.xlsx")
+
+
+def test_joined_exports_keep_their_header():
+    table = read(CSV + CSV)
+    assert (table.names, len(table)) == (CLEAN.columns.tolist(), 160)
+
+
+def test_sparse_patients_are_neither_titles_nor_totals_and_columns_keep_their_places():
+    assert len(read("60,F,,,,5\n61,M,1.1,100,1,5\n62,F,1.2,90,0,6\n")) == 3
+    assert len(read("age,sex,a,b\n" + "60,F,0,0\n" * 5 + ",,0,0\n")) == 6
+    assert read("60,,1\n61,,0\n").names == ["column_1", "column_3"]

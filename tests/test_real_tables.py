@@ -73,9 +73,10 @@ def test_cleveland_to_va():
 def test_nhanes_from_one_cycle_to_the_next():
     frame = pd.read_csv(DATA / "nhanes_cognition.csv")
     is_early = frame["cycle"] == "2011-2012"
+    has_a_quarter = frame.iloc[:, 2:-1].notna().sum(axis=1) >= 22 / 4
     study = run(cohort_of(frame[is_early], "low_cognition"), quick(ratios="four"))
     results = clinml.validate_model(
         clinml.screening_model(study), clinml.read_table(frame[~is_early]), study=study
     ).results
-    assert (results["rows"], results["overlap"]) == (np.sum(~is_early), 0)
+    assert (results["rows"], results["overlap"]) == (np.sum(~is_early & has_a_quarter), 0)
     assert results["performance"]["auc"]["value"] > 0.75

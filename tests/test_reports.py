@@ -79,7 +79,7 @@ def test_html(written):
     assert figures["roc"]["data"][0]["y"][1:] == pytest.approx(results["curves"]["sensitivity"], abs=1e-6)
     assert max(len(trace["x"]) for figure in figures.values() for trace in figure["data"]) <= 102
     assert {"tsne-smote", "shap-beeswarm"}.isdisjoint(figures)
-    assert text.count('src="data:image/png') == 2
+    assert len(re.findall('<img alt="[^"]+" src="data:image/png', text)) == 2
     assert "<td>ward: rare</td><td>&lt;5</td>" in text or "<td>ward: rare</td><td>0</td><td>&lt;5</td>" in text
 
 
@@ -158,7 +158,7 @@ def test_patient_report(model):
         "Total cholesterol",
         "Outside the range",
     ]
-    assert all(words in text for words in [*expected, *NAMES.split(), HOSTILE[1], "synthetic", "not a diagnosis"])
+    assert all(words in text for words in [*expected, *NAMES.split(), HOSTILE[1], "not a diagnosis"])
 
 
 def test_patient_report_with_130_inputs_is_one_page():

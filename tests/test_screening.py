@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 
 import clinml
+from clinml.data.reader import read_bytes
 from clinml.errors import DataError
-from tests.support import codes, cohort_of, in_si, patients, quick, run
+from tests.support import codes, cohort_of, in_si, patients, quick, run, simulated
 
 NEW = patients(1200)[600:].reset_index(drop=True)
 TYPED = {
@@ -127,9 +128,7 @@ def test_text_stays_text_and_numbers_stay_numbers(model):
 
 def test_validation_leaves_out_training_patients_in_any_unit(study, model):
     strangers = NEW.assign(patient_id=patients(600)["patient_id"])  # the same IDs, but other people
-    table = clinml.read_table(
-        in_si(pd.concat([patients(50).assign(patient_id=lambda f: f["patient_id"]), strangers[50:]]))
-    )
+    table = clinml.read_table(in_si(pd.concat([patients(50), strangers[50:]])))
     results = clinml.validate_model(model, table, study=study).results
     assert (results["overlap"], results["rows"]) == (50, 550)
     assert "overlap-not-checked" in codes(clinml.validate_model(model, table).results["findings"])
@@ -151,3 +150,35 @@ def test_a_model_of_noise_says_so_on_every_result():
     frame = patients(300)
     study = run(cohort_of(frame.assign(dementia=frame["dementia"][::-1].to_numpy()), "dementia"), quick())
     assert all("chance" in note for note in screen(clinml.screening_model(study), NEW[:3]).notes)
+
+
+def test_a_wrong_code_for_women_is_refused(model):
+    with pytest.raises(DataError, match="one other code"):
+        screen(model, NEW.assign(sex=NEW["sex"].map({"Male": 1, "Female": 0})), female="2")
+    spanish = NEW.assign(sex=NEW["sex"].map({"Male": "H", "Female": "M"}))
+    with pytest.raises(DataError, match="code for women"):
+        screen(model, spanish)
+    np.testing.assert_array_equal(screen(model, spanish, female="M").risk, screen(model, NEW).risk)
+
+
+def test_codes_come_from_the_model_and_signs_tell_columns_apart():
+    frame = simulated().rename(columns={"x3": "CD4+"}).assign(male=[0, 1] * 100)
+    model = clinml.screening_model(run(cohort_of(frame)))
+    with pytest.raises(DataError, match="has the code 2"):
+        screen(model, frame[:3].assign(male=[1, 2, 2]))
+    assert "no column for: CD4+" in screen(model, frame.rename(columns={"CD4+": "CD4-"})).notes[0]
+
+
+def test_another_patients_decimal_comma_never_changes_a_risk():
+    model = clinml.screening_model(run(cohort_of(simulated())))
+    alone, beside = (
+        clinml.screen_table(model, read_bytes(b"x0,x1\n1.125,1\n" + other, "a.csv")).risk[0]
+        for other in (b"", b'"0,5",1\n')
+    )
+    assert 0 < alone < 1
+    assert np.isnan(beside)
+
+
+def test_training_patients_are_found_under_new_ids(study, model):
+    frame = pd.concat([patients(40), NEW]).assign(patient_id=[f"new-{n}" for n in range(640)])
+    assert clinml.validate_model(model, clinml.read_table(frame), study=study).results["overlap"] == 40

@@ -30,7 +30,7 @@ AWKWARD = {
     "balanced": simulated(100, events=0.5),
     "mostly events": simulated(100, events=0.85),
     "empty in a fold": simulated(100).assign(x2=[1.5, 2.5] + [None] * 98, x3=[0.1, 0.7, 0.4] + [None] * 97),
-    "rare category": simulated(100).assign(ward=["rare"] + ["a", "b", "c"] * 33),
+    "rare category": simulated(100).assign(ward=["rare"] * 2 + ["a", "b"] * 49),
 }
 
 

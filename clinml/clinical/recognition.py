@@ -89,14 +89,18 @@ def names_other_lab(header: str) -> bool:
 
 def names_sex(header: str) -> bool:
     name = re.sub(r"[(\[].*", "", header)
-    stems = set(_stems(squash(name)))
-    return bool(stems & _SEX_HEADERS) or female_code(header) is not None or name.strip() in _SEX_LOINC
+    return bool(set(_stems(squash(name))) & _SEX_HEADERS or sex_codes(header)) or name.strip() in _SEX_LOINC
 
 
-def female_code(header: str) -> str | None:
-    """The number that stands for women, where the header says so: 'male' (0), or 'Sex (1=M, 2=F)' (2)."""
+def sex_codes(header: str) -> dict[str, str]:
+    """The number that stands for each sex, where the header says so: 'male', or 'Sex (1=M, 2=F)'."""
     name = squash(re.sub(r"[(\[].*", "", header))
-    if name in _SEX_HEADERS:
-        match = re.search(r"(\d)\s*[=:]\s*(?:f|female|woman|women)\b|\b(?:f|female)\s*[=:]\s*(\d)", header.casefold())
-        return (match[1] or match[2]) if match else None
-    return {"male": "0", "female": "1"}.get(re.sub(r"^(is|sex|gender)", "", name))
+    if name not in _SEX_HEADERS:
+        flags = {"male": {"Male": "1", "Female": "0"}, "female": {"Male": "0", "Female": "1"}}
+        return flags.get(re.sub(r"^(is|sex|gender)", "", name), {})
+    words = {"Female": "f|female|woman|women", "Male": "m|male|man|men"}
+    found = {
+        sex: re.search(rf"(\d)\s*[=:]\s*(?:{w})\b|\b(?:{w})\s*[=:]\s*(\d)", header.casefold())
+        for sex, w in words.items()
+    }
+    return {sex: match[1] or match[2] for sex, match in found.items() if match}

@@ -126,6 +126,8 @@ def cohort_from(inspection: Inspection) -> Cohort:
     frame = pd.DataFrame({each.column.name: each.values for each in used})
     coarse = [each.column for each in others if 0 < each.column.levels.max() < MOST_SUBGROUPS]
     frame = pd.concat([frame, *(column.labels.astype("str") for column in coarse)], axis=1).iloc[rows]
+    for each in (each for each in used if each.column.kind == "categorical" and not each.objection):
+        frame[each.column.name] = _without_lone_labels(frame[each.column.name], groups, findings)
     inputs = tuple(_seen_only(each.input, frame[each.column.name]) for each in used)
     if sum(len(each.categories) or 1 for each in inputs) > MOST_FEATURES:
         widest = max(inputs, key=lambda each: len(each.categories))
@@ -146,6 +148,17 @@ def cohort_from(inspection: Inspection) -> Cohort:
         roles,
         table.options,
     )
+
+
+def _without_lone_labels(labels: pd.Series, groups: Ints, findings: list[Finding]) -> pd.Series:
+    """A label that only one patient has teaches nothing, and may be a name or a note that must not reach a report."""
+    holders = pd.Series(groups, labels.index).groupby(labels).nunique()
+    lone = holders.index[holders == 1]
+    if len(lone) in (0, len(holders)):
+        return labels
+    message = f"'{labels.name}' has {count(len(lone), 'label')} that only one patient has, taken as missing."
+    findings.append(Finding("lone-label", message, str(labels.name)))
+    return labels.mask(labels.isin(lone))
 
 
 def _seen_only(each: Input, values: pd.Series) -> Input:

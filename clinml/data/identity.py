@@ -13,13 +13,13 @@ from clinml.data.table import Column
 from clinml.errors import DataError, count
 from clinml.findings import Finding
 
-_PERSON = r"(?:patient|pat|pt|subject|subj|participant|person|individual|case|member|respondent|paciente)"
+_PERSON = r"(?:patient|pat|pt|subject|subj|participant|person|individual|member|respondent|paciente)"
 _PERSON_HEADER = re.compile(
     rf"(?:id|unique)?{_PERSON}(?:id|no|nr|nbr|num|number|code|key|identifier|name)?"
     r"|mrn|hn|pid|ptid|rid|eid|seqn|usubjid|nhsnumber|medicalrecordnumber|hospitalnumber"
 )
 _RECORD_HEADER = re.compile(
-    r"(?:study|record|sample|visit|encounter|row|serial|chart|scan)(?:id|no|nr|num|number)"
+    r"(?:case|study|record|sample|visit|encounter|row|serial|chart|scan)(?:id|no|nr|num|number)"
     r"|id|uid|uuid|rownames|unnamed\d+|(?:first|last|full|sur)?name"
 )
 _PLACES = {"site", "hospital", "centre", "center", "clinic", "ward", "doctor", "physician", "provider", "type"}
@@ -96,16 +96,18 @@ def _carried_down(column: Column) -> Ints:
 def find_id(columns: list[Column], outcome: Column | None) -> Column | None:
     """The column that best identifies patients. One that repeats comes first, since it matters to the splits."""
     ranked = []
-    for column in (c for c in columns if c is not outcome and c.kind in ("numeric", "categorical")):
-        is_person = bool(_PERSON_HEADER.fullmatch(squash(column.name)))
-        named = named_as_id(column) and (is_person or not _PLACES & set(column.words))
-        named = named and (is_person or column.levels.max() >= min(_FEWEST_PATIENTS, len(column.codes) // 4))
-        repeats = _repeats(column) or column.missing.mean() > 0.2
-        if not named and repeats and (looks_like_codes(column) or _numbers_patients(column)):
-            patients = column.levels if _repeats(column) else _carried_down(column)
-            named = _has_witness(patients, [other for other in columns if other is not column])
-        if named and (is_person or column.missing.mean() <= 0.2 or not column.missing[0]):
-            ranked.append(((not is_person, not repeats, column.levels.max()), column))
+    for column in (each for each in columns if each is not outcome and each.kind != "empty"):
+        is_person = bool(_PERSON_HEADER.fullmatch(squash(column.name))) and column.levels.max() > 1
+        has_many = column.levels.max() >= min(_FEWEST_PATIENTS, len(column.codes) // 4)
+        is_named = is_person or (named_as_id(column) and has_many and not _PLACES & set(column.words))
+        if not (is_named or looks_like_codes(column) or _numbers_patients(column)):
+            continue
+        is_patchy = column.missing.mean() > 0.2
+        repeats = _repeats(column) or is_patchy
+        patients = column.levels if _repeats(column) else _carried_down(column)
+        holds_people = repeats and (is_person or _has_witness(patients, [c for c in columns if c is not column]))
+        if (is_named or holds_people) and (is_person or not (is_patchy and column.missing[0])):
+            ranked.append(((not holds_people, not is_person, not repeats, column.levels.max()), column))
     return min(ranked, key=lambda entry: entry[0])[1] if ranked else None
 
 
@@ -129,10 +131,15 @@ def patient_ids(column: Column, columns: list[Column], findings: list[Finding]) 
     return ids
 
 
+def id_keys(ids: pd.Series) -> pd.Series:
+    """IDs as they are compared. A spreadsheet turns 00017 into 17, and it is still the same patient."""
+    return ids.str.casefold().str.replace(r"^0+(\d)", r"\1", regex=True)
+
+
 def group_rows(ids: pd.Series | None, levels: Ints, findings: list[Finding]) -> Ints:
     """A number for each row, shared by the rows of one patient and by exact copies. ``levels`` is rows by columns."""
     rows = len(levels)
-    keys = [] if ids is None else [pd.factorize(ids)[0]]
+    keys = [] if ids is None else [pd.factorize(id_keys(ids))[0]]
     copies = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(levels), index=False))[0]
     if repeats := rows - int(copies.max()) - 1:
         chance = np.prod([np.sum((np.bincount(column + 1) / rows) ** 2) for column in levels.T])

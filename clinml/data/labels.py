@@ -29,7 +29,7 @@ def unify(labels: Iterable[str], is_sex: bool = False) -> dict[str, str]:
     distinct = set(keys.values())
     standard: dict[str, str] = {}
     if is_sex or (distinct <= _SEXES.keys() and {_SEXES[key] for key in distinct} == {"Female", "Male"}):
-        standard = dict(_SEXES)
+        standard = {} if {"h", "m"} <= distinct else dict(_SEXES)  # beside H (hombre), M is mujer: the user is asked
     elif distinct <= _YES_NO.keys() | {"unknown"}:
         standard = dict(_YES_NO)
     elif distinct <= _YES_NO.keys() | {"0", "1"} and not distinct <= {"0", "1"}:
@@ -47,7 +47,7 @@ def find_label(text: str, known: Iterable[str], is_sex: bool = False) -> str | N
     key = label_key(text)
     if key in by_key:
         return by_key[key]
-    if _SEXES.get(key, "").casefold() in by_key:
+    if key and _SEXES.get(key, "").casefold() in by_key:
         return by_key[_SEXES[key].casefold()]
     if is_sex:
         return None

@@ -5,7 +5,7 @@ import pandas as pd
 
 from clinml.arrays import Bools, Floats
 from clinml.clinical.analytes import ANALYTES, SEX, Analyte
-from clinml.clinical.recognition import Match, female_code, names_sex, recognise
+from clinml.clinical.recognition import Match, names_sex, recognise, sex_codes
 from clinml.clinical.units import pretty, unit_key
 from clinml.data.inputs import Input
 from clinml.data.labels import find_label
@@ -61,7 +61,9 @@ def describe_column(
     categories = tuple(sorted(labels.dropna().unique()))
     if not is_sex and (lab or set(categories) != {"Female", "Male"}):
         return Input(column.name, categories), labels.astype("str")
-    women = find_label(female or female_code(column.name) or "", categories) or find_label("Female", categories)
+    women = find_label(female or sex_codes(column.name).get("Female", ""), categories) or find_label(
+        "Female", categories
+    )
     if female and not women:
         raise DataError(f"Column '{column.name}' has no code '{female}'. Its codes are: {listing(categories)}.")
     if not women and len(categories) > 1:

@@ -58,7 +58,7 @@ def _is_header(row: Row, body: list[Row]) -> bool:
     above_numbers = _at(row, _numeric_columns(body))
     words, numbers = sum(map(_is_word, above_numbers)), sum(map(_is_number, above_numbers))
     if not any(map(_is_number, row)):
-        recurring = (any(_at(other, [at]) == [cell] for other in body) for at, cell in enumerate(row))
+        recurring = (any(_at(other, [at]) == [cell] for other in body if other != row) for at, cell in enumerate(row))
         return not all(recurring) or not body
     if words > 1 or (words and numbers <= 2):
         return True
@@ -78,7 +78,8 @@ def _first_table_row(rows: list[Row]) -> int:
         numbers = sum(map(_is_number, _at(row, numeric)))
         if row and row[0].startswith("#") and len(row[0]) > 1 and len(row) < fullest:
             continue
-        if _filled(row) > 0.6 * fullest or (numbers > 1 and numbers == _filled(row)):
+        is_sparse_patient = numbers > 1 and not any(map(_is_word, _at(row, numeric)))
+        if _filled(row) > 0.6 * fullest or is_sparse_patient:
             below = rows[position + 1] if position + 1 < len(rows) else []
             is_banner = _filled(below) > _filled(row) and not numbers and sum(map(_is_word, _at(below, numeric))) > 1
             if not is_banner or _is_units_row(below, rows[position + 2 :]):
@@ -120,8 +121,8 @@ def unique_names(names: Row, positions: list[int]) -> Row:
     cleaned = [" ".join(names[at].split()) if at < len(names) else "" for at in positions]
     taken: set[str] = set()
     result = []
-    for number, name in enumerate(cleaned, 1):
-        base = name = name or f"column_{number}"
+    for position, name in zip(positions, cleaned, strict=True):
+        base = name = name or f"column_{position + 1}"
         copy = 1
         while name in taken or (name != base and name in cleaned):
             copy += 1

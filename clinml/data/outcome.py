@@ -15,7 +15,8 @@ from clinml.errors import DataError, listing
 
 _EVENT = set("yes positive pos present case event dead died death deceased impaired demented dementia abnormal".split())
 _EVENT |= {"malignant", "disease", "diseased", "sick"}
-_NO_EVENT = set("no negative neg absent control controls healthy normal alive survived benign none".split())
+_NO_EVENT = set("no negative neg absent control controls healthy normal alive survived survivor benign none".split())
+_UNSURE = set("unknown nottested untested notdone pending missing indeterminate unclear other".split())
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ class Outcome:
         if not self.positive:
             values = column.numbers
             is_event = values > self.above if self.above is not None else values < (self.below or 0)
+            sign, cut = (">", self.above) if self.above is not None else ("<", self.below)
+            is_event |= np.asarray(column.cells.str.match(rf"{sign}(?!=)"), bool)[column.codes] & (
+                values == cut
+            )  # '>10'
             return np.where(np.isnan(values), np.nan, is_event)
         places = {**dict.fromkeys(self.negative, 0.0), **dict.fromkeys(self.positive, 1.0)}
         known = [places.get(find_label(label, places) or "", np.nan) for label in column.labels.cat.categories]
@@ -59,10 +64,12 @@ def plain_event(labels: list[str]) -> str | None:
         return None
     if set(labels) == {"0", "1"}:
         return "1"
+    if any(squash(label) in _UNSURE for label in labels):
+        return None
     for event, other in (labels, labels[::-1]):
         a, b = squash(event), squash(other)
-        negated = any(b == prefix + a for prefix in ("no", "non", "not", "un"))
-        if negated or (b in _NO_EVENT and a not in _NO_EVENT) or (a in _EVENT and b not in _EVENT):
+        is_negated = b in (f"no{a}", f"non{a}") and a not in _NO_EVENT  # 'stable' and 'unstable' say nothing
+        if is_negated or (b in _NO_EVENT and a not in _NO_EVENT) or (a in _EVENT and b not in _EVENT):
             return event
     return None
 

@@ -67,6 +67,9 @@ def _table(grid: Grid, name: str, options: ReadOptions, keep_blank_rows: bool) -
     short: list[int] = []
     columns = _collect(_even_rows(chain(top[layout.start :], grid.rows), width, layout, short), width)
     keep, footers = _patient_rows(columns, keep_blank_rows)
+    is_header = [np.asarray(column == name) for column, name in zip(columns, layout.names, strict=False)]
+    headers = np.logical_and.reduce([np.full(len(keep), bool(layout.names)), *is_header])  # joined exports
+    keep &= ~headers
     if not keep.any():
         raise DataError(f"{name} has no rows of data below its header.")
 
@@ -89,6 +92,7 @@ def _table(grid: Grid, name: str, options: ReadOptions, keep_blank_rows: bool) -
     table.how["Decimal mark"] = _settle_decimal_marks(table.columns, options.decimal, grid.separator)
     titles = sum(map(any, top[: layout.start if layout.header is None else layout.header]))
     skipped = {"above the header": titles, "of units": int(bool(layout.units)), "of totals or notes": footers}
+    skipped["repeating the header"] = int(headers.sum())
     if parts := [f"{count(number, 'row')} {what}" for what, number in skipped.items() if number]:
         table.findings.append(Finding("rows-skipped", f"Not read as patients: {listing(parts)}."))
     for header in (header for header, times in Counter(filter(None, layout.names)).items() if times > 1):
@@ -155,11 +159,13 @@ def _is_sum(columns: list[pd.Categorical], at: int) -> bool:
     cells = [column for column in columns if column[at]]
     if at < 5 or len(cells) < 2:
         return False
+    exceeds = False  # zeros add up to zero, which makes no total
     for column in cells:
         values = pd.to_numeric(column.categories.str.replace(",", "."), errors="coerce").to_numpy(float)[column.codes]
         if not np.isclose(np.nansum(values[:at]), values[at], rtol=1e-4):
             return False
-    return True
+        exceeds |= bool(values[at] > np.nan_to_num(values[:at]).max())
+    return exceeds
 
 
 def _settle_decimal_marks(columns: list[Column], given: str | None, separator: str | None) -> str:

@@ -36,3 +36,11 @@ class Roles:
     female: str | None = None
     categorical: tuple[str, ...] = ()
     picked: bool = False
+
+    def __post_init__(self) -> None:
+        """In Python it is natural to give one label without a tuple, and a number without quotes."""
+        for name in ("positive", "negative", "exclude", "keep", "categorical"):
+            given = getattr(self, name)
+            object.__setattr__(self, name, tuple(map(str, [given] if isinstance(given, str | int | float) else given)))
+        for name in ("above", "below", "female"):
+            object.__setattr__(self, name, None if getattr(self, name) is None else str(getattr(self, name)))

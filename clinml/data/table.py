@@ -160,7 +160,7 @@ class Table:
 
     def find(self, name: str) -> Column | None:
         """The column of this name. Case, spaces and punctuation don't matter, unless two columns differ only so."""
-        for form in (str, label_key, _letters):
+        for form in (str, label_key, header_key):
             found = [column for column in self.columns if form(column.name) == form(name)]
             if len(found) == 1:
                 return found[0]
@@ -176,5 +176,7 @@ class Table:
         return pd.DataFrame({column.name: column.cells[column.codes[rows]] for column in self.columns})
 
 
-def _letters(name: str) -> str:
-    return squash(name.replace("%", "percent").replace("#", "count")) or name
+def header_key(name: str) -> str:
+    """A header without case, spaces and punctuation, but with the signs that tell CD4+ from CD4-, or % from #."""
+    name = re.sub(r"-(?!\w)", "minus", name.strip())
+    return squash(name.replace("%", "percent").replace("#", "count").replace("+", "plus")) or name

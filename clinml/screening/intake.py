@@ -16,7 +16,7 @@ from clinml.errors import DataError, count, listing
 from clinml.evidence.profile import Profile
 from clinml.findings import Finding
 from clinml.screening.checks import atypical_median, impossible, likely_units, outside_training
-from clinml.screening.matching import match_category, match_columns, same_name
+from clinml.screening.matching import match_cells, match_columns, same_name
 from clinml.screening.model import ScreeningModel
 
 
@@ -77,12 +77,13 @@ def take_in(
 
 
 def _categories(intake: Intake, each: Input, column: Column, female: str | None) -> Floats:
-    known = [match_category(each, cell, column, female) for cell in column.cells]
+    known = match_cells(each, column, female)
     values = np.array([np.nan if label is None else each.categories.index(label) for label in known])[column.codes]
     unseen = np.isnan(values) & ~column.missing
     labels = np.unique(column.codes[unseen])
-    is_coded = column.readings.readable[labels].all()
-    if is_coded and unseen.sum() >= max(3, 0.2 * (~column.missing).sum()):  # 1/2 for 0/1: the 1s would be misread too
+    # With 1/2 for 0/1, the 1s would be misread too. So would the Spanish M (mujer) beside H.
+    is_coded = column.readings.readable[labels].all() or (each.is_sex and "h" in column.cells[labels].str.lower())
+    if is_coded and unseen.sum() > 0.2 * (~column.missing).sum():
         hint = "Give the code for women (--female CODE), or recode it." if each.is_sex else "Recode it."
         raise DataError(
             f"Column '{column.name}' has the code {listing(column.cells[labels])}, but the model was trained on "
@@ -120,6 +121,12 @@ def _numbers(intake: Intake, each: Input, profile: Profile, column: Column, decl
     if not stated and not column.cell_units():
         _refuse_other_unit(each, profile, column, values)
     intake.report(column.unreadable, "unreadable-cells", name, f"'{name}' holds no number, and is taken as missing.")
+    # Other cells settle whether '5.125' has a decimal mark. They may cost this patient a risk, but never change it.
+    other_way = column.readings.values("," if column.decimal == "." else ".")[column.codes]
+    read, unread = (outside_training(profile, each.to_model(numbers, unit)) for numbers in (values, other_way))
+    doubtful = column.readings.ambiguous[column.codes] & read & ~unread
+    intake.report(doubtful, "ambiguous-number", name, f"'{name}' can be read in two ways. Write it without separators.")
+    intake.scorable &= ~doubtful
     likely = likely_units(each, profile, values, unit)
     for other in sorted(set(likely) - {""}):
         message = f"'{name}' looks like {pretty(other)}, not {pretty(unit)}. Correct the value, or state its unit."

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from clinml.clinical.recognition import female_code, names_sex, recognise, squash
+from clinml.clinical.recognition import names_sex, recognise, sex_codes
 from clinml.clinical.units import split_header
 from clinml.data.inputs import Input
-from clinml.data.labels import find_label, label_key, sex_label
-from clinml.data.table import Column, Table
+from clinml.data.labels import MISSING, find_label, label_key, sex_label
+from clinml.data.table import Column, Table, header_key
 from clinml.errors import DataError, listing
 
 
 def same_name(each: Input, column: Column) -> bool:
-    return squash(split_header(each.name)[0]) == squash(split_header(column.name)[0])
+    return header_key(split_header(each.name)[0]) == header_key(split_header(column.name)[0])
 
 
 def _same_test(each: Input, column: Column) -> bool:
@@ -41,17 +41,33 @@ def match_columns(inputs: Sequence[Input], table: Table) -> dict[str, Column]:
     return matched
 
 
-def match_category(each: Input, text: str, column: Column | None = None, female: str | None = None) -> str | None:
-    """The model's category for a cell. A number for sex means something only under the model's own header, or
-    with the code for women."""
-    if not each.is_sex:
-        return find_label(text, each.categories)
-    sex, key = sex_label(text), label_key(text)
-    code = female or (female_code(column.name) if column else None)
-    if not sex and code and key in ("0", "1", "2"):
-        sex = "Female" if key == code else "Male"
-    if sex and each.female and len(each.categories) == 2:
-        return each.female if sex == "Female" else next(c for c in each.categories if c != each.female)
-    if column and key.isdecimal() and not same_name(each, column):
-        return None
-    return find_label(sex or text, each.categories, is_sex=True)
+def match_category(each: Input, text: str) -> str | None:
+    """The model's category for a label, whatever the other patients have."""
+    own, sex = find_label(text, each.categories, each.is_sex), sex_label(text)
+    if own or not (sex and each.female):
+        return own
+    others = [category for category in each.categories if category != each.female]
+    return each.female if sex == "Female" else others[0] if len(others) == 1 else None
+
+
+def match_cells(each: Input, column: Column, female: str | None) -> list[str | None]:
+    """The model's category for each distinct cell. A code for sex means something only under the model's own
+    header, or where the header or the user (``female``) says what it stands for."""
+    cells = column.cells.tolist()
+    if not each.is_sex or (column.name == each.name and not female):
+        return [match_category(each, cell) for cell in cells]
+    keys = [label_key(cell) for cell in cells]
+    words = {code: sex for sex, code in sex_codes(column.name).items()}
+    if female:
+        others = {key for key in keys if not MISSING.fullmatch(key)} - {label_key(female)}
+        if len(others) > 1:
+            raise DataError(
+                f"With '{female}' as the code for women, '{column.name}' must have one other code, but it has "
+                f"{listing(sorted(others))}. Correct the code, or write Female and Male."
+            )
+        words = {label_key(female): "Female", **{key: sex_label(key) or "Male" for key in others}}
+    is_own = same_name(each, column) and not words
+    return [
+        match_category(each, words.get(key, cell)) if key in words or is_own or sex_label(cell) else None
+        for key, cell in zip(keys, cells, strict=True)
+    ]

@@ -99,11 +99,11 @@ def provider():
 
 
 def test_each_signed_in_user_has_a_private_folder(serve, visit, provider, home, hosts_study, tmp_path):
-    port = free_port()
+    port, metadata = free_port(), f"{provider}/.well-known/openid-configuration"
     (tmp_path / ".streamlit").mkdir()
     (tmp_path / ".streamlit" / "secrets.toml").write_text(
         f'[auth]\nredirect_uri = "http://127.0.0.1:{port}/oauth2callback"\ncookie_secret = "{"test" * 12}"\n'
-        f'client_id = "clinml"\nclient_secret = "test"\nserver_metadata_url = "{provider}/.well-known/openid-configuration"\n'
+        f'client_id = "clinml"\nclient_secret = "test"\nserver_metadata_url = "{metadata}"\n'
     )
     server = serve(port=port, env={"AUTHLIB_INSECURE_TRANSPORT": "1"})
 
@@ -113,9 +113,8 @@ def test_each_signed_in_user_has_a_private_folder(serve, visit, provider, home, 
         user.page.locator("input[name=sub]").first.fill(subject)
         user.page.get_by_role("button", name="Authorize").click()
         expect(user.page.get_by_role("button", name="Sign out")).to_be_visible()
-        user.outside[:] = [
-            address for address in user.outside if "pico" not in address
-        ]  # the provider's own style sheet
+        # The mock provider asks for a style sheet, which the driver refuses. That is no request of clinml.
+        user.outside[:] = [address for address in user.outside if "pico" not in address]
         return user
 
     patients(150).to_csv(tmp_path / "mine.csv", index=False)
