@@ -7,6 +7,9 @@ import streamlit as st
 
 from clinml.reporting.chart import MODEL
 
+# Only what Markdown would act on is escaped, because a screen reader reads a label's backslashes aloud.
+_MARKUP = re.compile(r"[\\`*\[\]<>#$~|&]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|^\d+[.)]")
+
 
 def literal(text: str) -> str:
     """Text for anything that renders Markdown.
@@ -16,7 +19,7 @@ def literal(text: str) -> str:
     """
     text = re.sub(r" \(--[a-z]+(?:'[^']*'|[^()'])*\)", "", text)  # a message's hint for the command line
     text = re.sub(r"(:(?=\S)|@|www(?=\.)|[-<>~](?=[->=]))", "\\1\u2060", " ".join(text.split()), flags=re.IGNORECASE)
-    return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text)
+    return _MARKUP.sub(lambda found: f"{found[0][:-1]}\\{found[0][-1]}", text)
 
 
 def answer(text: str, colour: str = MODEL) -> None:

@@ -14,7 +14,9 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE = 180_000  # milliseconds
+from clinml.ui.text import literal
+
+PATIENCE = int(os.environ.get("CLINML_PATIENCE", 180_000))  # milliseconds
 expect.set_options(timeout=PATIENCE)
 _LOCAL = ("127.0.0.1", "localhost", None)
 
@@ -47,7 +49,7 @@ def launch_chromium():
 class Server:
     """``command`` is what starts it, up to the port. CLINML_COMMAND names another installation's ``clinml``."""
 
-    def __init__(self, *arguments, home, cwd, command=None, port=None, env=None):
+    def __init__(self, *arguments, home, cwd, command=None, port=None):
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}/"
         program = os.environ.get("CLINML_COMMAND") or Path(sys.executable).with_name("clinml")
@@ -56,7 +58,7 @@ class Server:
             self.process = subprocess.Popen(
                 [*(command or [program, "app", "--no-browser", "--port"]), str(self.port), *arguments],
                 cwd=cwd,
-                env=os.environ | {"CLINML_HOME": str(home)} | (env or {}),
+                env=os.environ | {"CLINML_HOME": str(home)},
                 stdout=log,
                 stderr=log,
             )
@@ -137,7 +139,7 @@ class Visit:
             self.settle()
 
     def field(self, label):
-        return self.main.get_by_role("textbox", name=label, exact=True)
+        return self.main.get_by_role("textbox", name=literal(label), exact=True)
 
     def type(self, label, text):
         self.field(label).fill(text)

@@ -1,5 +1,4 @@
-import subprocess
-import sys
+import threading
 from dataclasses import replace
 
 import psutil
@@ -7,7 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from clinml.storage.library import Library
-from tests.browser.driver import free_port, wait_for_port
+from tests.browser.driver import free_port
+from tests.browser.provider import Provider
 from tests.support import patients, simulated
 
 HOSTILE = [
@@ -88,33 +88,26 @@ def test_a_proxy_in_front_hides_the_hosts_studies(serve, visit, hosts_study):
 
 @pytest.fixture
 def provider():
-    port = free_port()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "oidc_provider_mock", "--port", str(port)], stderr=subprocess.DEVNULL
-    )
-    wait_for_port(port, process)
-    yield f"http://127.0.0.1:{port}"
-    process.kill()
-    process.wait()
+    with Provider() as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
 
 
 def test_each_signed_in_user_has_a_private_folder(serve, visit, provider, home, hosts_study, tmp_path):
-    port, metadata = free_port(), f"{provider}/.well-known/openid-configuration"
+    port, metadata = free_port(), f"{provider.url}/.well-known/openid-configuration"
     (tmp_path / ".streamlit").mkdir()
     (tmp_path / ".streamlit" / "secrets.toml").write_text(
         f'[auth]\nredirect_uri = "http://127.0.0.1:{port}/oauth2callback"\ncookie_secret = "{"test" * 12}"\n'
         f'client_id = "clinml"\nclient_secret = "test"\nserver_metadata_url = "{metadata}"\n'
     )
-    server = serve(port=port, env={"AUTHLIB_INSECURE_TRANSPORT": "1"})
+    server = serve(port=port)
 
     def sign_in(subject):
-        user = visit(server)
+        user, provider.subject = visit(server), subject
         user.page.get_by_role("button", name="Sign in").click()
-        user.page.locator("input[name=sub]").first.fill(subject)
-        user.page.get_by_role("button", name="Authorize").click()
         expect(user.page.get_by_role("button", name="Sign out")).to_be_visible()
-        # The mock provider asks for a style sheet, which the driver refuses. That is no request of clinml.
-        user.outside[:] = [address for address in user.outside if "pico" not in address]
+        user.settle()
         return user
 
     patients(150).to_csv(tmp_path / "mine.csv", index=False)
