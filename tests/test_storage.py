@@ -16,6 +16,7 @@ import pytest
 
 import clinml
 from clinml.errors import StoreError
+from clinml.evidence.results import FORMAT
 from clinml.screening.rowless import rowless_recipe
 from clinml.storage.estimators import dump_pipeline, load_pipeline
 from clinml.storage.library import Library
@@ -189,7 +190,7 @@ def test_no_patient_row_leaves_unless_asked(cohort, forest_study):
         assert rows_in(model_bytes(clinml.screening_model(run(cohort, recipe))), cohort) == 0
 
 
-@pytest.mark.parametrize("folder", sorted(STORED.glob("format-*")), ids=lambda path: path.name)
+@pytest.mark.parametrize("folder", [STORED / f"format-{n}" for n in range(1, FORMAT + 1)], ids=lambda path: path.name)
 def test_files_from_every_released_format_still_open(folder):
     """Never regenerate these files. If this fails, users' files have stopped working."""
     expected, table = pd.read_csv(folder / "expected.csv")["risk"], clinml.read_table(patients(20))
@@ -200,8 +201,8 @@ def test_files_from_every_released_format_still_open(folder):
     assert now["performance"]["auc"] == pytest.approx(saved["performance"]["auc"])
     assert [now[key] for key in ("inputs", "digest", "name")] == [saved[key] for key in ("inputs", "digest", "name")]
     assert study.recipe == clinml.Recipe.from_file(folder / "study/recipe.toml")
-    for path in folder.glob("*-with-rows.clinml"):  # loading verifies its check patients
-        assert clinml.load_model(path).row_holders
+    others = [clinml.load_model(folder / f"{name}.clinml") for name in ("auto", "battery-with-rows")]
+    assert [bool(model.row_holders) for model in others] == [False, True]  # loading verified their check patients
 
 
 def test_nothing_is_pickled():

@@ -18,6 +18,7 @@ def welcome(space: Workspace) -> None:
             "Try it on a synthetic cohort", type="primary", icon=":material/play_arrow:", disabled=bool(space.training)
         ):
             _use_sample(space, "dementia", SAMPLES["dementia"].content())
+            space.use_recipe(None)
             training.start(space)
         link("screen", "I have a model file")
         if space.visitor.folder:

@@ -107,7 +107,8 @@ class Workspace:
 
         return self.design or preset()
 
-    def use_recipe(self, recipe: Recipe) -> None:
+    def use_recipe(self, recipe: Recipe | None) -> None:
+        """None goes back to the default."""
         self.design = recipe
         self.reset("design")
 
