@@ -13,6 +13,7 @@ import pandas as pd
 
 import clinml
 from benchmarks.common import CLINML, NHANES, NHANES_COLUMNS, PAPER_ROWS, Run, make_cohort, measure, scratch, tool
+from clinml.ui.job import Job
 
 CLASSIFIERS = ["extra_trees", "random_forest", "gradient_boosting", "svm_rbf", "knn", "neural_network"]
 PYCARET = """
@@ -94,12 +95,25 @@ def screening(folder: Path) -> None:
         print(f"screening: {rows:,} rows {run.seconds:.1f} s, {run.megabytes:.0f} MB")
 
 
+def cancel(folder: Path) -> None:
+    cohort = clinml.make_cohort(clinml.read_table(make_cohort(folder, PAPER_ROWS)), clinml.Roles("dementia"))
+    endless = clinml.Recipe(
+        classifier="extra_trees", parameters={"classifier": {"extra_trees": {"n_estimators": 5_000}}}
+    )
+    job = Job(lambda progress: clinml.run_study(cohort, endless, workers=clinml.Workers(2), progress=progress))
+    job.is_done(wait=8)
+    start = time.perf_counter()
+    job.cancel()
+    job.is_done(wait=60)
+    print(f"cancel: in the middle of a fit, stopped in {time.perf_counter() - start:.2f} s ({job.error})")
+
+
 def start(folder: Path) -> None:
     print(f"start: clinml --help {sorted(measure(CLINML, '--help').seconds for _ in range(5))[2]:.2f} s")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start, imputation, single, pycaret, scale, screening, compare)}
+    parts = {part.__name__: part for part in (start, cancel, imputation, single, pycaret, scale, screening, compare)}
     with scratch() as where:
         for name in sys.argv[1:] or parts:
             parts[name](Path(where))

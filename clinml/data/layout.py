@@ -112,7 +112,7 @@ def find_layout(rows: list[Row], header_row: int | None) -> Layout:
 def is_footer(row: Row) -> bool:
     """Whether a row at the foot of the table is a total, or a note in its first cell."""
     cells = [cell for cell in row if cell]
-    is_note = len(cells) == 1 and len(row) > 2 and bool(row[0]) and (len(row[0].split()) > 3 or row[0][0] in "#*")
+    is_note = len(cells) == 1 and len(row) > 2 and bool(row[0]) and (len(row[0].split()) > 3 or row[0][0] in "#*`")
     return is_note or (bool(cells) and bool(_TOTAL.fullmatch(cells[0])))
 
 
