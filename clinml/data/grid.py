@@ -24,7 +24,6 @@ MAX_ROWS = 2_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 100_000_000
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma"}
-EXTENSIONS = "csv tsv txt data dat xlsx xlsm xlsb xls ods parquet sav zsav dta sas7bdat xpt".split()
 _STATISTICS = {".sav": "sav", ".zsav": "sav", ".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 

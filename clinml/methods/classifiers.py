@@ -14,7 +14,7 @@ _C_GRID = {"C": [0.1, 1, 10]}
 
 @CLASSIFIERS.add("Blend", seconds=5)
 def blend(setting: Setting) -> Any:
-    """The average of a penalised regression, a smooth additive model, two forests and boosted trees."""
+    """The average of a penalised regression, a smooth additive model, two forests and, from 500 rows, boosting."""
     from clinml.methods.blend import MOST_TERMS, Blend
 
     if min(setting.rows, 4 * setting.features) > MOST_TERMS:

@@ -11,7 +11,7 @@ MOST_DONORS = 20_000
 
 @IMPUTERS.add("Median, with missing-value flags")
 def median_flags(setting: Setting) -> Any:
-    """The training median. The model is also told which tests were not done."""
+    """The training median, and a flag that tells the model which tests were not done."""
     return median(setting)
 
 

@@ -48,6 +48,7 @@ def _exhibit(exhibit: Exhibit) -> dict[str, Any]:
         "header": None if table is None else table.columns.tolist(),
         "rows": None if table is None else table.to_numpy().tolist(),
         "widest": 0 if table is None or table.shape[1] > 4 else int(table.map(len).mean().argmax()),
+        "crowded": table is not None and table.shape[1] > 5 and bool(table.iloc[:, 1:].map(len).max(axis=None) > 14),
         "narrow": is_narrow or (not exhibit.chart and exhibit.key.endswith(("confusion", "per-thousand"))),
     }
 

@@ -100,7 +100,7 @@ def _shape_axis(axes: Any, which: str, axis: Axis) -> None:
         names = [_label(name, 46) for name in axis.names]
         slanted = {"rotation": 45, "ha": "right"} if which == "x" and len(names) > 6 else {}
         if which == "x" and not slanted:
-            names = [textwrap.fill(name, 14) for name in names]
+            names = [textwrap.fill(name, 12) for name in names]
         scale.set_ticks(range(len(names)), names, **slanted)
         set_limits(*[-0.6, len(names) - 0.4][:: -1 if which == "y" else 1])
     elif axis.bare:

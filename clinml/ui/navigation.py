@@ -38,7 +38,7 @@ def go_to(name: str) -> None:
 
 def navigate() -> None:
     never_look_up_address()
-    st.set_page_config(page_icon=Path(__file__).with_name("icon.svg"), layout="wide")
+    st.set_page_config(page_icon=Path(__file__).with_name("icon.svg"), layout="wide", initial_sidebar_state=230)
     st.session_state[NAVIGATED] = True
     sections: dict[str, list[Any]] = {}
     for name, (section, *_) in PAGES.items():

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from clinml.clinical.units import pretty
-from clinml.data.grid import EXTENSIONS, SEPARATORS
+from clinml.data.grid import SEPARATORS
 from clinml.data.reader import read_bytes
 from clinml.data.table import ReadOptions, Table
 from clinml.errors import DataError
@@ -76,7 +76,7 @@ def _overrides(space: Workspace, group: str, sheets: list[str]) -> None:
 
 def new_patients(space: Workspace, group: str, label: str, keep_blank_rows: bool = False) -> Table | None:
     """An uploader for a file that a finished model is applied to."""
-    upload = st.file_uploader(label, EXTENSIONS, key=f"upload-{group}", on_change=space.reset, args=(group,))
+    upload = st.file_uploader(label, key=f"upload-{group}", on_change=space.reset, args=(group,))
     return read_upload(space, group, upload.name, upload.getvalue(), keep_blank_rows) if upload else None
 
 

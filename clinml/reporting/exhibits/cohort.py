@@ -101,7 +101,7 @@ def missing_values(entries: Entries) -> Exhibit:
     ]
     if not rows:
         return Exhibit("missing", "Missing values", "No input has a missing value.")
-    top = rows[:MOST_BARS]
+    top, is_masked = rows[:MOST_BARS], any(isinstance(cell, str) for row in rows for cell in row[1:])
     shares = [[cell.value if isinstance(cell, Number) else 0 for cell in row[1:]] for row in top]
     reading = "A test that is missing more often in one group can carry information that may not hold elsewhere."
     chart = Chart(
@@ -113,7 +113,7 @@ def missing_values(entries: Entries) -> Exhibit:
         reading,
         table_of(rows, "Input", WITH, WITHOUT),
         chart,
-        printed=len(rows) > MOST_BARS,
+        printed=len(rows) > MOST_BARS or is_masked,
     )
 
 

@@ -8,7 +8,8 @@
   let count = exhibit.header.len()
   set text(size: if count > 5 { 7pt } else { 8pt })
   table(
-    columns: range(count).map(at => if at == exhibit.widest { 1fr } else { auto }),
+    columns: range(count).map(at => if exhibit.crowded { if at == 0 { 1.8fr } else { 1fr } }
+      else if at == exhibit.widest { 1fr } else { auto }),
     stroke: rules, inset: (x: 4pt, y: 3.5pt),
     table.header(..exhibit.header.map(name => table.cell(stroke: (bottom: 0.8pt), strong(name)))),
     ..exhibit.rows.flatten().map(cell => table.cell(
