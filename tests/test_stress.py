@@ -1,4 +1,4 @@
-"""Every pair of methods on awkward cohorts. CLINML_STRESS=all runs them all; by default, a seeded share."""
+"""Every pair of methods on awkward cohorts. Each cohort gets a seeded share: one in CLINML_STRESS, by default 25."""
 
 import json
 import os
@@ -49,12 +49,12 @@ def covering_pairs():
 
 @pytest.mark.parametrize("name", AWKWARD)
 def test_awkward_cohort(name):
-    frame, tables = AWKWARD[name], covering_pairs()
-    if os.environ.get("CLINML_STRESS") != "all":
-        tables = tables[list(AWKWARD).index(name) :: 25]
+    frame, step = AWKWARD[name], int(os.environ.get("CLINML_STRESS", 25))
+    tables = covering_pairs()[list(AWKWARD).index(name) % step :: step]
     cohort = cohort_of(frame, keep=tuple(frame.columns.drop("y")))
     study = run(cohort, lightened(quick(candidates=tables, validation={"scheme": "nested"})))
-    assert {name: entry.error for name, entry in study.entries.items() if entry.error} == {}
+    # QDA is undefined where a class does not vary at all, and says so. Nothing else may fail.
+    assert all("covariance matrix of class" in entry.error for entry in study.entries.values() if entry.error)
     assert all(np.isfinite(study.held_out_risks(each)).all() for each in study.finished)
     assert json.dumps(clinml.study_results(study), allow_nan=False)
     assert len(study_document(study, ["patients", "comparison", "performance", "importance", "tripod"]).sections) == 5
