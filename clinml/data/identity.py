@@ -71,7 +71,8 @@ def _has_witness(patients: Ints, others: list[Column]) -> bool:
         levels = other.levels[order]
         known, steps = (levels[1:] >= 0) & (levels[:-1] >= 0), np.diff(levels)
         within, between = steps[known & same_patient], steps[known & ~same_patient]
-        is_steady = len(within) >= 10 and len(between) >= 10 and (within != 0).mean() < 0.02
+        by_chance = len(within) * (between != 0).mean() if len(between) >= 10 else 0  # changes, were these no patients
+        is_steady = by_chance >= 9 and (within != 0).mean() < 0.02
         # Between patients it must go both up and down. An age band, beside age, only goes up.
         if is_steady and min((between > 0).mean(), (between < 0).mean()) > 0.08:
             return True

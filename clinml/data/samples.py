@@ -9,7 +9,7 @@ from clinml.paths import BUNDLED
 from clinml.progress import Progress
 
 SYNTHETIC = Finding(
-    "synthetic-data", "These patients are synthetic. The results show how clinml works, not what predicts dementia.",
+    "synthetic-data", "The training patients are synthetic: this shows how clinml works, not what predicts dementia.",
     limits=True,
 )  # fmt: skip
 

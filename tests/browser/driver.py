@@ -171,6 +171,7 @@ class Visit:
             height = self.page.get_by_test_id("stMainBlockContainer").bounding_box()["height"]
             self.page.set_viewport_size({**size, "height": max(size["height"], int(height))})
         self.page.mouse.move(0, 0)
+        expect(self.page.get_by_test_id("stSkeleton")).to_have_count(0)
         self.page.wait_for_timeout(900)
         self.page.screenshot(path=path)
         self.page.set_viewport_size(size)
