@@ -23,8 +23,8 @@ def default_jobs() -> int:
     return min(cpu_count(), MOST_DEFAULT_WORKERS)
 
 
-def _start_worker(parent: int) -> None:
-    """Give way to the dashboard, and never outlive it."""
+def _start_worker(parent: int, gives_way: bool) -> None:
+    """A worker never outlives its parent. The dashboard's workers give way to it, so that its pages stay quick."""
     import psutil
 
     def watch() -> None:
@@ -33,8 +33,8 @@ def _start_worker(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
-    if hasattr(os, "nice"):
-        os.nice(10)
+    if gives_way and hasattr(os, "nice"):
+        os.nice(5)
     import_module("clinml.study.tasks")
     import_module("sklearn.ensemble")
 
@@ -48,6 +48,7 @@ class Workers:
     def __init__(self, jobs: int | None = None, scheduler: str | None = None, isolated: bool = False) -> None:
         self.jobs = jobs if jobs and jobs > 0 else default_jobs()
         self._scheduler, self._inline = scheduler, self.jobs == 1 and not isolated and not scheduler
+        self._isolated = isolated
         self._exits = ExitStack()
         self._executor: Any = None
         self._failures: tuple[type[Exception], ...] = (BrokenExecutor,)
@@ -65,7 +66,9 @@ class Workers:
             return
         from joblib.externals.loky import ProcessPoolExecutor
 
-        executor = ProcessPoolExecutor(self.jobs, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD)
+        executor = ProcessPoolExecutor(
+            self.jobs, initializer=_start_worker, initargs=(os.getpid(), self._isolated), env=_ONE_THREAD
+        )
         self._exits.callback(executor.shutdown, kill_workers=True)
         self._executor = executor
 
