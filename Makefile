@@ -7,7 +7,7 @@ run: install  ## open the dashboard
 	$(BIN)/clinml
 
 test: install  ## run every test
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 check: install  ## style, types and the import contract
 	$(BIN)/ruff check .
