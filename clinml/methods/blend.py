@@ -8,24 +8,25 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.preprocessing import PowerTransformer
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from clinml.arrays import Floats, Ints
 from clinml.logistic import fit_logistic
+from clinml.methods.penalised import fit_lasso, fit_ridge
 
-MOST_TERMS = 600
 _BENDS = (-1, 0, 1)  # in standard deviations
 _FEWEST_ROWS_TO_BOOST = 500
+_STIFFNESS = 20  # a prior standard deviation of 0.22 for the share
 
 
 class Blend(ClassifierMixin, BaseEstimator):
-    """The mean log-odds of up to five models. Its fitted form holds no training row.
+    """The mean log-odds of up to six models. Its fitted form holds no training row.
 
-    The members are ridge logistic regression on power-transformed features; an additive model with three smooth
-    bends in each feature; Extra Trees; a random forest; and gradient boosting. The first four weigh the same, since
-    on clinical tables learned weights are mostly noise. Boosting needs many rows, so its weight grows with them.
+    Three are regressions: a ridge and a lasso on power-transformed features, and an additive model with three smooth
+    bends in each feature. The rest are trees: Extra Trees, a random forest and gradient boosting, whose weight grows
+    with the rows. On clinical tables learned weights are mostly noise, so only the balance of the two families is
+    learned, from left-out rows, and it is shrunk toward even.
 
     Parameters
     ----------
@@ -52,21 +53,18 @@ class Blend(ClassifierMixin, BaseEstimator):
         self.power_ = PowerTransformer().fit(self._standard(numbers)) if numbers.size else None
 
         smooth = self._smooth(X)
-        self.linear_, self.additive_ = _ridge(smooth, y, seed), self._fit_additive(X, y, seed)
-        forest = {
-            "n_estimators": int(np.clip(120_000 // rows, 60, 200)),  # the more rows, the steadier each tree
-            "min_samples_leaf": 4,
-            "random_state": seed,
-        }
-        draw = {"bootstrap": True, "max_samples": 20_000} if rows > 20_000 else {}
-        self.trees_ = [
-            ExtraTreesClassifier(max_features=0.4, **forest, **draw).fit(smooth, y),
-            RandomForestClassifier(criterion="entropy", max_samples=min(rows, 2_000), **forest).fit(smooth, y),
-        ]
-        self.weights_ = [1.0] * 4
+        ridge, left_out = fit_ridge(smooth, y, seed)
+        self.linear_, self.additive_ = (ridge + fit_lasso(smooth, y, seed)) / 2, self._fit_additive(X, y, seed)
+        self.trees_ = [forest.fit(smooth, y) for forest in _forests(rows, seed)]
+        out_of_bag = np.mean([_odds(forest.oob_decision_function_) for forest in self.trees_], axis=0)
+        for forest in self.trees_:
+            del forest.oob_decision_function_  # it has a figure for each patient
+        among_trees = [1.0, 1.0]
         if rows >= _FEWEST_ROWS_TO_BOOST:
             self.trees_.append(_boosting(rows, seed).fit(smooth, y))
-            self.weights_.append(min(2.0, rows / 5_000))
+            among_trees.append(min(2.0, rows / 5_000))
+        share = _share_of_regressions(left_out, out_of_bag, y, start=2 / (2 + sum(among_trees)))
+        self.weights_ = np.r_[share * np.array([2, 1]) / 3, (1 - share) * np.array(among_trees) / sum(among_trees)]
         return self
 
     def _standard(self, numbers: Floats) -> Floats:
@@ -88,17 +86,17 @@ class Blend(ClassifierMixin, BaseEstimator):
         """Fit twice. The second fit shrinks hardest the features that did least in the first."""
         terms = self._terms(X)
         feature = np.r_[np.arange(X.shape[1]), np.tile(np.arange(self.numeric_.sum()), len(_BENDS))]
-        strength = np.sqrt(np.bincount(feature, terms.var(axis=0) * _ridge(terms, y, seed)[1:] ** 2))
+        strength = np.sqrt(np.bincount(feature, terms.var(axis=0) * fit_ridge(terms, y, seed).coefficients[1:] ** 2))
         freedom = np.sqrt(strength / (strength.mean() or 1) + 0.1)[feature]
         terms *= freedom
-        return _ridge(terms, y, seed) * np.r_[1, freedom]
+        return fit_ridge(terms, y, seed).coefficients * np.r_[1, freedom]
 
     def predict_proba(self, X: Any) -> Floats:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, reset=False)
         smooth = self._smooth(X)
         odds = [fit[0] + terms @ fit[1:] for fit, terms in ((self.linear_, smooth), (self.additive_, self._terms(X)))]
-        odds += [logit(0.005 + 0.99 * model.predict_proba(smooth)[:, 1]) for model in self.trees_]
+        odds += [_odds(model.predict_proba(smooth)) for model in self.trees_]
         risk = expit(np.average(np.clip(odds, -8, 8), axis=0, weights=self.weights_))
         return np.column_stack([1 - risk, risk])
 
@@ -110,6 +108,19 @@ class Blend(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+
+def _odds(probabilities: Floats) -> Floats:
+    return logit(0.005 + 0.99 * probabilities[:, 1])
+
+
+def _forests(rows: int, seed: int) -> list[Any]:
+    trees = int(np.clip(300_000 // rows, 60, 200))  # the more rows, the steadier each tree
+    both = {"n_estimators": trees, "bootstrap": True, "oob_score": True, "random_state": seed}
+    return [
+        ExtraTreesClassifier(max_features=0.4, min_samples_leaf=3, max_samples=min(rows, 20_000), **both),
+        RandomForestClassifier(criterion="entropy", min_samples_leaf=4, max_samples=min(rows, 2_000), **both),
+    ]
 
 
 def _boosting(rows: int, seed: int) -> HistGradientBoostingClassifier:
@@ -126,27 +137,8 @@ def _boosting(rows: int, seed: int) -> HistGradientBoostingClassifier:
     )
 
 
-def _ridge(X: Floats, y: Ints, seed: int) -> Floats:
-    """The intercept and coefficients of a logistic ridge, whose penalty minimises the approximate leave-one-out log
-    loss (Rad and Maleki 2020). That needs no folds, so it adds neither their cost nor their noise."""
-    if X.shape[1] > min(len(X), MOST_TERMS):  # a ridge is the same after a rotation, and the rotated table is narrower
-        axes = (
-            np.linalg.svd(X, full_matrices=False)[2]
-            if len(X) <= MOST_TERMS
-            else randomized_svd(X, MOST_TERMS, random_state=seed)[2]
-        )
-        rotated = _ridge(X @ axes.T, y, seed)
-        return np.r_[rotated[0], rotated[1:] @ axes]
-    design = np.column_stack([np.ones(len(X)), X])
-    best, lowest = np.zeros(design.shape[1]), np.inf
-    for penalty in np.logspace(3.5, -1, 10):
-        penalties = np.r_[1e-6, np.full(X.shape[1], penalty)]
-        coefficients, covariance = fit_logistic(design, y, penalty=penalties, start=best, tolerance=1e-2)
-        odds = design @ coefficients
-        risk, leverage = expit(odds), np.einsum("ij,ij->i", design @ covariance, design)
-        left_out = odds - leverage * (y - risk) / (1 - leverage * risk * (1 - risk))
-        loss = np.mean(np.logaddexp(0, left_out) - y * left_out)
-        if loss >= lowest:
-            break
-        best, lowest = coefficients, loss
-    return best
+def _share_of_regressions(regression: Floats, trees: Floats, y: Ints, start: float) -> float:
+    """Stack the two families' log-odds for rows that they had not seen. A ridge holds the share near ``start``."""
+    design = np.column_stack([np.ones(len(y)), (regression + trees) / 2, regression - trees])
+    _, slope, lean = fit_logistic(design, y, penalty=np.array([1e-6, 1e-3, _STIFFNESS]), tolerance=1e-6).coefficients
+    return float(np.clip(start + lean / max(slope, 0.5), 0.1, 0.9))

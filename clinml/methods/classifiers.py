@@ -14,11 +14,12 @@ _C_GRID = {"C": [0.1, 1, 10]}
 
 @CLASSIFIERS.add("Blend", seconds=5)
 def blend(setting: Setting) -> Any:
-    """The average of a penalised regression, a smooth additive model, two forests and, from 500 rows, boosting."""
-    from clinml.methods.blend import MOST_TERMS, Blend
+    """The average of two penalised regressions, a smooth additive model, two forests and, from 500 rows, boosting."""
+    from clinml.methods.blend import Blend
+    from clinml.methods.penalised import MOST_TERMS
 
     if min(setting.rows, 4 * setting.features) > MOST_TERMS:
-        setting.note(f"The blend's regressions used at most {MOST_TERMS} principal components of their terms.")
+        setting.note(f"The blend's ridge regressions used at most {MOST_TERMS} principal components of their terms.")
     return Blend(random_state=setting.seed)
 
 

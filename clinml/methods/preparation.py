@@ -10,8 +10,8 @@ import numpy as np
 from clinml.arrays import Floats, Ints
 from clinml.clinical.ratios import RATIOS
 from clinml.data.inputs import Input, display_names, part_values, ratio_parts
-
-FEWEST_FLAGGED = 5
+from clinml.errors import listing
+from clinml.methods.gaps import lacks_all, trust
 
 
 class Feature(NamedTuple):
@@ -40,10 +40,9 @@ class Filler:
     low: Floats
     high: Floats
     usual: Floats
-    flagged: Ints
 
     @classmethod
-    def fit(cls, X: Floats, inputs: Sequence[Input], imputer: Any, with_flags: bool) -> "Filler":
+    def fit(cls, X: Floats, inputs: Sequence[Input], imputer: Any) -> "Filler":
         mean, scale = _moments(X)
         levels = np.array([len(each.categories) for each in inputs])
         imputed = np.flatnonzero((levels <= 2) & np.isfinite(scale))
@@ -51,9 +50,6 @@ class Filler:
         for position in np.flatnonzero(levels):
             usual[position] = np.bincount(X[~np.isnan(X[:, position]), position].astype(int), minlength=1).argmax()
         mean, scale, part = mean[imputed], scale[imputed], X[:, imputed]
-        gaps = np.isnan(X).sum(axis=0)
-        # A flag learned from a handful of gaps would be noise, yet would move the risk of everyone who lacks the test.
-        is_common = np.minimum(gaps, len(X) - gaps) >= max(FEWEST_FLAGGED, 0.02 * len(X))
         return cls(
             imputer.fit((part - mean) / scale) if len(imputed) else None,
             imputed,
@@ -63,7 +59,6 @@ class Filler:
             np.nanmin(part, axis=0),
             np.nanmax(part, axis=0),
             usual,
-            np.flatnonzero(is_common & with_flags),
         )
 
     def fill(self, X: Floats) -> Floats:
@@ -85,28 +80,37 @@ def usable_ratios(names: Sequence[str], inputs: Sequence[Input]) -> list[str]:
 
 @dataclass
 class Encoder:
-    """Turns filled rows into features: standardised numbers and ratios, then 0/1 categories and missing-value flags."""
+    """Turns filled rows into features: standardised numbers and ratios, then 0/1 categories and missing-value flags.
+
+    ``levels`` has an input's position and a level for each 0/1 feature, and ``shares`` that feature's training mean.
+    """
 
     inputs: tuple[Input, ...]
     ratios: list[str]
-    flagged: Ints
+    flagged: list[list[int]]
+    trusts: list[float]
     levels: list[list[int]]
+    shares: list[float]
     ratio_low: Floats
     ratio_high: Floats
     mean: Floats
     scale: Floats
 
     @classmethod
-    def fit(cls, filled: Floats, inputs: tuple[Input, ...], ratios: Sequence[str], flagged: Ints) -> "Encoder":
+    def fit(
+        cls, filled: Floats, X: Floats, inputs: tuple[Input, ...], ratios: Sequence[str], flagged: list[list[int]]
+    ) -> "Encoder":
+        trusts = [trust(lacks_all(np.isnan(X), panel)) for panel in flagged]
         levels = []
         for position, each in enumerate(inputs):
             if each.categories:
                 counts = np.bincount(filled[:, position].astype(int), minlength=len(each.categories))
                 varying = np.flatnonzero((counts > 0) & (counts < len(filled)))
                 levels += [[position, int(level)] for level in (varying[1:] if len(counts) == 2 else varying)]
+        shares = [float(np.mean(filled[:, position] == level)) for position, level in levels]
         names = usable_ratios(ratios, inputs)
         unbounded = np.full(len(names), np.inf)
-        encoder = cls(inputs, names, flagged, levels, -unbounded, unbounded, np.zeros(0), np.zeros(0))
+        encoder = cls(inputs, names, flagged, trusts, levels, shares, -unbounded, unbounded, np.zeros(0), np.zeros(0))
         numbers = encoder._numbers(filled)
         derived = numbers[:, numbers.shape[1] - len(names) :]
         encoder.ratio_low, encoder.ratio_high = np.fmin.reduce(derived, axis=0), np.fmax.reduce(derived, axis=0)
@@ -119,12 +123,21 @@ class Encoder:
         numeric = [position for position, each in enumerate(self.inputs) if not each.categories]
         return np.hstack([filled[:, numeric], np.clip(derived, self.ratio_low, self.ratio_high)])
 
-    def encode(self, filled: Floats, X: Floats) -> Floats:
+    def encode(self, filled: Floats, X: Floats, for_training: bool = False) -> Floats:
         """The features of rows ``X``, given the same rows filled."""
         numbers = np.nan_to_num((self._numbers(filled) - self.mean) / self.scale)  # an undefined ratio is average
+        missing = np.isnan(X)
         dummies = [filled[:, position] == level for position, level in self.levels]
+        flags = [lacks_all(missing, panel) * 1.0 for panel in self.flagged]
+        if not for_training:
+            flags = [flag * weight for flag, weight in zip(flags, self.trusts, strict=True)]
+            # The commonest of several levels can be far from the average risk, so an unknown one is a mixture of all.
+            learned = {position for panel in self.flagged for position in panel}
+            for feature, (position, _) in enumerate(self.levels):
+                if len(self.inputs[position].categories) > 2 and position not in learned:
+                    dummies[feature] = np.where(missing[:, position], self.shares[feature], dummies[feature])
         # Rounding makes the features the same whatever unit the file had.
-        features = np.column_stack([numbers.round(9), *dummies, np.isnan(X[:, self.flagged])])
+        features = np.column_stack([numbers.round(9), *dummies, *flags])
         return features if features.shape[1] else np.zeros((len(X), 1))
 
     @property
@@ -133,5 +146,6 @@ class Encoder:
         features = [Feature(name) for name, each in zip(names, self.inputs, strict=True) if not each.categories]
         features += [Feature(RATIOS[name].label) for name in self.ratios]
         features += [Feature(f"{names[at]}: {self.inputs[at].categories[level]}", at) for at, level in self.levels]
-        features += [Feature(f"{names[at]}: not recorded", len(names) + int(at)) for at in self.flagged]
+        for panel in self.flagged:
+            features.append(Feature(f"{listing((names[at] for at in panel), 2)}: not recorded", len(names) + panel[0]))
         return features or [Feature("constant")]

@@ -18,6 +18,7 @@ ALLOWED = frozenset(
         "clinml.data.inputs.Input",
         "clinml.methods.battery.FeatureBattery",
         "clinml.methods.blend.Blend",
+        "clinml.methods.gaps.mid_median",
         "clinml.methods.neighbours.NeighbourImputer",
         "clinml.methods.pair_ensemble.FeaturePairEnsemble",
         "clinml.methods.pipeline.Pipeline",

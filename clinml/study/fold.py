@@ -13,6 +13,7 @@ from clinml.arrays import Bools, Floats, Ints
 from clinml.clinical.ratios import ratio_names
 from clinml.data.inputs import Input
 from clinml.methods import RESAMPLERS
+from clinml.methods.gaps import TELLTALE, disguise, flagged_panels, telltale_inputs
 from clinml.methods.imputers import WITH_FLAGS
 from clinml.methods.pipeline import Pipeline, classifier_scores, reduced_features
 from clinml.methods.preparation import Encoder, Feature, Filler
@@ -77,17 +78,22 @@ class Fold:
             setting = self._setting(Stage(None, X, self.y, X, test, []), notes)
             imputer = candidate.method("imputer").factory(setting, **dict(candidate.imputer.parameters))
             with _noting(notes, candidate.method("imputer")):
-                filler = Filler.fit(X, inputs, imputer, candidate.imputer.name == WITH_FLAGS)
-                filled = filler.fill(X)
-                return Stage(filler, filled, self.y, filled, filler.fill(test), [], tuple(notes))
+                filler = Filler.fit(X, inputs, imputer)
+                filled, test = filler.fill(X), filler.fill(test)
+            if candidate.imputer.name == WITH_FLAGS:
+                telltale = telltale_inputs(np.isnan(X), self.y)
+                disguise(filled, np.isnan(X), telltale, self.seed)
+                notes += [TELLTALE.format(inputs[position].name) for position in telltale]
+            return Stage(filler, filled, self.y, filled, test, [], tuple(notes))
 
         return self._once(steps_of(candidate)[:2], make)
 
     def encoded(self, candidate: Candidate) -> Stage:
         def make() -> Stage:
             (inputs, raw, raw_test), before = self._raw(candidate), self.filled(candidate)
-            encoder = Encoder.fit(before.X, inputs, ratio_names(candidate.ratios.name), before.fitted.flagged)
-            X, test = encoder.encode(before.X, raw), encoder.encode(before.test, raw_test)
+            flagged = flagged_panels(np.isnan(raw), self.y) if candidate.imputer.name == WITH_FLAGS else []
+            encoder = Encoder.fit(before.X, raw, inputs, ratio_names(candidate.ratios.name), flagged)
+            X, test = encoder.encode(before.X, raw, for_training=True), encoder.encode(before.test, raw_test)
             return Stage(encoder, X, self.y, X, test, encoder.features, before.notes)
 
         return self._once(steps_of(candidate)[:3], make)

@@ -22,9 +22,8 @@ class Preset:
 PRESETS = {
     DEFAULT: Preset(
         "Automatic",
-        "Recommended. Averages up to five different models, with every clinical ratio that your labs allow. It uses no "
-        "resampling, and "
-        "the fitted model holds no patient's row.",
+        "Recommended. Averages up to six different models, with every clinical ratio that your labs allow. It uses no "
+        "resampling, and the fitted model holds no patient's row.",
         Recipe(name=DEFAULT),
     )
 }

@@ -1,0 +1,65 @@
+"""A clinic that lacks a test must not get other risks for that reason alone."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import clinml
+from clinml.methods.gaps import flagged_panels, mid_median, trust
+from tests.support import cohort_of, quick, run, simulated
+
+ROWS = 800
+FRAME = simulated(ROWS, 5)  # x2 to x4 are noise
+CHANCE = np.random.default_rng(1).random(ROWS)
+
+
+def trained(frame, classifier="blend"):
+    return run(cohort_of(frame), quick(imputer="median_flags", classifier=classifier))
+
+
+def shift(study, frame, column):
+    """How far the mean risk moves when nobody has this input."""
+    model = clinml.screening_model(study)
+    with_it, without = (clinml.screen_table(model, clinml.read_table(f)) for f in (frame, frame.drop(columns=column)))
+    return without.risk.mean() - with_it.risk.mean()
+
+
+@pytest.mark.parametrize("share", [0.1, 0.6])
+def test_a_test_that_only_cases_lack_moves_no_risk(share):
+    study = trained(FRAME.assign(x2=FRAME["x2"].mask((FRAME["y"] == 1) & (share > CHANCE))))
+    assert abs(shift(study, FRAME, "x2")) < 0.03
+    assert any("'x2' is missing follows the outcome" in f["message"] for f in clinml.study_results(study)["findings"])
+
+
+def test_a_habit_of_ordering_is_learned():
+    """The test is skipped in 70% of cases and 35% of the rest, so 46% of those without it are cases, against 18%."""
+    study = trained(FRAME.assign(x2=FRAME["x2"].mask(0.35 * (1 + FRAME["y"]) > CHANCE)), "logistic_regression")
+    assert "x2: not recorded" in [feature.name for feature in study.pipeline.features]
+    assert shift(study, FRAME, "x2") > 0.1
+
+
+def test_an_unknown_category_is_not_taken_for_the_commonest():
+    risk = np.repeat([0.1, 0.5, 0.5, 0.5], [320, 160, 160, 160])
+    frame = FRAME.assign(ward=np.repeat(list("abcd"), [320, 160, 160, 160]), y=(risk > CHANCE).astype(int))
+    assert abs(shift(trained(frame, "logistic_regression"), frame, "ward")) < 0.07  # ward a would be 0.24 lower
+
+
+def test_tests_that_are_missing_together_share_a_flag():
+    missing, y = np.zeros((100, 5), bool), np.arange(100) % 2
+    missing[:40, 0], missing[:36, 3], missing[50:70, 1], missing[:4, 2] = True, True, True, True
+    assert flagged_panels(missing, y) == [[0, 3], [1]]
+
+
+def test_a_rare_gap_counts_in_part():
+    assert [trust(np.arange(100) < gaps) for gaps in (3, 10, 60)] == pytest.approx([0.3, 1, 1])
+
+
+@given(st.lists(st.integers(-999, 999), min_size=1, unique=True))
+def test_without_ties_the_mid_median_is_the_median(values):
+    assert mid_median(np.array(values, float)) == pytest.approx(np.median(values))
+
+
+def test_the_mid_median_of_a_score():
+    """The zeros are centred on rank 3 and the ones on rank 7, so rank 5 is halfway."""
+    assert mid_median(np.array([0.0] * 6 + [1, 1, 2, 3])) == 0.5
