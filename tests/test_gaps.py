@@ -37,6 +37,8 @@ def test_a_habit_of_ordering_is_learned():
     study = trained(FRAME.assign(x2=FRAME["x2"].mask(0.35 * (1 + FRAME["y"]) > CHANCE)), "logistic_regression")
     assert "x2: not recorded" in [feature.name for feature in study.pipeline.features]
     assert shift(study, FRAME, "x2") > 0.1
+    screened = clinml.screen_table(clinml.screening_model(study), clinml.read_table(FRAME.drop(columns="x2")))
+    assert "points higher on average" in screened.notes[0]
 
 
 def test_an_unknown_category_is_not_taken_for_the_commonest():

@@ -180,3 +180,15 @@ def test_sparse_patients_are_neither_titles_nor_totals_and_columns_keep_their_pl
     assert len(read("60,F,,,,5\n61,M,1.1,100,1,5\n62,F,1.2,90,0,6\n")) == 3
     assert len(read("age,sex,a,b\n" + "60,F,0,0\n" * 5 + ",,0,0\n")) == 6
     assert read("60,,1\n61,,0\n").names == ["column_1", "column_3"]
+
+
+def test_a_long_file_is_read_whole_across_blocks():
+    """Distinct cells pass the limits of 8- and 16-bit codes, in one block and over several."""
+    rows = np.arange(70_000)
+    frame = pd.DataFrame({"id": [f"P{n}" for n in rows], "a": rows % 128, "b": rows % 129, "c": rows // 300})
+    pd.testing.assert_frame_equal(read_bytes(frame.to_csv(index=False).encode(), "a.csv").frame(), frame.astype("str"))
+
+
+def test_a_bad_byte_far_down_names_the_encoding():
+    with pytest.raises(DataError, match="encoding 'utf-8'"):
+        read_bytes(b"a,b\n" + b"1,2\n" * 200_000 + b"\xff,2\n", "a.csv", ReadOptions(encoding="utf-8"))

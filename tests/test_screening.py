@@ -182,3 +182,17 @@ def test_another_patients_decimal_comma_never_changes_a_risk():
 def test_training_patients_are_found_under_new_ids(study, model):
     frame = pd.concat([patients(40), NEW]).assign(patient_id=[f"new-{n}" for n in range(640)])
     assert clinml.validate_model(model, clinml.read_table(frame), study=study).results["overlap"] == 40
+
+
+def test_a_long_batch_gives_each_row_its_own_risk(model):
+    few = NEW[:7].copy()
+    few.iloc[3, 1:] = np.nan  # a row that cannot be scored
+    long = screen(model, few.loc[np.arange(21_000) % 7])
+    np.testing.assert_allclose(long.risk, np.tile(screen(model, few).risk, 3_000), rtol=1e-12)
+    assert np.isnan(long.risk).sum() == 3_000
+
+
+def test_too_many_cells_for_excel_are_refused(model, monkeypatch):
+    monkeypatch.setattr("clinml.screening.batch._MOST_EXCEL_CELLS", 100)
+    with pytest.raises(DataError, match="100 cells for Excel"):
+        screen(model, NEW[:5]).write_excel(io.BytesIO())

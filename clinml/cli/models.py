@@ -33,14 +33,17 @@ def screen(
 ) -> None:
     """Give each patient in a table a risk."""
     import clinml
+    from clinml.screening.batch import require_fits_excel
     from clinml.screening.model import DISCLAIMER
 
     require_apart(out, model, patients)
     loaded, table = clinml.load_model(model), clinml.read_table(patients, options, keep_blank_rows=True)
+    if as_excel := out.suffix.lower() == ".xlsx":
+        require_fits_excel(table)
     with progress_bar() as progress:
         screened = clinml.screen_table(loaded, table, roles.units, roles.female, progress)
     with atomic_file(out) as file:
-        (screened.write_excel if out.suffix.lower() == ".xlsx" else screened.write_csv)(file)
+        (screened.write_excel if as_excel else screened.write_csv)(file)
     say(
         [*(f"! {f['message']}" for f in loaded.evidence["findings"]), *(f"- {f.message}" for f in screened.findings)],
         err=True,

@@ -105,11 +105,11 @@ def _delimited(content: bytes, name: str, options: ReadOptions) -> Grid:
         if guess is None:
             raise DataError(f"{name} is not a table, or its encoding is unusual. If so, name it (--encoding cp1250).")
         encoding = guess.encoding
+    undecodable = DataError(f"{name} cannot be read with the encoding '{encoding}'. Choose another.")
     try:
-        text = content.decode(encoding).lstrip("\ufeff")
+        start = io.TextIOWrapper(io.BytesIO(content), encoding, newline="").read(500_000).lstrip("\ufeff")
     except (LookupError, UnicodeError) as error:
-        raise DataError(f"{name} cannot be read with the encoding '{encoding}'. Choose another.") from error
-    start = text[:500_000]
+        raise undecodable from error
     if start.count("\0") > 2 or re.match(r"\s*(%PDF|<[!?]|<html|\{\s*\"|\[\s*\{)", start, re.IGNORECASE):
         raise DataError(f"{name} is not a table. Use CSV, TSV, Excel, Parquet, SPSS, Stata or SAS.")
     hint = re.match(r'"?sep=(.)"?\s', start)
@@ -126,6 +126,8 @@ def _delimited(content: bytes, name: str, options: ReadOptions) -> Grid:
             for row in reader:
                 line = reader.line_num
                 yield row
+        except UnicodeError as error:
+            raise undecodable from error
         except csv.Error as error:
             raise DataError(f"Line {line + 1} of {name} has an unclosed or stray quote ({error}).") from error
 

@@ -3,6 +3,8 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import reduce
 from itertools import chain, islice
 from pathlib import Path
 
@@ -11,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clinml.arrays import Bools
+from clinml.arrays import Bools, Ints
 from clinml.data.grid import Grid, check_size, frame_grid, open_grid
 from clinml.data.layout import Layout, Row, find_layout, is_footer, unique_names
 from clinml.data.samples import SYNTHETIC, is_synthetic_sample
@@ -20,7 +22,8 @@ from clinml.errors import DataError, count, listing
 from clinml.findings import Finding
 
 _LOOK_AHEAD = 200
-_BLOCK_CELLS = 400_000
+_BLOCK_ROWS = 20_000
+_BLOCK_CELLS = 200_000
 _INVISIBLE = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff"
 
 
@@ -67,24 +70,23 @@ def _table(grid: Grid, name: str, options: ReadOptions, keep_blank_rows: bool) -
     short: list[int] = []
     columns = _collect(_even_rows(chain(top[layout.start :], grid.rows), width, layout, short), width)
     keep, footers = _patient_rows(columns, keep_blank_rows)
-    is_header = [np.asarray(column == name) for column, name in zip(columns, layout.names, strict=False)]
-    headers = np.logical_and.reduce([np.full(len(keep), bool(layout.names)), *is_header])  # joined exports
+    headers = np.full(len(keep), bool(layout.names))  # joined exports repeat theirs
+    for column, header in zip(columns, layout.names, strict=False):
+        headers &= column.holds(header)
     keep &= ~headers
     if not keep.any():
         raise DataError(f"{name} has no rows of data below its header.")
 
-    columns = [column[keep].remove_unused_categories() for column in columns]
+    for column in columns:
+        column.keep_rows(keep)
     has_name = [at < len(layout.names) and bool(layout.names[at]) for at in range(width)]
-    used = [at for at, column in enumerate(columns) if has_name[at] or list(column.categories) != [""]]
+    used = [at for at, column in enumerate(columns) if has_name[at] or not column.holds("").all()]
     check_size(rows=int(keep.sum()), columns=len(used))
     names = unique_names([unicodedata.normalize("NFC", cell) for cell in layout.names], used)
     units = layout.units + [""] * width
     table = Table(
         name,
-        [
-            Column(header, columns[at].categories, columns[at].codes, units[at] or None)
-            for header, at in zip(names, used, strict=True)
-        ],
+        [replace(columns[at], name=header, row_unit=units[at] or None) for header, at in zip(names, used, strict=True)],
         options,
         {**grid.how, "Header": "none" if layout.header is None else f"row {layout.header + 1}"},
         grid.sheets,
@@ -121,47 +123,56 @@ def _even_rows(rows: Iterator[Row], width: int, layout: Layout, short: list[int]
         yield row if len(row) == width else (row + [""] * width)[:width]
 
 
-def _collect(rows: Iterator[Row], width: int) -> list[pd.Categorical]:
-    """Turn rows into columns a block at a time, keeping each distinct cell once."""
-    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
+def _collect(rows: Iterator[Row], width: int) -> list[Column]:
+    """Turn rows into nameless columns a block at a time, keeping each distinct cell once."""
+    blocks: list[list[tuple[pa.Array, Ints]]] = [[] for _ in range(width)]
     total = 0
-    while block := list(islice(rows, max(1, _BLOCK_CELLS // width))):
+    while block := list(islice(rows, max(1, min(_BLOCK_ROWS, _BLOCK_CELLS // width)))):
         total += len(block)
         check_size(rows=total - _LOOK_AHEAD)
-        for chunk, cells in zip(chunks, zip(*block, strict=True), strict=True):
-            chunk.append(pc.utf8_trim(pa.array(cells, pa.string()), _INVISIBLE).dictionary_encode())
-    kind = pa.dictionary(pa.int32(), pa.string())
-    columns = [pa.chunked_array(chunks.pop(0), kind).unify_dictionaries().combine_chunks() for _ in range(width)]
-    return [
-        pd.Categorical.from_codes(column.indices.to_numpy(), pd.Index(column.dictionary.to_pandas(), dtype="str"))
-        for column in columns
-    ]
+        for parts, cells in zip(blocks, zip(*block, strict=True), strict=True):
+            parts.append(_encoded(pc.utf8_trim(pa.array(cells, pa.string()), _INVISIBLE)))
+    return [_joined(blocks.pop(0)) for _ in range(width)]
 
 
-def _patient_rows(columns: list[pd.Categorical], keep_blank_rows: bool) -> tuple[Bools, int]:
+def _encoded(cells: pa.Array) -> tuple[pa.Array, Ints]:
+    """The distinct cells, and each one's position among them in the narrowest integers that hold it."""
+    encoded = cells.dictionary_encode()
+    return encoded.dictionary, encoded.indices.to_numpy().astype(np.min_scalar_type(-1 - len(encoded.dictionary)))
+
+
+def _joined(blocks: list[tuple[pa.Array, Ints]]) -> Column:
+    cells, positions = _encoded(pa.concat_arrays([pa.array([], pa.string()), *(cells for cells, _ in blocks)]))
+    of_block = np.split(positions, np.cumsum([len(cells) for cells, _ in blocks], dtype=int))
+    codes = np.concatenate([positions[:0], *(own[codes] for own, (_, codes) in zip(of_block, blocks, strict=False))])
+    pa.default_memory_pool().release_unused()
+    return Column("", pd.Index(cells.to_pandas(), dtype="str"), codes)
+
+
+def _patient_rows(columns: list[Column], keep_blank_rows: bool) -> tuple[Bools, int]:
     """Which rows are patients, and how many rows of totals or notes are at the foot."""
-    filled = np.logical_or.reduce([np.asarray(column != "") for column in columns])
+    filled = ~reduce(np.logical_and, (column.holds("") for column in columns))
     keep = np.ones_like(filled) if keep_blank_rows else filled.copy()
     positions = np.flatnonzero(filled)
     footers = 0
     for at in positions[:0:-1][:10]:
-        row = [column[at] for column in columns]
-        label = next(column for column in columns if column[at])
-        is_unique = (label == label[at]).sum() == 1
+        row = [column.cell(at) for column in columns]
+        label = next(column for column in columns if column.cell(at))
+        is_unique = (label.codes == label.codes[at]).sum() == 1
         if not ((is_footer(row) and is_unique) or _is_sum(columns, at)):
             break
         keep[at:], footers = False, footers + 1
     return keep, footers
 
 
-def _is_sum(columns: list[pd.Categorical], at: int) -> bool:
+def _is_sum(columns: list[Column], at: int) -> bool:
     """Whether a row without a label holds nothing but the sums of the rows above it."""
-    cells = [column for column in columns if column[at]]
-    if at < 5 or len(cells) < 2:
+    cells = [column for column in columns if column.cell(at)]
+    if at < 5 or len(cells) < 2 or cells[0].cell(at)[0].isalpha():
         return False
     exceeds = False  # zeros add up to zero, which makes no total
     for column in cells:
-        values = pd.to_numeric(column.categories.str.replace(",", "."), errors="coerce").to_numpy(float)[column.codes]
+        values = pd.to_numeric(column.cells.str.replace(",", "."), errors="coerce").to_numpy(float)[column.codes]
         if not np.isclose(np.nansum(values[:at]), values[at], rtol=1e-4):
             return False
         exceeds |= bool(values[at] > np.nan_to_num(values[:at]).max())

@@ -50,6 +50,19 @@ class Column:
     def text(self) -> pd.Series:
         return pd.Series(pd.Categorical.from_codes(self.codes, self.cells), name=self.name)
 
+    def cell(self, row: int) -> str:
+        return str(self.cells[self.codes[row]])
+
+    def holds(self, text: str) -> Bools:
+        """Which rows have exactly this text."""
+        return np.asarray(self.cells == text, bool)[self.codes]
+
+    def keep_rows(self, rows: Bools) -> None:
+        """Drop the other rows, and the cells that only they had. For the reader, before any cell is parsed."""
+        codes, is_used = self.codes[rows], np.zeros(len(self.cells), bool)
+        is_used[codes] = True
+        self.cells, self.codes = self.cells[is_used], (np.cumsum(is_used) - 1).astype(codes.dtype)[codes]
+
     @property
     def stated_unit(self) -> str | None:
         """The unit in the header, or in a row of units below it."""
@@ -96,7 +109,7 @@ class Column:
         if self.decimal is None and self.readings.ambiguous.any():
             row = int(np.flatnonzero(self.readings.ambiguous[self.codes])[0])
             raise DataError(
-                f"Column '{self.name}' is ambiguous: '{self.cells[self.codes[row]]}' in row {row + 1} may have a "
+                f"Column '{self.name}' is ambiguous: '{self.cell(row)}' in row {row + 1} may have a "
                 "decimal mark or a thousands separator, and nothing else in the file tells which. "
                 "Set the decimal mark (--decimal . or --decimal ,)."
             )

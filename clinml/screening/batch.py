@@ -16,8 +16,8 @@ from clinml.screening.intake import Intake, take_in
 from clinml.screening.model import ScreeningModel
 from clinml.spreadsheet import csv_bytes, workbook, write_rows
 
-_BLOCK = 20_000
-_MOST_EXCEL_ROWS = 1_048_575
+_BLOCK = 10_000
+_MOST_EXCEL_CELLS = 4_000_000  # a workbook is built in memory, so that no temporary file holds patients
 _ADDED = ("risk", "screen", "note")
 
 
@@ -68,19 +68,23 @@ class Screened:
         for number, block in enumerate(self._blocks()):
             file.write(csv_bytes(block, header=not number))
 
-    @property
-    def fits_excel(self) -> bool:
-        return len(self.risk) <= _MOST_EXCEL_ROWS
-
     def write_excel(self, file: IO[bytes]) -> None:
-        if not self.fits_excel:
-            raise DataError(f"Excel holds at most {_MOST_EXCEL_ROWS:,} patients. Write a CSV file instead.")
+        require_fits_excel(self.table)
         with workbook(file) as book:
             sheet = book.add_worksheet("Screening")
             sheet.freeze_panes(1, 0)
             for number, block in enumerate(self._blocks()):
                 write_rows(sheet, [block.columns], style=book.add_format({"bold": True}))
                 write_rows(sheet, block.itertuples(index=False), 1 + number * _BLOCK)
+
+
+def fits_excel(table: Table) -> bool:
+    return len(table) * (len(table.columns) + len(_ADDED)) <= _MOST_EXCEL_CELLS
+
+
+def require_fits_excel(table: Table) -> None:
+    if not fits_excel(table):
+        raise DataError(f"The results would pass the limit of {_MOST_EXCEL_CELLS:,} cells for Excel. Write a CSV file.")
 
 
 def _bare_numbers(column: Column) -> np.ndarray | None:
@@ -96,11 +100,11 @@ def _bare_numbers(column: Column) -> np.ndarray | None:
 
 def score_intake(model: ScreeningModel, intake: Intake, progress: Progress | None = None) -> Floats:
     """Each row's raw score, or NaN."""
-    scores, rows = np.full(len(intake.matrix), np.nan), np.flatnonzero(intake.scorable)
-    for start in range(0, len(rows), _BLOCK):
-        (progress or Progress()).update(start / len(rows), "Screening")
-        block = rows[start : start + _BLOCK]
-        scores[block] = model.pipeline.scores(intake.matrix[block])
+    scores = np.full(len(intake.scorable), np.nan)
+    for block in intake.blocks():
+        (progress or Progress()).update(block.start / len(scores), "Screening")
+        rows = intake.scorable[block]
+        scores[block][rows] = model.pipeline.scores(intake.matrix(block)[rows])
     return scores
 
 

@@ -62,7 +62,8 @@ def validate_model(
     events = outcome.events(target)
     id_column = _id_column(table, target, roles, study)
     ids = patient_ids(id_column, table.columns, findings) if id_column else None
-    overlap = _overlap(study, ids, intake.matrix, findings)
+    matrix = intake.matrix()
+    overlap = _overlap(study, ids, matrix, findings)
     for rows, code, why in (
         (np.isnan(events), "no-outcome", "whose outcome is missing, or is a label that the model does not place"),
         (~intake.scorable, "not-scored", "that could not be scored"),
@@ -70,7 +71,7 @@ def validate_model(
         if rows.any():
             findings.append(Finding(code, f"Left out {count(int(rows.sum()), 'row')} {why}.", limits=rows.mean() > 0.1))
     used = intake.scorable = intake.scorable & ~np.isnan(events) & ~overlap
-    y, matrix = events[used].astype(np.int64), intake.matrix[used]
+    y, matrix = events[used].astype(np.int64), matrix[used]
     if min(np.bincount(y, minlength=2)) < FEWEST_TO_VALIDATE:
         why = " ".join(f.message for f in findings if f.code in ("no-outcome", "not-scored", "overlap", "other-unit"))
         raise DataError(

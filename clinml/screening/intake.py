@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from clinml.arrays import Bools, Floats
+from clinml.arrays import Bools, Floats, Ints
 from clinml.clinical.recognition import recognise
 from clinml.clinical.units import pretty, unit_key
 from clinml.data.inputs import Input
@@ -17,17 +17,30 @@ from clinml.evidence.profile import Profile
 from clinml.findings import Finding
 from clinml.screening.checks import atypical_median, impossible, likely_units, outside_training
 from clinml.screening.matching import match_cells, match_columns, same_name
-from clinml.screening.model import ScreeningModel
+from clinml.screening.model import LARGE_EFFECT, ScreeningModel
+
+_BLOCK_ROWS = 10_000
+_BLOCK_CELLS = 1_000_000
 
 
 @dataclass
 class Intake:
-    """``matrix`` is in the model's units and codes. A row that is not ``scorable`` has the reason in its note."""
+    """A row that is not ``scorable`` has the reason in its note. For each input, ``values`` has the value of each
+    distinct cell and each row's cell, or None without a column. That is far smaller than the whole matrix."""
 
-    matrix: Floats
+    values: list[tuple[Floats, Ints] | None]
     scorable: Bools
     notes: np.ndarray
     findings: list[Finding] = field(default_factory=list)
+
+    def matrix(self, rows: slice = slice(None)) -> Floats:
+        """These rows in the model's units and codes."""
+        absent = np.full(len(self.scorable[rows]), np.nan)
+        return np.column_stack([absent if each is None else each[0][each[1][rows]] for each in self.values])
+
+    def blocks(self) -> list[slice]:
+        step = min(_BLOCK_ROWS, _BLOCK_CELLS // len(self.values))
+        return [slice(start, start + step) for start in range(0, len(self.scorable), step)]
 
     def note(self, rows: Bools, text: str) -> None:
         joined = {before: f"{before} {text}".strip() for before in set(self.notes[rows])}  # equal notes share a string
@@ -53,10 +66,14 @@ def take_in(
         )
     declared = {(columns.get(name) or table[name]).name: unit for name, unit in (units or {}).items()}
     rows = len(table)
-    matrix = np.full((rows, len(model.inputs)), np.nan)
-    intake = Intake(matrix, np.ones(rows, bool), np.full(rows, "", dtype=object), list(table.findings))
+    intake = Intake(
+        [None] * len(model.inputs), np.ones(rows, bool), np.full(rows, "", dtype=object), list(table.findings)
+    )
     if absent:
         message = f"The file has no column for: {listing(absent, 25)}."
+        if abs(effect := model.effect_of_lacking(absent)) >= LARGE_EFFECT:
+            way = "higher" if effect > 0 else "lower"
+            message += f" That makes the model's risks about {abs(100 * effect):.0f} points {way} on average."
         intake.note(np.ones(rows, bool), message)
         intake.findings.append(Finding("column-missing", message, limits=True))
     for position, (each, profile) in enumerate(zip(model.inputs, model.profiles, strict=True)):
@@ -64,12 +81,14 @@ def take_in(
             if not same_name(each, column):
                 message = f"'{column.name}' is read as the model's input '{each.name}'."
                 intake.findings.append(Finding("column-matched", message, column.name))
-            matrix[:, position] = (
+            by_cell = np.full(len(column.cells), np.nan)
+            by_cell[column.codes] = (
                 _categories(intake, each, column, female)
                 if each.categories
                 else _numbers(intake, each, profile, column, declared.get(column.name))
             )
-    too_few = ~model.can_score(matrix)
+            intake.values[position] = (by_cell, column.codes)
+    too_few = ~np.concatenate([model.can_score(intake.matrix(block)) for block in intake.blocks()])
     needed = f"Too few inputs: a risk needs at least {model.fewest_inputs} of {len(model.inputs)}."
     intake.report(too_few, "too-few-inputs", "", needed)
     intake.scorable &= ~too_few

@@ -18,6 +18,7 @@ from clinml.study.recipe import Threshold
 from clinml.study.study import Study
 
 DISCLAIMER = "A research and screening aid. It is not a diagnosis, and not a certified medical device."
+LARGE_EFFECT = 0.05  # of gaps on a risk, from which the user is told
 _CARRIED = ("performance", "better_than_chance", "tested", "risk_bands", "synthetic")
 
 
@@ -66,6 +67,11 @@ class ScreeningModel:
     def risks(self, matrix: Floats) -> Floats:
         """The probability of the outcome, for rows in the model's own units and codes."""
         return self.calibrator.risks(self.pipeline.scores(matrix))
+
+    def effect_of_lacking(self, names: list[str]) -> float:
+        """How far the mean risk of the made-up patients moves when these inputs are taken from them."""
+        lacking = np.where([each.name in names for each in self.inputs], np.nan, self.background)
+        return float(self.risks(lacking).mean() - self.risks(self.background).mean())
 
     def band(self, risk: float) -> dict[str, Any]:
         """The held-out patients whose risk was similar."""

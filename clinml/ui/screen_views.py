@@ -10,7 +10,7 @@ import streamlit as st
 from clinml.errors import DataError, listing
 from clinml.reporting.chart import EVENT, NO_EVENT
 from clinml.reporting.exhibits import patient
-from clinml.screening.batch import screen_table
+from clinml.screening.batch import fits_excel, screen_table
 from clinml.screening.model import DISCLAIMER, ScreeningModel
 from clinml.screening.patient import Screening, screen_patient
 from clinml.ui.reading import new_patients, state_units
@@ -112,5 +112,5 @@ def many_patients(space: Workspace, model: ScreeningModel) -> None:
     st.caption((f"The first {_PREVIEW} rows; the files have all. " if len(table) > _PREVIEW else "") + DISCLAIMER)
     with st.container(horizontal=True):
         download("Results (CSV)", "screened.csv", lambda: _written(screened.write_csv), primary=True)
-        if screened.fits_excel:
+        if fits_excel(table):
             download("Results (Excel)", "screened.xlsx", lambda: _written(screened.write_excel))

@@ -9,11 +9,10 @@ from clinml.errors import listing
 from clinml.reporting import sentences
 from clinml.reporting.chart import EVENT, MODEL, NO_EVENT, REFERENCE, Axis, Bars, Chart, Dots, Layer, Line, Rule
 from clinml.reporting.exhibit import Exhibit, Number, risk_text, table_of
-from clinml.screening.model import ScreeningModel
+from clinml.screening.model import LARGE_EFFECT, ScreeningModel
 from clinml.screening.patient import Screening
 
 MOST_REASONS = 8
-LARGE_EFFECT = 0.05
 
 
 def verdict(screening: Screening) -> str:
@@ -44,8 +43,7 @@ def cautions(screening: Screening) -> list[str]:
     if abs(effect := screening.effect_of_gaps) >= LARGE_EFFECT:
         messages.append(
             f"The empty fields {'raise' if effect > 0 else 'lower'} this risk by {abs(100 * effect):.0f} "
-            "points, through "
-            "what the model assumes for them. Enter more of them if you can."
+            "points, through what the model assumes for them. Enter more of them if you can."
         )
     return messages
 
