@@ -7,7 +7,8 @@ import streamlit as st
 from clinml.data.roles import Roles
 from clinml.reporting import sentences
 from clinml.reporting.exhibits import cohort, performance
-from clinml.screening.external import recalibrate, validate_model
+from clinml.screening.external import validate_model
+from clinml.screening.recalibration import recalibrate
 from clinml.ui import results_views
 from clinml.ui.data_roles import define_event, position
 from clinml.ui.model_source import need_model, offer_export

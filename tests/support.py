@@ -3,6 +3,9 @@
 import contextlib
 import io
 import json
+import re
+import shlex
+import socket
 import sys
 from pathlib import Path
 from unittest import mock
@@ -74,6 +77,21 @@ def lightened(recipe):
 
 def codes(findings):
     return [finding["code"] if isinstance(finding, dict) else finding.code for finding in findings]
+
+
+def manual(page, containing):
+    """The manual's code block that contains these words."""
+    blocks = re.findall(r"^```\w+\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.MULTILINE | re.DOTALL)
+    return next(block for block in blocks if containing in block)
+
+
+def commands(block):
+    return [shlex.split(line, comments=True) for line in block.replace("\\\n", " ").splitlines()]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def cli(*arguments):

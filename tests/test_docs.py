@@ -1,13 +1,13 @@
 """The commands and examples in the manual run, and its tables are current."""
 
+import json
 import re
-import shlex
 
 import pytest
 
 from clinml.data.audit import CHECKS
 from docs.tables import refreshed
-from tests.support import ROOT, succeed
+from tests.support import ROOT, SHARED, commands, manual, needs_shared, succeed
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -18,7 +18,8 @@ def blocks(page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
-    """Blocks marked `console` start servers, install, or need outside files, and are not run."""
+    """Blocks marked `console` start servers or need outside files. They run below, in test_cluster.py and in
+    browser/test_serving.py."""
     monkeypatch.chdir(tmp_path)
     names = {}
     for language, code in blocks(page):
@@ -27,10 +28,20 @@ def test_examples_run(page, tmp_path, monkeypatch):
         elif language == "python":
             exec(code, names)
         else:
-            for line in code.replace("\\\n", " ").splitlines():
-                program, *arguments = shlex.split(line, comments=True)
+            for program, *arguments in commands(code):
                 assert program == "clinml"
                 assert succeed(*arguments)
+
+
+@needs_shared
+@pytest.mark.parametrize("command", commands(manual("papers.md", "--preset")), ids=lambda command: command[-3])
+def test_the_papers_page_prints_what_its_commands_give(command, tmp_path):
+    _, verb, data, *options, _ = command
+    path = next(path for path in (ROOT / "sample_data" / data, SHARED / "data" / data) if path.exists())
+    succeed(verb, path, *options, tmp_path / "study", "--jobs", 1)
+    auc = json.loads((tmp_path / "study" / "results.json").read_text())["performance"]["auc"]["value"]
+    printed = re.search(rf"^\| `{options[-2]}` .*\| ([\d.]+) \(.*;", (ROOT / "docs" / "papers.md").read_text(), re.M)
+    assert auc == pytest.approx(float(printed[1]), abs=0.015)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

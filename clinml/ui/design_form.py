@@ -1,6 +1,5 @@
 """The Design page's controls. Each returns its part of the recipe."""
 
-import tomllib
 from typing import Any
 
 import streamlit as st
@@ -11,9 +10,11 @@ from clinml.errors import RecipeError
 from clinml.methods import REGISTRIES
 from clinml.study.candidate import AXES, choice_label
 from clinml.study.presets import PRESETS, preset_name
-from clinml.study.recipe import Recipe, Threshold, Validation
+from clinml.study.recipe import Recipe, Validation
 from clinml.ui.data_roles import position
+from clinml.ui.hyperparameter_form import choose_hyperparameters
 from clinml.ui.text import literal, say
+from clinml.ui.threshold_form import choose_threshold
 from clinml.ui.workspace import Workspace
 
 _TITLES = {
@@ -28,12 +29,6 @@ _SCHEMES = {
     "nested": "Nested cross-validation",
     "holdout": "Hold-out",
     "site": "Hold out each site or period",
-}
-_RULES = {
-    "sensitivity": "Target sensitivity",
-    "specificity": "Target specificity",
-    "youden": "Best balance (Youden)",
-    "risk": "A fixed risk",
 }
 
 
@@ -95,49 +90,6 @@ def _steps(space: Workspace, recipe: Recipe) -> dict[str, Any]:
     return axes
 
 
-def _value(text: str) -> Any:
-    try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        return text.strip()
-
-
-def _hyperparameters(space: Workspace, recipe: Recipe) -> dict[str, Any]:
-    """Only what departs from a method's defaults goes into the recipe."""
-    tune = st.toggle(
-        "Grid search", recipe.tune, key=space.key("design", "tune"), help="Try every combination on the inner folds."
-    )
-    if tune:
-        st.caption("Separate the values to try with commas.")
-    changed: dict[str, Any] = {"tune": tune, **recipe.model_dump(include={"parameters", "grids"})}
-    for axis, name in recipe.methods():
-        grid = recipe.grid_of(axis, name) if tune else {}
-        before = {key: grid.get(key, [value]) for key, value in recipe.parameters_of(axis, name).items()}
-        if not before:
-            continue
-        st.markdown(f"**{literal(REGISTRIES[axis][name].label)}**")
-        with st.container(horizontal=True):
-            texts = {
-                key: st.text_input(
-                    literal(key), ", ".join(map(str, values)), key=space.key("design", (axis, name, key, tune))
-                )
-                for key, values in before.items()
-            }
-        now = {key: [_value(part) for part in text.split(",") if part.strip()] for key, text in texts.items()}
-        for key in (key for key, values in now.items() if len(values) != 1 and not (tune and values)):
-            raise RecipeError(
-                f"'{key}' of {REGISTRIES[axis][name].label} needs one value, or several with grid search on."
-            )
-        if now != before:
-            fixed = {key: values[0] for key, values in now.items() if len(values) == 1}
-            changed["parameters"].setdefault(axis, {})[name] = {
-                key: value for key, value in fixed.items() if value != REGISTRIES[axis][name].defaults[key]
-            }
-            if tune:
-                changed["grids"].setdefault(axis, {})[name] = {key: now[key] for key in now if key not in fixed}
-    return changed
-
-
 def _validation(space: Workspace, cohort: Cohort, current: Validation) -> Validation:
     def key(name: str) -> str:
         return space.key("design", name)
@@ -183,40 +135,13 @@ def _validation(space: Workspace, cohort: Cohort, current: Validation) -> Valida
     return current.changed(**settings)
 
 
-def choose_threshold(current: Threshold, key: str) -> Threshold:
-    left, right = st.columns(2, gap="large")
-    rules = list(_RULES)
-    rule = left.selectbox(
-        "Set the threshold by",
-        rules,
-        rules.index(current.rule),
-        _RULES.__getitem__,
-        key=f"{key}-rule",
-        help="It is learned from training patients.",
-    )
-    start = round(100 * current.value) if rule == current.rule else 20 if rule == "risk" else 85
-    start = min(max(start, 1), 99)
-    if rule == "youden":
-        return current.changed(rule=rule)
-    percent = right.slider(
-        _RULES[rule],
-        1,
-        99,
-        start,
-        format="%d%%",
-        key=f"{key}-{rule}",
-        help="Finding more cases means more needless referrals.",
-    )
-    return current if (rule, percent) == (current.rule, start) else current.changed(rule=rule, value=percent / 100)
-
-
 def edit_recipe(space: Workspace, cohort: Cohort) -> None:
     """Show every control, and put what they say into the workspace."""
     recipe = space.recipe
     with st.expander("Steps", icon=":material/account_tree:"):
         recipe = recipe.changed(**_steps(space, recipe))
     with st.expander("Hyperparameters and grid search", icon=":material/tune:"):
-        recipe = recipe.changed(**_hyperparameters(space, recipe))
+        recipe = recipe.changed(**choose_hyperparameters(space, recipe))
     with st.expander("Validation, threshold and seed", icon=":material/rule:"):
         recipe = recipe.changed(
             validation=_validation(space, cohort, recipe.validation),

@@ -13,10 +13,10 @@ from clinml.reporting.exhibits import comparison, explanation, performance
 from clinml.study.own_cut import METRICS
 from clinml.study.revision import with_candidate, with_subgroups, with_threshold
 from clinml.study.study import Study
-from clinml.ui.design_form import choose_threshold
 from clinml.ui.job import Job, host_workers
 from clinml.ui.navigation import go_to
 from clinml.ui.text import answer, bullets, literal, say
+from clinml.ui.threshold_form import choose_threshold
 from clinml.ui.waiting import on_request, outcome_of
 from clinml.ui.widgets import show, show_findings, tabs
 from clinml.ui.workspace import Workspace

@@ -15,15 +15,11 @@ from urllib.parse import urlsplit
 from playwright.sync_api import expect, sync_playwright
 
 from clinml.ui.text import literal
+from tests.support import free_port
 
 PATIENCE = int(os.environ.get("CLINML_PATIENCE", 180_000))  # milliseconds
 expect.set_options(timeout=PATIENCE)
-_LOCAL = ("127.0.0.1", "localhost", None)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+_LOCAL = ("127.0.0.1", "localhost", "clinml.localhost", None)
 
 
 def wait_for_port(port, process):

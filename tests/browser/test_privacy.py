@@ -6,9 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from clinml.storage.library import Library
-from tests.browser.driver import free_port
 from tests.browser.provider import Provider
-from tests.support import patients, simulated
+from tests.support import free_port, patients, simulated
 
 HOSTILE = [
     "![x](http://outside.invalid/a.png)",
