@@ -37,6 +37,10 @@ with page("validate") as space:
         event = {} if is_same or name is None else define_event(table[name], Roles(), space.key("site", name))
     units, female = state_units(space, "site", model, table)
     if name is None or not (is_same or any(event.values())):
+        top.info(
+            "Say which column holds the outcome in this file, and which of its values are positive.",
+            icon=":material/edit:",
+        )
         st.stop()
     roles = Roles(name, **event, units=units, female=female)
     key = job_key(space, "site", model, table, roles)

@@ -34,6 +34,12 @@ def test_every_classifier_is_explained_by_the_inputs_that_matter(two_of_five, cl
     assert set(importance.permutation_importance(study)["feature"][:2]) == {"x0", "x1"}
 
 
+def test_a_category_without_an_order_is_neither_high_nor_low():
+    frame = simulated(150, 2).assign(ward=list("abc") * 50, smoker=["no", "yes"] * 75)
+    ranked = importance.shap_values(run(cohort_of(frame))).dropna(subset="rank")
+    assert set(ranked["feature"]) == {"x0", "x1", "smoker"}
+
+
 def test_the_smallest_panel_is_the_two_inputs_that_matter():
     study = run(cohort_of(simulated(1500, 10)), quick(validation={"scheme": "nested", "folds": 2}))
     table = clinml.smallest_panel(study, clinml.Workers(1))

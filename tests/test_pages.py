@@ -3,11 +3,13 @@ from dataclasses import replace
 import pytest
 from streamlit.testing.v1 import AppTest
 
+import clinml
+from clinml.reporting.exhibit import risk_text
 from clinml.storage.library import Library
 from clinml.study.presets import PRESETS
 from clinml.ui.access import is_shared
 from clinml.ui.navigation import PAGES
-from tests.support import ROOT
+from tests.support import ROOT, lightened, run
 
 
 @pytest.fixture
@@ -44,7 +46,7 @@ def test_an_untouched_preset_stays_itself_and_edits_are_kept(app):
         widget(app.selectbox, "Method").set_value(name).run()
         assert well(go(app, "design")) and space.recipe == preset.recipe
     widget(app.selectbox, "Method").set_value("feb-svm").run()
-    widget(app.text_input, "C").set_value("2, 20").run()
+    widget(app.text_input, "Cost of errors (C)").set_value("2, 20").run()
     widget(app.multiselect, "Clinical ratios").set_value(["bmi", "tyg"]).run()
     go(go(app, "data"), "design")
     assert space.recipe.grid_of("classifier", "svm_rbf") == {"C": [2, 20], "gamma": [0.001, 0.01, 0.1, 1]}
@@ -86,3 +88,19 @@ def test_saved_studies_are_compared_reopened_and_marked_when_the_design_changes(
 )
 def test_any_sign_of_sharing_is_enough(address, hosts, headers, shared):
     assert is_shared(address, hosts, headers) == shared
+
+
+@pytest.mark.parametrize("name", [name for name in PRESETS if not name.endswith("-comparison")])
+def test_each_proposed_model_screens_from_the_form(app, cohort, home, name):
+    study = run(cohort, lightened(PRESETS[name].recipe).changed(tune=False))
+    Library(home).add(study)
+    widget(go(app, "studies").button, "Open").click().run()
+    go(app, "screen")
+    typed = {"age": "81", "weight_kg": "49", "sbp": "142", "dbp": "70", "creatinine": "0.9"}
+    model = clinml.screening_model(study)
+    for each, label in zip(model.inputs, model.labels, strict=True):
+        if each.name in typed:
+            widget(app.text_input, label).set_value(typed[each.name])
+    widget(app.button, "Screen this patient").click().run()
+    risk = risk_text(clinml.screen_patient(model, typed).risk)
+    assert any(f"risk {risk}" in element.proto.body for element in well(app).get("html"))

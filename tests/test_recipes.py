@@ -36,6 +36,8 @@ def test_lists_multiply_and_tables_override():
         ("[validation]\nfold = 3", "Did you mean 'folds'"),
         ('[validation]\nscheme = "site"', "by ="),
         ("[parameters.classifier.knn]\nneighbors = 3", "Did you mean 'n_neighbors'"),
+        ('[parameters.classifier.knn]\nn_neighbors = "many"', "must be a whole number, not 'many'"),
+        ("[grids.classifier.svm_rbf]\nC = [1, true]", "'C' of SVM.* must be a number"),
         ('[[candidates]]\nresampler = "smot"', "Did you mean 'smote'"),
     ],
 )

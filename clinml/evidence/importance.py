@@ -115,7 +115,10 @@ def _path_shap(study: Study, progress: Progress) -> tuple[list[str], Floats, Flo
         progress.update(number / len(X), "Computing SHAP values")
         half = background[number % 2 :: 2]
         values.append(shapley_values(risk, patient, half, np.arange(width), number)[1])
-    return display_names(cohort.inputs), X, np.array(values)
+    is_ordered = [
+        [name.casefold() for name in each.categories] in ([], ["0", "1"], ["no", "yes"]) for each in cohort.inputs
+    ]
+    return display_names(cohort.inputs), np.where(is_ordered, X, np.nan), np.array(values)
 
 
 def f_values(study: Study) -> pd.DataFrame:

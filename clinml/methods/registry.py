@@ -63,6 +63,16 @@ class Method:
         parameters = list(inspect.signature(self.factory).parameters.values())[1:]
         return {parameter.name: parameter.default for parameter in parameters}
 
+    def check(self, key: str, value: Any, label: str | None = None) -> None:
+        """Refuse a hyperparameter that the factory does not take, or a value of the wrong type."""
+        if key not in self.defaults:
+            hint = suggest(key, self.defaults) if self.defaults else "It has none."
+            raise RecipeError(f"'{self.name}' has no hyperparameter '{key}'. {hint}")
+        kind = inspect.signature(self.factory).parameters[key].annotation
+        if isinstance(value, bool) != (kind is bool) or not isinstance(value, kind if kind is int else kind | int):
+            needed = {int: "a whole number", float: "a number"}.get(kind, f"a value such as {self.defaults[key]}")
+            raise RecipeError(f"'{label or key}' of {self.label} must be {needed}, not '{value}'.")
+
 
 class Registry(dict[str, Method]):
     def __init__(self, axis: str) -> None:

@@ -124,6 +124,7 @@ def plotly_figure(chart: Chart) -> dict[str, Any]:
         "height": plot + 70 + 20 * min(named, 6),
         "margin": {"l": 10, "r": 25, "t": 10, "b": 10},
         "showlegend": named > 0,
-        "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom", "x": 0, "traceorder": "normal"},
+        # Placed against the plot instead, a legend slides over the data when the window is resized.
+        "legend": {"orientation": "h", "yref": "container", "y": 1, "yanchor": "top", "x": 0, "traceorder": "normal"},
     }
     return {"data": traces, "layout": layout}

@@ -129,10 +129,10 @@ class Recipe(Axes):
                 if axis not in REGISTRIES:
                     raise RecipeError(f"Hyperparameters go by axis, and '{axis}' is none. {suggest(axis, REGISTRIES)}")
                 for name, values in methods.items():
-                    known = REGISTRIES[axis][name].defaults
-                    for unknown in values.keys() - known.keys():
-                        hint = suggest(unknown, known) if known else "It has none."
-                        raise RecipeError(f"The {axis} '{name}' has no hyperparameter '{unknown}'. {hint}")
+                    method = REGISTRIES[axis][name]
+                    for key, given in values.items():
+                        for value in given if isinstance(given, list) else [given]:
+                            method.check(key, value)
         names = self.expand()
         if len(names) > MOST_CANDIDATES:
             raise RecipeError(f"The recipe has {len(names):,} candidates, and the limit is {MOST_CANDIDATES}.")

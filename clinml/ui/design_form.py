@@ -34,7 +34,7 @@ _SCHEMES = {
 
 def choose_preset(space: Workspace) -> None:
     key, names = space.key("design", "preset"), list(PRESETS)
-    name = st.selectbox(
+    st.selectbox(
         "Method",
         names,
         position(names, preset_name(space.recipe)),
@@ -44,9 +44,16 @@ def choose_preset(space: Workspace) -> None:
         placeholder="Your own recipe",
         help="Start from a preset. Every step can be changed below.",
     )
-    if name:
+
+
+def describe_preset(recipe: Recipe) -> None:
+    if name := preset_name(recipe):
         preset = PRESETS[name]
-        say(preset.does)
+        say(
+            preset.does
+            if recipe.name == name
+            else "This design started from that preset. The sections below show what will run."
+        )
         if preset.paper:
             with st.container(border=True):
                 st.markdown(f"**The paper.** {literal(preset.paper)}.")

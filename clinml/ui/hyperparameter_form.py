@@ -11,6 +11,31 @@ from clinml.study.recipe import Recipe
 from clinml.ui.text import literal
 from clinml.ui.workspace import Workspace
 
+# A hyperparameter that is not listed is shown under its own name.
+_LABELS = {
+    "C": "Cost of errors (C)",
+    "alpha": "Weight decay",
+    "degree": "Degree",
+    "gamma": "Kernel gamma",
+    "k": "Features kept",
+    "k_neighbors": "Neighbours",
+    "learning_rate": "Learning rate",
+    "length": "Length scale",
+    "max_depth": "Greatest depth",
+    "max_features": "Features tried at a split",
+    "max_iter": "Rounds",
+    "min_samples_leaf": "Fewest rows in a leaf",
+    "n_clusters": "Clusters",
+    "n_estimators": "Trees",
+    "n_features": "Features to pair",
+    "n_neighbors": "Neighbours",
+    "over": "Class ratio after SMOTE",
+    "shrinkage": "Shrinkage",
+    "under": "Class ratio after undersampling",
+    "units": "Hidden units",
+    "var_smoothing": "Variance smoothing",
+}
+
 
 def _value(text: str) -> Any:
     try:
@@ -36,15 +61,20 @@ def choose_hyperparameters(space: Workspace, recipe: Recipe) -> dict[str, Any]:
         with st.container(horizontal=True):
             texts = {
                 key: st.text_input(
-                    literal(key), ", ".join(map(str, values)), key=space.key("design", (axis, name, key, tune))
+                    literal(_LABELS.get(key, key)),
+                    ", ".join(map(str, values)),
+                    key=space.key("design", (axis, name, key, tune)),
+                    help=f"`{key}` in a recipe.",
                 )
                 for key, values in before.items()
             }
         now = {key: [_value(part) for part in text.split(",") if part.strip()] for key, text in texts.items()}
         for key in (key for key, values in now.items() if len(values) != 1 and not (tune and values)):
-            raise RecipeError(
-                f"'{key}' of {REGISTRIES[axis][name].label} needs one value, or several with grid search on."
-            )
+            field = f"'{_LABELS.get(key, key)}' of {REGISTRIES[axis][name].label}"
+            raise RecipeError(f"{field} needs one value, or several with grid search on.")
+        for key, values in now.items():
+            for value in values:
+                REGISTRIES[axis][name].check(key, value, _LABELS.get(key))
         if now != before:
             fixed = {key: values[0] for key, values in now.items() if len(values) == 1}
             changed["parameters"].setdefault(axis, {})[name] = {

@@ -44,6 +44,8 @@ def need_model(space: Workspace) -> ScreeningModel:
     model = space.model or (screening_model(space.study) if space.study else None)
     if model is None:
         _open_another(space)
+        if space.training:
+            stop("This page fills in when the run has finished. Meanwhile, you can open a model file above.")
         stop("First, open a model file above, or train a model.", ("data", "Go to Data"))
     picker = st.expander(
         literal(f"Model: {model.name}"),

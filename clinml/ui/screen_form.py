@@ -43,9 +43,9 @@ def patient_form(space: Workspace, model: ScreeningModel) -> Form:
     for panel, positions in _panels(model).items():
         with st.container(border=True):
             st.markdown(f"**{panel}**")
-            with st.container(horizontal=True, gap="medium"):
+            with st.container(horizontal=True):
                 for position in positions:
-                    with st.container(width=280, gap="xxsmall"):
+                    with st.container(width=236, gap="xxsmall"):
                         _field(form, model, position, f"{prefix}-{position}")
     return form
 
@@ -75,7 +75,7 @@ def _field(form: Form, model: ScreeningModel, position: int, key: str) -> None:
         )
         return
     unit = each.unit
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", wrap=False):
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="xxsmall", wrap=False, key=f"lab-{position}"):
         name = label if each.lab else literal(with_unit(model.labels[position], unit))
         typed = form.values[each.name] = st.text_input(name, key=key, autocomplete="off", persist_state="session")
         if each.lab and unit:
@@ -86,7 +86,7 @@ def _field(form: Form, model: ScreeningModel, position: int, key: str) -> None:
                 format_func=pretty,
                 key=f"{key}-unit",
                 label_visibility="collapsed",
-                width=125,
+                width=130,
                 persist_state="session",
             )
     try:

@@ -52,6 +52,7 @@ def _result(space: Workspace, screening: Screening) -> None:
         st.warning(bullets(cautions) if cautions[1:] else literal(cautions[0]), icon=":material/warning:")
     say(patient.meaning(screening))
     st.caption(literal(f"{patient.about(model)} {DISCLAIMER}"))
+    _offer_printout(space, screening)
     show(patient.waterfall(screening))
     show(patient.missing_tests(screening))
     left, right = st.columns(2, gap="large")
@@ -61,6 +62,9 @@ def _result(space: Workspace, screening: Screening) -> None:
         show(patient.what_if(screening, position))
     with right:
         show(patient.ratios(screening))
+
+
+def _offer_printout(space: Workspace, screening: Screening) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         reference = st.text_input(
             "Patient reference for the printout",

@@ -1,6 +1,7 @@
 """Exhibits, findings and downloads on a page."""
 
 import html
+import re
 import secrets
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,6 +13,7 @@ from clinml.reporting.exhibit import Exhibit
 from clinml.reporting.interactive import CONFIG, plotly_figure
 from clinml.ui.text import bullets, literal
 
+_UNBROKEN = re.compile(r"\([^() ]+ to [^() ]+\)|± [\d.]+")  # an interval stays on one line
 _TYPES = {"html": "text/html", "pdf": "application/pdf", "csv": "text/csv"}
 
 
@@ -19,7 +21,8 @@ def sheet(texts: pd.DataFrame) -> None:
     """A table whose cells wrap, and that a screen reader can read."""
 
     def row(tag: str, cells: Any) -> str:
-        return "<tr>" + "".join(f"<{tag}>{html.escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"
+        texts = (_UNBROKEN.sub(r"<span>\g<0></span>", html.escape(str(cell))) for cell in cells)
+        return "<tr>" + "".join(f"<{tag}>{text}</{tag}>" for text in texts) + "</tr>"
 
     body = "".join(row("td", cells) for cells in texts.to_numpy())
     st.html(f'<div class="sheet" tabindex="0"><table>{row("th", texts.columns)}{body}</table></div>')

@@ -84,7 +84,7 @@ def shap_beeswarm(values: pd.DataFrame) -> Exhibit:
     y = points["feature"].map(names.index) + offset * np.minimum(0.07, 0.8 / cells.transform("size"))
     high, low = points["rank"] > 0.6, points["rank"] < 0.4
     kinds = [
-        (~high & ~low, "Middle or missing", REFERENCE, "x"),
+        (~high & ~low, "Middle, missing or a category", REFERENCE, "x"),
         (low, "Low value", NO_EVENT, "circle"),
         (high, "High value", EVENT, "triangle-up"),
     ]
