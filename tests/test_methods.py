@@ -164,3 +164,12 @@ def test_calibration_never_reverses_the_ranking(seed, signal):
     risks = Calibrator.fit(frame["x0"].to_numpy(), frame["y"].to_numpy()).risks(scores)
     assert (np.diff(risks) > 0).all()
     assert 0 < risks[0] < risks[-1] < 1
+
+
+def test_the_blend_is_not_fooled_by_a_patients_other_visits():
+    """The truth is linear. Trees only seem better while they can look a row up in its patient's other visits."""
+    frame = simulated(120, 6)
+    groups = np.repeat(np.arange(120), 4)
+    X = frame.drop(columns="y").to_numpy()[groups] + np.random.default_rng(0).normal(0, 0.05, (480, 6))
+    fooled, told = (Blend(0).fit(X, frame["y"].to_numpy()[groups], each).weights_[:2].sum() for each in (None, groups))
+    assert fooled < 0.2 < 0.45 < told

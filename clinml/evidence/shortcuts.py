@@ -26,7 +26,9 @@ Shortcut = Callable[[Cohort, Candidate, int], Data]
 
 
 def _whole(cohort: Cohort, seed: int, rows: np.ndarray | slice = slice(None)) -> Fold:
-    return Fold(cohort.inputs, cohort.matrix[rows], cohort.y[rows], cohort.matrix[:1], seed, len(cohort))
+    return Fold(
+        cohort.inputs, cohort.matrix[rows], cohort.y[rows], cohort.groups[rows], cohort.matrix[:1], seed, len(cohort)
+    )
 
 
 def _as_inputs(features: Floats) -> tuple[Input, ...]:
@@ -67,7 +69,9 @@ def _cross_validated(cohort: Cohort, candidate: Candidate, recipe: Recipe, prepa
     inputs, X, y, groups, candidate = prepare(cohort, candidate, recipe.seed)
     areas = []
     for split in random_splits(y, groups, recipe.validation, recipe.seed):
-        fold = Fold(inputs, X[split.train], y[split.train], X[split.test], recipe.seed, len(cohort))
+        fold = Fold(
+            inputs, X[split.train], y[split.train], groups[split.train], X[split.test], recipe.seed, len(cohort)
+        )
         fit = run_task(fold, Task(split, (candidate,)))[candidate]
         areas.append(np.nan if fit.error else auc(y[split.test], fit.scores))
     return float(pd.Series(areas).mean())

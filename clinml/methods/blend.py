@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit, logit
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.preprocessing import PowerTransformer
 from sklearn.utils import Tags, check_random_state
@@ -16,7 +16,8 @@ from clinml.logistic import fit_logistic
 from clinml.methods.penalised import fit_lasso, fit_ridge
 
 _BENDS = (-1, 0, 1)  # in standard deviations
-_FEWEST_ROWS_TO_BOOST = 500
+_FEWEST_TO_BOOST = 500
+_PATIENT_FOLDS = 5
 _STIFFNESS = 20  # a prior standard deviation of 0.22 for the share
 
 
@@ -36,7 +37,9 @@ class Blend(ClassifierMixin, BaseEstimator):
     def __init__(self, random_state: Any = None) -> None:
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """``groups`` gives each row's patient. Without it, a patient's other visits would pass for unseen rows, and
+        the members that memorise would look best."""
         X, y = validate_data(self, X, y, dtype=np.float64)
         if (kind := type_of_target(y, input_name="y", raise_unknown=True)) != "binary":
             raise ValueError(f"Only binary classification is supported. The type of the target is {kind}.")
@@ -44,6 +47,7 @@ class Blend(ClassifierMixin, BaseEstimator):
         if len(self.classes_) < 2:
             raise ValueError("Both classes are needed, but y has one class.")
         rows, seed = len(y), check_random_state(self.random_state).randint(2**31 - 1)
+        visits, folds = _by_patient(groups, seed)
         sample = X[:: 1 + rows // 5_000]
         self.numeric_ = np.array([len(np.unique(column)) > 2 for column in sample.T])
         numbers = sample[:, self.numeric_]
@@ -53,17 +57,16 @@ class Blend(ClassifierMixin, BaseEstimator):
         self.power_ = PowerTransformer().fit(self._standard(numbers)) if numbers.size else None
 
         smooth = self._smooth(X)
-        ridge, left_out = fit_ridge(smooth, y, seed)
-        self.linear_, self.additive_ = (ridge + fit_lasso(smooth, y, seed)) / 2, self._fit_additive(X, y, seed)
-        self.trees_ = [forest.fit(smooth, y) for forest in _forests(rows, seed)]
-        out_of_bag = np.mean([_odds(forest.oob_decision_function_) for forest in self.trees_], axis=0)
-        for forest in self.trees_:
-            del forest.oob_decision_function_  # it has a figure for each patient
-        among_trees = [1.0, 1.0]
-        if rows >= _FEWEST_ROWS_TO_BOOST:
-            self.trees_.append(_boosting(rows, seed).fit(smooth, y))
-            among_trees.append(min(2.0, rows / 5_000))
-        share = _share_of_regressions(left_out, out_of_bag, y, start=2 / (2 + sum(among_trees)))
+        ridge, left_out = fit_ridge(smooth, y, seed, folds)
+        self.linear_ = (ridge + fit_lasso(smooth, y, seed, visits)) / 2
+        self.additive_ = self._fit_additive(X, y, seed, folds)
+        self.trees_ = [forest.fit(smooth, y) for forest in _forests(rows, visits, seed)]
+        unseen = np.mean([_unseen_odds(forest, smooth, y, folds) for forest in self.trees_], axis=0)
+        among_trees, patients = [1.0, 1.0], round(rows / visits)
+        if patients >= _FEWEST_TO_BOOST:
+            self.trees_.append(_boosting(patients, visits, seed).fit(smooth, y))
+            among_trees.append(min(2.0, patients / 5_000))
+        share = _share_of_regressions(left_out, unseen, y, visits, start=2 / (2 + sum(among_trees)))
         self.weights_ = np.r_[share * np.array([2, 1]) / 3, (1 - share) * np.array(among_trees) / sum(among_trees)]
         return self
 
@@ -82,14 +85,16 @@ class Blend(ClassifierMixin, BaseEstimator):
         bends = (0.7 * np.tanh(1.5 * (numbers - centre)) for centre in _BENDS)
         return np.hstack([numbers, X[:, ~self.numeric_], *bends])
 
-    def _fit_additive(self, X: Floats, y: Ints, seed: int) -> Floats:
+    def _fit_additive(self, X: Floats, y: Ints, seed: int, folds: Ints | None) -> Floats:
         """Fit twice. The second fit shrinks hardest the features that did least in the first."""
         terms = self._terms(X)
         feature = np.r_[np.arange(X.shape[1]), np.tile(np.arange(self.numeric_.sum()), len(_BENDS))]
-        strength = np.sqrt(np.bincount(feature, terms.var(axis=0) * fit_ridge(terms, y, seed).coefficients[1:] ** 2))
+        strength = np.sqrt(
+            np.bincount(feature, terms.var(axis=0) * fit_ridge(terms, y, seed, folds).coefficients[1:] ** 2)
+        )
         freedom = np.sqrt(strength / (strength.mean() or 1) + 0.1)[feature]
         terms *= freedom
-        return fit_ridge(terms, y, seed).coefficients * np.r_[1, freedom]
+        return fit_ridge(terms, y, seed, folds).coefficients * np.r_[1, freedom]
 
     def predict_proba(self, X: Any) -> Floats:
         check_is_fitted(self)
@@ -114,22 +119,46 @@ def _odds(probabilities: Floats) -> Floats:
     return logit(0.005 + 0.99 * probabilities[:, 1])
 
 
-def _forests(rows: int, seed: int) -> list[Any]:
-    trees = int(np.clip(300_000 // rows, 60, 200))  # the more rows, the steadier each tree
+def _by_patient(groups: Any, seed: int) -> tuple[float, Ints | None]:
+    """How many rows the average row's patient has; and folds of whole patients, unless hardly any repeat."""
+    if groups is None:
+        return 1.0, None
+    _, patient, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    visits = float(sizes[patient].mean())
+    if visits < 1.2 or len(sizes) < _PATIENT_FOLDS:
+        return 1.0, None
+    return visits, np.random.default_rng(seed).permutation(len(sizes))[patient] % _PATIENT_FOLDS
+
+
+def _forests(rows: int, visits: float, seed: int) -> list[Any]:
+    """Each tree draws about as many rows as there are patients, so that no patient's visits fill a leaf."""
+    patients = max(2, round(rows / visits))
+    trees = int(np.clip(300_000 // patients, 60, 200))  # the more patients, the steadier each tree
     both = {"n_estimators": trees, "bootstrap": True, "oob_score": True, "random_state": seed}
     return [
-        ExtraTreesClassifier(max_features=0.4, min_samples_leaf=3, max_samples=min(rows, 20_000), **both),
-        RandomForestClassifier(criterion="entropy", min_samples_leaf=4, max_samples=min(rows, 2_000), **both),
+        ExtraTreesClassifier(max_features=0.4, min_samples_leaf=3, max_samples=min(patients, 20_000), **both),
+        RandomForestClassifier(criterion="entropy", min_samples_leaf=4, max_samples=min(patients, 2_000), **both),
     ]
 
 
-def _boosting(rows: int, seed: int) -> HistGradientBoostingClassifier:
+def _unseen_odds(forest: Any, X: Floats, y: Ints, folds: Ints | None) -> Floats:
+    """Each row's log-odds from trees that saw none of its patient's rows."""
+    odds = _odds(forest.oob_decision_function_)
+    del forest.oob_decision_function_  # a fitted model keeps no figure for each patient
+    for rows in () if folds is None else (folds == fold for fold in range(_PATIENT_FOLDS)):
+        if len(set(y[~rows])) == 2:
+            small = clone(forest).set_params(n_estimators=forest.n_estimators // 4, oob_score=False)
+            odds[rows] = _odds(small.fit(X[~rows], y[~rows]).predict_proba(X[rows]))
+    return odds
+
+
+def _boosting(patients: int, visits: float, seed: int) -> HistGradientBoostingClassifier:
     return HistGradientBoostingClassifier(
         learning_rate=0.05,
-        max_iter=min(400, int(3.5 * rows**0.5)),
-        max_leaf_nodes=int(np.clip(rows // 1_500, 5, 16)),
-        min_samples_leaf=15,
-        l2_regularization=3,
+        max_iter=min(400, int(3.5 * patients**0.5)),
+        max_leaf_nodes=int(np.clip(patients // 1_500, 5, 16)),
+        min_samples_leaf=round(15 * visits),
+        l2_regularization=3 * visits,
         max_features=0.3,
         max_bins=64,
         early_stopping=False,
@@ -137,8 +166,10 @@ def _boosting(rows: int, seed: int) -> HistGradientBoostingClassifier:
     )
 
 
-def _share_of_regressions(regression: Floats, trees: Floats, y: Ints, start: float) -> float:
+def _share_of_regressions(regression: Floats, trees: Floats, y: Ints, visits: float, start: float) -> float:
     """Stack the two families' log-odds for rows that they had not seen. A ridge holds the share near ``start``."""
     design = np.column_stack([np.ones(len(y)), (regression + trees) / 2, regression - trees])
-    _, slope, lean = fit_logistic(design, y, penalty=np.array([1e-6, 1e-3, _STIFFNESS]), tolerance=1e-6).coefficients
+    _, slope, lean = fit_logistic(
+        design, y, penalty=np.array([1e-6, 1e-3, _STIFFNESS * visits]), tolerance=1e-6
+    ).coefficients
     return float(np.clip(start + lean / max(slope, 0.5), 0.1, 0.9))

@@ -45,8 +45,10 @@ class Stage:
 class Fold:
     """Training rows, and held-out rows to score. It is never given a held-out outcome."""
 
-    def __init__(self, inputs: tuple[Input, ...], X: Floats, y: Ints, test: Floats, seed: int, study_rows: int) -> None:
-        self.inputs, self.X, self.y, self.test = inputs, X, y, test
+    def __init__(
+        self, inputs: tuple[Input, ...], X: Floats, y: Ints, groups: Ints, test: Floats, seed: int, study_rows: int
+    ) -> None:
+        self.inputs, self.X, self.y, self.groups, self.test = inputs, X, y, groups, test
         self.seed, self.study_rows = seed, study_rows
         self._stages: dict[Any, Stage] = {}
 
@@ -159,9 +161,11 @@ class Fold:
         notes = list(before.notes)
         sample = self._at_most(before, method, notes)
         classifier = method.factory(self._setting(sample, notes), **parameters)
-        weights = {"sample_weight": compute_sample_weight("balanced", sample.y)} if weighted else {}
+        extras = {"sample_weight": compute_sample_weight("balanced", sample.y)} if weighted else {}
+        if sample.X is sample.real and has_fit_parameter(classifier, "groups"):
+            extras["groups"] = self.groups
         with _noting(notes, method):
-            classifier.fit(sample.X, sample.y, **weights)
+            classifier.fit(sample.X, sample.y, **extras)
         return replace(before, fitted=classifier, notes=tuple(notes))
 
     def pipeline(self, candidate: Candidate, classified: Stage | None = None) -> Pipeline:
