@@ -1,5 +1,6 @@
 """How long work reports its progress, and learns that it has been cancelled."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import Event
@@ -15,6 +16,13 @@ class Progress:
     cancel: Event = field(default_factory=Event)
     share: float = 0.0
     stage: str = "Starting"
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def seconds_left(self) -> float | None:
+        """At the pace so far; None until that says something."""
+        spent = time.monotonic() - self.started
+        return spent * (1 - self.share) / self.share if self.share > 0.15 and spent > 10 else None
 
     def update(self, share: float, stage: str) -> None:
         self.check()

@@ -14,10 +14,17 @@ with page("data") as space:
     top = st.container()
     choose_source(space)
     read_source(space)
-    if space.table is None:
+    if space.table is None or space.borrowed:
         with top:
-            if space.borrowed:
-                st.info(literal(f"The patients of the open study are in use, from {space.borrowed.source}."))
+            if kept := space.borrowed:
+                size = f"{len(kept):,} rows and {count(len(kept.inputs), 'input')}"
+                answer(f"In use: the open study's {size}, from {kept.source}.")
+                if space.table:
+                    st.button(
+                        literal(f"Go back to the upload, {space.table.source}"),
+                        on_click=setattr,
+                        args=(space, "borrowed", None),
+                    )
                 link("design")
             else:
                 welcome(space)
@@ -51,9 +58,6 @@ with page("data") as space:
             f"Ready: {len(cohort):,} {synthetic}rows, {cohort.events:,} with the outcome, "
             f"and {count(len(cohort.inputs), 'input')}."
         )
-        if space.borrowed:
-            st.info("These are the open study's patients and inputs, not the table below.")
-            st.button("Use the table below instead", on_click=setattr, args=(space, "borrowed", None))
     show_findings([asdict(finding) for finding in cohort.findings])
     with st.container(horizontal=True):
         link("explore")

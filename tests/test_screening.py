@@ -8,6 +8,7 @@ import pytest
 import clinml
 from clinml.data.reader import read_bytes
 from clinml.errors import DataError
+from clinml.reporting.exhibits.patient import cautions
 from tests.support import codes, cohort_of, in_si, patients, quick, run, simulated
 
 NEW = patients(1200)[600:].reset_index(drop=True)
@@ -196,3 +197,40 @@ def test_too_many_cells_for_excel_are_refused(model, monkeypatch):
     monkeypatch.setattr("clinml.screening.batch._MOST_EXCEL_CELLS", 100)
     with pytest.raises(DataError, match="100 cells for Excel"):
         screen(model, NEW[:5]).write_excel(io.BytesIO())
+
+
+SI_SLIP = {"age": 74, "sex": "F", "weight_kg": 68, "sbp": 142, "creatinine (µmol/L)": 88}
+
+
+def test_urea_that_could_be_in_either_system_is_questioned(model):
+    values = TYPED | {"creatinine": "88", "cholesterol": "4.6", "bun": "6.1"}
+    units = {"creatinine": "µmol/L", "cholesterol": "mmol/L"}
+    assert "could be in mmol/L" in " ".join(cautions(clinml.screen_patient(model, values, units)))
+    assert not clinml.screen_patient(model, values, units | {"bun": "mmol/L"}).doubted_units
+    assert not clinml.screen_patient(model, TYPED | {"bun": "6.1"}).doubted_units
+    assert "unit-doubted" in codes(screen(model, pd.DataFrame([SI_SLIP | {"bun": 6.1}])).findings)
+
+
+def test_urea_stands_for_bun_only_in_moles(model):
+    def result(**columns):
+        return screen(model, pd.DataFrame([SI_SLIP | columns]))
+
+    as_bun, without = result(**{"bun (mg/dL)": 10 * 2.8011}).risk, result().risk
+    assert result(**{"Urea (mmol/L)": 10}).risk == pytest.approx(as_bun, rel=1e-4) != without
+    assert result(**{"Urea (mg/dL)": 60}).risk == result(Urea=10).risk == without
+    hints = " ".join(finding.message for finding in result(Urea=10, Neutrophils=60).findings)
+    assert "'Urea (mmol/L)'" in hints
+    assert "'Neutrophils (%)'" in hints
+
+
+def test_the_reason_for_a_refusal_comes_first(model):
+    result = screen(model, pd.DataFrame([SI_SLIP | {"hemoglobin": 128}]))
+    assert result.notes[0].startswith("'hemoglobin' looks like g/L")
+    assert (result.findings[0].code, result.findings[0].limits) == ("other-unit", True)
+
+
+def test_a_validation_says_what_the_other_site_hardly_measures(model):
+    results = clinml.validate_model(model, clinml.read_table(NEW.assign(sbp=NEW["sbp"].where(NEW.index < 60)))).results
+    (finding,) = (each for each in results["findings"] if each["code"] == "more-missing")
+    assert finding["limits"]
+    assert "Systolic pressure (9" in finding["message"]

@@ -31,6 +31,7 @@ class Analyte:
     aliases: list[str]
     units: dict[str, list[float]] = field(default_factory=dict)
     overlap: bool = False
+    si: str | None = None
 
     @property
     def all_units(self) -> list[str]:
@@ -53,6 +54,15 @@ class Analyte:
         """The units, of those in common use by default, in which a cohort could have this median."""
         low, high = self.typical
         return [u for u in among or [self.unit, *self.common] if low <= self.convert(median, u) <= high]
+
+    def counterpart(self, unit: str) -> str | None:
+        """The SI unit for the conventional one, and the reverse, where their numbers differ."""
+        if self.si is None or self.units[self.si] == [1, 0]:
+            return None
+        return {self.unit: self.si, self.si: self.unit}.get(unit)
+
+    def is_plausible(self, values: Floats, unit: str) -> Bools:
+        return ~_outside(self.convert(values, unit), self.plausible) & ~np.isnan(values)
 
     def impossible(self, values: Floats, unit: str) -> Bools:
         """Which values no living adult has."""

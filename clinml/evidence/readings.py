@@ -22,5 +22,8 @@ HOW_TO_READ = {
     "cohort": "Numbers are medians with quartiles; categories are counts with percentages.",
     "shift": "A shift beyond 0.25 standard deviations, or many more gaps, can explain a drop in performance.",
     "learning_curve": "If the curve is still rising at its end, more patients would give a better model.",
-    "smallest_panel": "Each split picks its tests from its own training rows, so the curve is an honest estimate.",
+    "smallest_panel": (
+        "Each split picks its tests from its own training rows, so the curve is an honest estimate; as a mean over the "
+        "splits, it can differ a little from the headline AUC."
+    ),
 }

@@ -37,7 +37,7 @@ def fit_ridge(X: Floats, y: Ints, seed: int, folds: Ints | None = None) -> Ridge
         penalties = np.r_[1e-6, np.full(X.shape[1], penalty)]
         fit = fit_logistic(design, y, penalty=penalties, start=best.coefficients, tolerance=1e-2)
         left_out = _left_out(design, y, fit, folds)
-        loss = np.mean(np.logaddexp(0, left_out) - y * left_out)
+        loss = float(np.mean(np.logaddexp(0, left_out) - y * left_out))
         if loss >= lowest:
             break
         best, lowest = Ridge(fit.coefficients, left_out), loss

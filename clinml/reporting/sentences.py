@@ -46,6 +46,8 @@ def baselines(results: Results) -> list[str]:
         sentences.append(
             f"{baseline['label']}: AUC {baseline['auc']['value']:.2f}. The model is {verdict} "
             f"(difference {number.point}, {number.span})."
+            + " The simpler model may serve you better."
+            * (verdict == "worse")
         )
     return sentences
 

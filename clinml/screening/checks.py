@@ -1,5 +1,7 @@
 """Checks on a new patient's numbers. The form and a batch apply the same ones."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 
 from clinml.arrays import Bools, Floats
@@ -18,6 +20,20 @@ def likely_units(each: Input, profile: Profile, values: Floats, unit: str | None
     if not (each.lab and unit):
         return np.full(len(values), "", dtype=object)
     return np.where(_unusual(profile, each.to_model(values, unit)), each.lab.other_unit(values, unit), "")
+
+
+def doubted_units(inputs: Sequence[Input], units: Mapping[int, str | None], row: Floats) -> dict[int, str]:
+    """Where SI and conventional units are mixed, the other unit of each value that could be in either. Urea of 6 is
+    ordinary in both, so only the units of the other tests can show that one was overlooked."""
+    labs = {at: (lab, unit) for at, unit in units.items() if (lab := inputs[at].lab) and unit and not np.isnan(row[at])}
+    others = {at: other for at, (lab, unit) in labs.items() if (other := lab.counterpart(unit))}
+    if len({labs[at][0].si == other for at, other in others.items()}) < 2:
+        return {}
+    return {
+        at: other
+        for at, other in others.items()
+        if labs[at][0].is_plausible(inputs[at].from_model(row[[at]], units[at]), other)[0]
+    }
 
 
 def impossible(each: Input, values: Floats, unit: str | None) -> Bools:

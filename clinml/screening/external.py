@@ -22,7 +22,7 @@ from clinml.screening.batch import score_intake
 from clinml.screening.intake import take_in
 from clinml.screening.model import ScreeningModel
 from clinml.screening.overlap import trained_on
-from clinml.screening.shift import input_shift
+from clinml.screening.shift import input_shift, more_missing
 from clinml.study.study import Study
 
 FEWEST_TO_VALIDATE = 5
@@ -75,6 +75,8 @@ def validate_model(
     groups = group_rows(ids, np.column_stack([c.levels[used] for c in table if c is not id_column]), findings)
     scores = score_intake(model, intake, progress)[used]
     scored = Scored(y, model.calibrator.risks(scores), np.full(len(y), model.threshold), groups)
+    shift = input_shift(model, matrix)
+    findings += more_missing([e for e, values in zip(shift, intake.values, strict=True) if values])
     results = {
         "kind": "validation",
         "name": model.name,
@@ -96,7 +98,7 @@ def validate_model(
         **assess(scored, _age_and_sex(model, matrix), findings),
         "development": model.evidence["performance"],
         "candidates": [],
-        "shift": input_shift(model, matrix),
+        "shift": shift,
         "cohort": cohort_table(model.inputs, matrix, y),
     }
     return ExternalValidation(model, plain(results), scored, scores)

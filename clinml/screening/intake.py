@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from clinml.arrays import Bools, Floats, Ints
 from clinml.clinical.recognition import recognise
@@ -15,10 +16,11 @@ from clinml.data.table import Column, Table
 from clinml.errors import DataError, count, listing
 from clinml.evidence.profile import Profile
 from clinml.findings import Finding
-from clinml.screening.checks import atypical_median, impossible, likely_units, outside_training
-from clinml.screening.matching import match_cells, match_columns, same_name
+from clinml.screening.checks import atypical_median, doubted_units, impossible, likely_units, outside_training
+from clinml.screening.matching import match_cells, match_columns, near_misses, same_name
 from clinml.screening.model import LARGE_EFFECT, ScreeningModel
 
+_MANY = 0.1  # of the rows
 _BLOCK_ROWS = 10_000
 _BLOCK_CELLS = 1_000_000
 
@@ -42,15 +44,19 @@ class Intake:
         step = min(_BLOCK_ROWS, _BLOCK_CELLS // len(self.values))
         return [slice(start, start + step) for start in range(0, len(self.scorable), step)]
 
-    def note(self, rows: Bools, text: str) -> None:
-        joined = {before: f"{before} {text}".strip() for before in set(self.notes[rows])}  # equal notes share a string
+    def note(self, rows: Bools, text: str, first: bool = False) -> None:
+        """Equal notes share one string."""
+        joined = {old: (f"{text} {old}" if first else f"{old} {text}").strip() for old in set(self.notes[rows])}
         self.notes[rows] = np.array([joined[before] for before in self.notes[rows]], dtype=object)
 
-    def report(self, rows: Bools, code: str, column: str, text: str) -> None:
-        """Note something on its rows, and count it in a finding."""
+    def report(self, rows: Bools, code: str, column: str, text: str, refuses: bool = False) -> None:
+        """Note something on its rows, and count it in a finding. The reason for a refusal comes first in both."""
         if rows.any():
-            self.note(rows, text)
-            self.findings.append(Finding(code, f"{text} ({count(int(rows.sum()), 'row')})", column))
+            self.note(rows, text, first=refuses)
+            self.scorable &= ~(rows & refuses)
+            message = f"{text} ({count(int(rows.sum()), 'row')}{' not scored' * refuses})"
+            finding = Finding(code, message, column, limits=bool(rows.mean() > _MANY))
+            self.findings.insert(0 if refuses else len(self.findings), finding)
 
 
 def take_in(
@@ -76,6 +82,8 @@ def take_in(
             message += f" That makes the model's risks about {abs(100 * effect):.0f} points {way} on average."
         intake.note(np.ones(rows, bool), message)
         intake.findings.append(Finding("column-missing", message, limits=True))
+        lacking, unused = [i for i in model.inputs if i.name in absent], [c for c in table if c not in columns.values()]
+        intake.findings += near_misses(lacking, unused)
     for position, (each, profile) in enumerate(zip(model.inputs, model.profiles, strict=True)):
         if column := columns.get(each.name):
             if not same_name(each, column):
@@ -88,10 +96,10 @@ def take_in(
                 else _numbers(intake, each, profile, column, declared.get(column.name))
             )
             intake.values[position] = (by_cell, column.codes)
+    _doubt_unstated_units(intake, model, columns, declared)
     too_few = ~np.concatenate([model.can_score(intake.matrix(block)) for block in intake.blocks()])
     needed = f"Too few inputs: a risk needs at least {model.fewest_inputs} of {len(model.inputs)}."
-    intake.report(too_few, "too-few-inputs", "", needed)
-    intake.scorable &= ~too_few
+    intake.report(too_few, "too-few-inputs", "", needed, refuses=True)
     return intake
 
 
@@ -117,7 +125,8 @@ def _categories(intake: Intake, each: Input, column: Column, female: str | None)
     intake.note(np.isin(column.codes, labels[20:]), f"'{column.name}' has an unknown category, taken as missing.")
     if unseen.any():
         message = f"'{column.name}' has a category that the model does not know in {count(int(unseen.sum()), 'row')}."
-        intake.findings.append(Finding("unseen-category", f"{message} It is taken as missing.", column.name))
+        message += f" It is taken as missing. The model knows: {listing(each.categories)}."
+        intake.findings.append(Finding("unseen-category", message, column.name, limits=bool(unseen.mean() > _MANY)))
     return values
 
 
@@ -144,13 +153,17 @@ def _numbers(intake: Intake, each: Input, profile: Profile, column: Column, decl
     other_way = column.readings.values("," if column.decimal == "." else ".")[column.codes]
     read, unread = (outside_training(profile, each.to_model(numbers, unit)) for numbers in (values, other_way))
     doubtful = column.readings.ambiguous[column.codes] & read & ~unread
-    intake.report(doubtful, "ambiguous-number", name, f"'{name}' can be read in two ways. Write it without separators.")
-    intake.scorable &= ~doubtful
+    intake.report(
+        doubtful,
+        "ambiguous-number",
+        name,
+        f"'{name}' can be read in two ways. Write it without separators.",
+        refuses=True,
+    )
     likely = likely_units(each, profile, values, unit)
     for other in sorted(set(likely) - {""}):
         message = f"'{name}' looks like {pretty(other)}, not {pretty(unit)}. Correct the value, or state its unit."
-        intake.report(likely == other, "other-unit", name, message)
-    intake.scorable &= likely == ""
+        intake.report(likely == other, "other-unit", name, message, refuses=True)
     wrong = impossible(each, values, unit) & (likely == "")
     intake.report(wrong, "impossible-values", name, f"'{name}' cannot be right, and is taken as missing.")
     values = np.where(wrong | (likely != ""), np.nan, each.to_model(values, unit))
@@ -158,6 +171,25 @@ def _numbers(intake: Intake, each: Input, profile: Profile, column: Column, decl
         outside_training(profile, values), "outside-training", name, f"'{name}' is outside the training range."
     )
     return values
+
+
+def _doubt_unstated_units(
+    intake: Intake, model: ScreeningModel, columns: dict[str, Column], declared: dict[str, str]
+) -> None:
+    """A file that states SI units for some tests may have them for a test whose unit it does not state."""
+    units, unstated, row = {}, {}, np.full(len(model.inputs), np.nan)
+    for at, (each, values) in enumerate(zip(model.inputs, intake.values, strict=True)):
+        if each.lab and values and not (column := columns[each.name]).cell_units():
+            stated = _stated_unit(each, column, declared.get(column.name))
+            units[at], unstated[at] = each.lab.find_unit(stated) if stated else each.unit, not stated
+            row[at] = pd.Series(values[0][values[1]]).median()
+    for at, other in doubted_units(model.inputs, units, row).items():
+        if unstated[at]:
+            column = columns[model.inputs[at].name]
+            message = (
+                f"'{column.name}' is taken as {pretty(units[at])}, but could be in {pretty(other)}. State its unit."
+            )
+            intake.report(~column.missing, "unit-doubted", column.name, message)
 
 
 def _refuse_other_unit(each: Input, profile: Profile, column: Column, values: Floats) -> None:

@@ -1,13 +1,17 @@
 """Which column of a new file is which input of a model, and which of its labels is which category."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import product
 
 from clinml.clinical.recognition import names_sex, recognise, sex_codes
-from clinml.clinical.units import split_header
+from clinml.clinical.units import pretty, split_header, unit_key
 from clinml.data.inputs import Input
 from clinml.data.labels import MISSING, find_label, label_key, sex_label
 from clinml.data.table import Column, Table, header_key
 from clinml.errors import DataError, listing
+from clinml.findings import Finding
+
+_MOLAR = "mmol/L"  # the one unit in which urea and BUN are the same number
 
 
 def same_name(each: Input, column: Column) -> bool:
@@ -20,6 +24,27 @@ def _same_test(each: Input, column: Column) -> bool:
     return [match.analyte.key for match in recognise(column.name)] == [each.analyte]
 
 
+def _is_twin(each: Input, column: Column) -> bool:
+    named = {match.analyte.key for match in recognise(column.name)}
+    return each.lab is not None and named | {each.analyte} == {"bun", "urea"}
+
+
+def _same_in_moles(each: Input, column: Column) -> bool:
+    return _is_twin(each, column) and unit_key(column.stated_unit or "") == unit_key(_MOLAR)
+
+
+def near_misses(absent: Sequence[Input], unused: Sequence[Column]) -> Iterator[Finding]:
+    """Columns that would match an input, if their header had a unit."""
+    for each, column in product(absent, (column for column in unused if not column.stated_unit)):
+        if each.lab and (_is_twin(each, column) or any(m.analyte == each.lab for m in recognise(column.name))):
+            unit = _MOLAR if _is_twin(each, column) else pretty(each.lab.unit)
+            message = (
+                f"'{column.name}' is not used, as it may not be {each.lab.label}. If it is in {unit}, name it "
+                f"'{column.name} ({unit})'."
+            )
+            yield Finding("column-unmatched", message, column.name, limits=True)
+
+
 def match_columns(inputs: Sequence[Input], table: Table) -> dict[str, Column]:
     """By input name. A column matches by its name, then by its name without a unit, then as the same measurement."""
     exact = {each.name: table.find(each.name) for each in inputs}
@@ -27,7 +52,7 @@ def match_columns(inputs: Sequence[Input], table: Table) -> dict[str, Column]:
     for name, column in exact.items():
         if column and column not in matched.values():
             matched[name] = column
-    for is_match in (same_name, _same_test):
+    for is_match in (same_name, _same_test, _same_in_moles):
         for each in (each for each in inputs if each.name not in matched):
             found = [column for column in table if column not in matched.values() and is_match(each, column)]
             rivals = [other for other in inputs if other.name not in matched and found and is_match(other, found[0])]

@@ -17,7 +17,7 @@ from clinml.data.numbers import read_cell
 from clinml.errors import DataError, listing, suggest
 from clinml.evidence.profile import Profile
 from clinml.evidence.shapley import shapley_values
-from clinml.screening.checks import impossible, likely_units, outside_training
+from clinml.screening.checks import doubted_units, impossible, likely_units, outside_training
 from clinml.screening.matching import match_category
 from clinml.screening.model import ScreeningModel
 
@@ -73,6 +73,10 @@ class Screening:
     def outside_training(self) -> list[int]:
         profiles = self.model.profiles
         return [at for at in self.typed if profiles[at].quantiles and outside_training(profiles[at], self.row[[at]])[0]]
+
+    @property
+    def doubted_units(self) -> dict[int, str]:
+        return doubted_units(self.model.inputs, self.units, self.row)
 
     @property
     def ratios(self) -> dict[str, float]:

@@ -6,7 +6,9 @@ import numpy as np
 
 from clinml.arrays import Floats
 from clinml.clinical.units import pretty
+from clinml.errors import listing
 from clinml.evidence.profile import Profile
+from clinml.findings import Finding
 from clinml.screening.model import ScreeningModel
 
 
@@ -37,3 +39,14 @@ def input_shift(model: ScreeningModel, matrix: Floats) -> list[dict[str, Any]]:
             }
         )
     return entries
+
+
+def more_missing(shift: list[dict[str, Any]]) -> list[Finding]:
+    """Inputs that are missing in a quarter more of the rows than they were in training."""
+    names = [
+        f"{entry['label']} ({entry['missing_here']:.0%}, against {entry['missing_training']:.0%})"
+        for entry in shift
+        if entry["missing_training"] + 0.25 < entry["missing_here"]
+    ]
+    message = f"Missing far more often here than in training, so the model had to fill them in: {listing(names, 5)}."
+    return [Finding("more-missing", message, limits=True)] if names else []

@@ -43,7 +43,7 @@ class Task:
 def make_fold(cohort: Cohort, split: Split, seed: int) -> Fold:
     # A final fit has no held-out rows. It is given one training row to score, as estimators refuse an empty table.
     test = split.test if len(split.test) else split.train[:1]
-    X, y, groups = (each[split.train] for each in (cohort.matrix, cohort.y, cohort.groups))
+    X, y, groups = cohort.matrix[split.train], cohort.y[split.train], cohort.groups[split.train]
     return Fold(cohort.inputs, X, y, groups, cohort.matrix[test], seed, len(cohort))
 
 

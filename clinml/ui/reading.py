@@ -76,8 +76,19 @@ def _overrides(space: Workspace, group: str, sheets: list[str]) -> None:
 
 def new_patients(space: Workspace, group: str, label: str, keep_blank_rows: bool = False) -> Table | None:
     """An uploader for a file that a finished model is applied to."""
-    upload = st.file_uploader(label, key=f"upload-{group}", on_change=space.reset, args=(group,))
-    return read_upload(space, group, upload.name, upload.getvalue(), keep_blank_rows) if upload else None
+    key = space.key("uploads", group)
+
+    def keep() -> None:
+        space.reset(group)
+        upload = st.session_state[key]
+        space.uploads[group] = (upload.name, upload.getvalue()) if upload else None
+
+    is_shown = st.file_uploader(label, key=key, on_change=keep)
+    if (kept := space.uploads.get(group)) is None:
+        return None
+    if not is_shown:
+        st.caption(literal(f"In use: {kept[0]}"))
+    return read_upload(space, group, *kept, keep_blank_rows)
 
 
 def state_units(space: Workspace, group: str, model: ScreeningModel, table: Table) -> tuple[dict[str, str], str | None]:
@@ -93,9 +104,18 @@ def state_units(space: Workspace, group: str, model: ScreeningModel, table: Tabl
                 if each.lab:
                     usual = pretty(column.stated_unit or each.unit)
                     if unit := st.selectbox(
-                        literal(column.name), each.lab.all_units, None, pretty, key=key, placeholder=usual, width=170
+                        literal(column.name),
+                        each.lab.all_units,
+                        None,
+                        pretty,
+                        key=key,
+                        placeholder=usual,
+                        width=170,
+                        persist_state="session",
                     ):
                         units[column.name] = unit
                 elif each.female and column.kind == "numeric":
-                    female = st.selectbox("Code for women", ["0", "1", "2"], None, key=key, width=170)
+                    female = st.selectbox(
+                        "Code for women", ["0", "1", "2"], None, key=key, width=170, persist_state="session"
+                    )
     return units, female

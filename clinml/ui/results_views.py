@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
+from clinml.errors import listing
 from clinml.evidence.economy import learning_curve, smallest_panel
 from clinml.evidence.results import Results, study_results
 from clinml.evidence.shortcuts import shortcut_effects
@@ -11,6 +12,7 @@ from clinml.reporting import sentences
 from clinml.reporting.chart import EVENT, MODEL
 from clinml.reporting.exhibits import comparison, explanation, performance
 from clinml.study.own_cut import METRICS
+from clinml.study.presets import PRESETS, preset_name
 from clinml.study.revision import with_candidate, with_subgroups, with_threshold
 from clinml.study.study import Study
 from clinml.ui.job import Job, host_workers
@@ -155,14 +157,16 @@ def _shortcuts(space: Workspace, study: Study) -> None:
         "Several papers let test patients shape the model. This reruns your model with each such shortcut, to "
         "show what it adds on your data."
     )
-    leaks = [finding.column for finding in study.cohort.findings if finding.code.startswith("leak")]
-    if leaks:
+    if (name := preset_name(study.recipe)) and PRESETS[name].reported:
+        say(f"This method's paper reported {PRESETS[name].reported}")
+    if leaks := [f"'{f.column}'" for f in study.cohort.findings if f.code.startswith("leak")]:
         say(
-            "Also, a paper may have used what is left out here for all but giving the outcome: "
-            f"{', '.join(map(str, leaks))}."
+            f"Left out here for nearly giving the outcome: {listing(leaks)}. A paper that used that would score higher."
         )
     table = on_request(space, "shortcuts", "Try the shortcuts", lambda p: shortcut_effects(study, host_workers(), p))
-    show(None if table is None else explanation.shortcuts(table))
+    if table is not None:
+        st.markdown(f"**{literal(explanation.shortcut_sentence(table))}**")
+        show(explanation.shortcuts(table))
 
 
 VIEWS: dict[str, Callable[[Workspace, Study], None]] = {

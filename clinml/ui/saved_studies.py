@@ -32,7 +32,7 @@ def study_card(space: Workspace, library: Library, saved: Saved) -> None:
             st.caption(
                 literal(
                     f"{results['model']['label']}, AUC {sentences.estimate(results, 'auc')}. "
-                    f"{sentences.patients(results)}"
+                    f"{sentences.patients(results)} Outcome: {results['outcome']}."
                 )
             )
         else:

@@ -15,6 +15,7 @@ from clinml.screening.patient import read_field
 from clinml.ui.text import literal
 from clinml.ui.workspace import Workspace
 
+_SYSTEMS = ["As in training", "SI", "Conventional"]
 _SLIP = ["age", SEX, *list(ANALYTES)[1:]]
 
 
@@ -40,14 +41,25 @@ def _panels(model: ScreeningModel) -> dict[str, list[int]]:
 def patient_form(space: Workspace, model: ScreeningModel) -> Form:
     """Values stay when the model changes, if its inputs are the same."""
     form, prefix = Form(), space.key("patient", hashlib.sha256(repr(model.inputs).encode()).hexdigest()[:8])
+    system = _unit_system(model)
     for panel, positions in _panels(model).items():
         with st.container(border=True):
             st.markdown(f"**{panel}**")
             with st.container(horizontal=True):
                 for position in positions:
                     with st.container(width=236, gap="xxsmall"):
-                        _field(form, model, position, f"{prefix}-{position}")
+                        _field(form, model, position, f"{prefix}-{position}", system)
     return form
+
+
+def _unit_system(model: ScreeningModel) -> str:
+    """It outlasts 'New patient', since a clinic's laboratory stays the same."""
+    if not any(each.lab and each.lab.si for each in model.inputs):
+        return _SYSTEMS[0]
+    help = "Sets the unit of every lab at once. You can still change each one."
+    return st.radio(
+        "Units on the lab slip", _SYSTEMS, horizontal=True, key="unit-system", help=help, persist_state="session"
+    )
 
 
 def _sex(form: Form, model: ScreeningModel) -> str | None:
@@ -61,7 +73,7 @@ def _category_label(each: Input, category: str) -> str:
     return category
 
 
-def _field(form: Form, model: ScreeningModel, position: int, key: str) -> None:
+def _field(form: Form, model: ScreeningModel, position: int, key: str, system: str) -> None:
     each, profile, label = model.inputs[position], model.profiles[position], literal(model.labels[position])
     if each.categories:
         form.values[each.name] = st.selectbox(
@@ -79,12 +91,15 @@ def _field(form: Form, model: ScreeningModel, position: int, key: str) -> None:
         name = label if each.lab else literal(with_unit(model.labels[position], unit))
         typed = form.values[each.name] = st.text_input(name, key=key, autocomplete="off", persist_state="session")
         if each.lab and unit:
-            units = [unit, *(other for other in each.lab.all_units if other != unit)]
+            first = (
+                unit if system == _SYSTEMS[0] or not each.lab.si else each.lab.si if system == "SI" else each.lab.unit
+            )
+            units = list(dict.fromkeys([first, *each.lab.all_units]))
             unit = form.units[each.name] = st.selectbox(
                 f"Unit of {label}",
                 units,
                 format_func=pretty,
-                key=f"{key}-unit",
+                key=f"{key}-unit-{system}",
                 label_visibility="collapsed",
                 width=130,
                 persist_state="session",

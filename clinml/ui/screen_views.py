@@ -25,8 +25,10 @@ _PREVIEW = 500
 
 def one_patient(space: Workspace, model: ScreeningModel) -> None:
     st.caption(
-        f"Enter what you have, at least {model.fewest_inputs} of {len(model.inputs)}, and leave the rest empty. "
-        "Nothing you type is stored."
+        literal(
+            f"This screens for: {model.outcome}. Enter what you have, at least {model.fewest_inputs} of "
+            f"{len(model.inputs)}, and leave the rest empty. Nothing you type is stored."
+        )
     )
     form, key = patient_form(space, model), space.key("patient", "result")
     with st.container(horizontal=True):
@@ -34,6 +36,7 @@ def one_patient(space: Workspace, model: ScreeningModel) -> None:
         st.button("New patient", on_click=space.reset, args=("patient",), help="Clears the form.")
     if key in st.session_state and st.session_state[key][:2] != (model, form):
         del st.session_state[key]
+        st.session_state.pop(space.key("patient", "reference"), None)
     if asked:
         try:
             if form.refused:
@@ -64,24 +67,34 @@ def _result(space: Workspace, screening: Screening) -> None:
         show(patient.ratios(screening))
 
 
-def _offer_printout(space: Workspace, screening: Screening) -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        reference = st.text_input(
-            "Patient reference for the printout",
-            max_chars=80,
-            key=space.key("patient", "reference"),
-            autocomplete="off",
-            placeholder="Optional",
-            help="It is printed, and not stored.",
-            width=320,
+@st.dialog("Patient reference")
+def _ask_reference(key: str) -> None:
+    """A dialog, because a field beside the download would print its old text if the click came before Enter."""
+    with st.form("reference", border=False):
+        text = st.text_input(
+            "It is printed, and not stored.", st.session_state.get(key, ""), max_chars=80, autocomplete="off"
         )
+        if st.form_submit_button("Put it on the report", type="primary"):
+            st.session_state[key] = text.strip()
+            st.rerun()
 
-        def pdf() -> bytes:
-            from clinml.reporting.pdf import patient_pdf
 
-            return patient_pdf(screening, reference)
+def _offer_printout(space: Workspace, screening: Screening) -> None:
+    """The reference belongs to this result, and goes when it does."""
+    key = space.key("patient", "reference")
+    reference = st.session_state.get(key, "")
 
+    def pdf() -> bytes:
+        from clinml.reporting.pdf import patient_pdf
+
+        return patient_pdf(screening, reference)
+
+    with st.container(horizontal=True, vertical_alignment="center"):
         download("Patient report (PDF)", "screening-result.pdf", pdf, primary=True)
+        if st.button("Change the patient reference" if reference else "Add a patient reference"):
+            _ask_reference(key)
+        if reference:
+            say(f"Printed for: {reference}")
 
 
 def _written(write: Callable[[IO[bytes]], None]) -> bytes:
@@ -109,7 +122,9 @@ def many_patients(space: Workspace, model: ScreeningModel) -> None:
     if screened is None:
         return
     answer(screened.summary)
-    show_findings([*model.evidence["findings"], *map(asdict, screened.findings)])
+    if any(finding.code in ("other-unit", "unit-doubted") for finding in screened.findings):
+        say("To give a whole column's unit, open 'Units and codes in this file', above.")
+    show_findings([*map(asdict, screened.findings), *model.evidence["findings"]])
     frame = screened.frame(slice(_PREVIEW))
     order = [frame.columns[0], "risk", "screen", "note", *frame.columns[1:-3]]
     st.dataframe(frame[order], hide_index=True, column_config={"risk": st.column_config.NumberColumn(format="percent")})

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
+from clinml.errors import count
 from clinml.progress import Progress
 from clinml.ui.job import Job
 from clinml.ui.text import literal
@@ -18,8 +19,11 @@ def watch(job: Job[Any], key: str) -> None:
     """A bar with Cancel, which draws the page again when the job ends."""
     if job.is_done():
         st.rerun()
+    stage, left = job.progress.stage, job.progress.seconds_left
+    if left and left > 45:
+        stage += f": about {count(round(left / 60), 'minute')} left"
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.progress(job.progress.share, "Stopping" if job.progress.cancel.is_set() else literal(job.progress.stage))
+        st.progress(job.progress.share, "Stopping" if job.progress.cancel.is_set() else literal(stage))
         st.button("Cancel", key=f"cancel-{key}", on_click=job.cancel)
 
 

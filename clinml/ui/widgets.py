@@ -14,6 +14,7 @@ from clinml.reporting.interactive import CONFIG, plotly_figure
 from clinml.ui.text import bullets, literal
 
 _UNBROKEN = re.compile(r"\([^() ]+ to [^() ]+\)|± [\d.]+")  # an interval stays on one line
+_MOST_WARNINGS = 5
 _TYPES = {"html": "text/html", "pdf": "application/pdf", "csv": "text/csv"}
 
 
@@ -45,9 +46,11 @@ def show(*exhibits: Exhibit | None) -> None:
 
 
 def show_findings(findings: Sequence[dict[str, Any]]) -> None:
-    """Those that limit the result in one box, and the rest folded away."""
+    """The first few that limit the result in one box, and the rest folded away."""
     limits = [finding["message"] for finding in findings if finding["limits"]]
-    notes = [finding["message"] for finding in findings if not finding["limits"]]
+    notes = limits[_MOST_WARNINGS:] + [finding["message"] for finding in findings if not finding["limits"]]
+    if limits[_MOST_WARNINGS:]:
+        limits[_MOST_WARNINGS:] = [f"And {len(limits) - _MOST_WARNINGS} more, at the top of the list below."]
     if limits:
         st.warning(bullets(limits) if limits[1:] else literal(limits[0]), icon=":material/warning:")
     if notes:

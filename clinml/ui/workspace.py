@@ -39,6 +39,8 @@ class Workspace:
         The data digest and the recipe that ``study`` came from.
     model
         A model that was opened from a file or recalibrated, in place of the study's.
+    uploads
+        The name and bytes of each file that the study's model is applied to. An uploader forgets them off its page.
     editions
         Counters in widget keys. Raising one resets its widgets.
     """
@@ -57,6 +59,7 @@ class Workspace:
     model: ScreeningModel | None = None
     problem: str | None = None
     jobs: dict[str, Job[Any]] = field(default_factory=dict)
+    uploads: dict[str, tuple[str, bytes] | None] = field(default_factory=dict)
     editions: dict[str, int] = field(default_factory=dict)
     _memos: dict[str, tuple[Any, Any]] = field(default_factory=dict)
 
@@ -121,7 +124,8 @@ class Workspace:
     def use_study(self, study: Study | None, ran: tuple[str, Recipe] | None = None) -> None:
         self.study, self.ran, self.model = study, ran, None
         self.stop_jobs()
-        self.reset("results")
+        self.uploads.clear()
+        self.reset("results", "uploads")
 
     def open_study(self, study: Study) -> None:
         """Make a saved study the current one, with its cohort and design."""

@@ -105,8 +105,8 @@ def test_a_researcher_then_a_clinician(serve, visit, home, tmp_path):
     for label, text in PATIENT.items():
         clinician.type(label, text)
     clinician.see("88 looks like µmol/L")
-    clinician.choose("Unit of Creatinine", "µmol/L")
-    clinician.choose("Unit of Glucose", "mmol/L")
+    clinician.main.get_by_text("SI", exact=True).click()
+    clinician.settle()
     clinician.field("Age").focus()
     for key in ("Tab", "Tab", "F", "ArrowDown", "Enter"):  # past the unit, to Sex, by keyboard alone
         clinician.page.keyboard.press(key, delay=200)
@@ -114,10 +114,18 @@ def test_a_researcher_then_a_clinician(serve, visit, home, tmp_path):
     clinician.main.get_by_role("button", name="Screen this patient").press("Enter")
     shown = re.search(r"risk ([\d.]+%)", clinician.answer())[1]
     clinician.see("eGFR, MDRD")
+    for button, reference in (("Add a patient reference", "MRN 123"), ("Change the patient reference", "MRN 999")):
+        clinician.click(button)
+        clinician.page.get_by_role("dialog").get_by_role("textbox").fill(reference)
+        clinician.click("Put it on the report")
+        clinician.see(f"Printed for: {reference}")
     printed = pdf_text(clinician.download("Patient report", tmp_path / "patient.pdf"))
     assert all(words in printed for words in (shown, "88 µmol/L", "Female", "HDL cholesterol", "threshold of 20.0%"))
+    assert "MRN 999" in printed
     clinician.type("Age", "60")
     expect(clinician.main.locator(".answer")).to_have_count(0)
+    clinician.click("Screen this patient")
+    clinician.see("Add a patient reference")
     clinician.click("New patient")
     expect(clinician.field("Creatinine")).to_have_value("")
 
@@ -126,6 +134,8 @@ def test_a_researcher_then_a_clinician(serve, visit, home, tmp_path):
     )
     clinician.view("Many patients")
     clinician.upload(tmp_path / "one.csv", "Upload a table")
+    for view in ("One patient", "Many patients"):
+        clinician.view(view)
     batch = pd.read_csv(clinician.download("Results (CSV)", tmp_path / "batch.csv"))["risk"][0]
     succeed("screen", model, tmp_path / "one.csv", "--out", tmp_path / "cli.csv")
     assert batch == pytest.approx(pd.read_csv(tmp_path / "cli.csv")["risk"][0], rel=1e-12)
@@ -165,7 +175,7 @@ def test_a_sceptic(serve, visit, home, tmp_path):
     user.view("Lower than the paper?")
     user.see("CDR")
     user.click("Try the shortcuts")
-    user.see("Splitting visits at random")
+    user.see("adds most here")
     effects = only_study(home).kept_table("shortcuts").iloc[-1]
     assert effects["inflated"] > effects["honest"] + 0.03
 

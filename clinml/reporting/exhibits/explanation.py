@@ -136,6 +136,17 @@ def smallest_panel(table: pd.DataFrame) -> Exhibit:
     return Exhibit("smallest-panel", "Smallest panel", HOW_TO_READ["smallest_panel"], shown, chart, printed=False)
 
 
+def shortcut_sentence(table: pd.DataFrame) -> str:
+    gains = (table["inflated"] - table["honest"]).fillna(0)
+    if gains.max() < 0.01:
+        return "None of these shortcuts would raise the AUC by 0.01 on your data."
+    largest = table.loc[gains.idxmax()]
+    return (
+        f"The shortcut that adds most here: {largest['shortcut']}. It would raise the AUC from {largest['honest']:.2f} "
+        f"to {largest['inflated']:.2f}, with no gain for a new patient."
+    )
+
+
 def shortcuts(table: pd.DataFrame) -> Exhibit:
     rows = [(name, Number(honest), Number(inflated)) for name, honest, inflated in table.itertuples(index=False)]
     layers: list[Layer] = [
@@ -144,7 +155,9 @@ def shortcuts(table: pd.DataFrame) -> Exhibit:
     ]
     reading = (
         "A diagnostic only: the figures with a shortcut would not hold for a new patient. Different patients give "
-        "different figures too, and that may be most of the gap. This does not show what happened in any paper."
+        "different figures too, and that may be most of the gap. This does not show what happened in any paper. "
+        "Each AUC is a mean over the splits, and a resampling row resamples in both columns, so the honest figures can "
+        "differ a little from the headline AUC."
     )
     chart = Chart(
         Axis("AUC", (min(0.45, table["honest"].min() - 0.02), 1.01)), Axis(names=table["shortcut"].tolist()), layers

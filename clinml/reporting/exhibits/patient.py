@@ -3,7 +3,7 @@
 import numpy as np
 
 from clinml.clinical.ratios import RATIOS
-from clinml.clinical.units import with_unit
+from clinml.clinical.units import pretty, with_unit
 from clinml.data.inputs import Input, plain_number
 from clinml.errors import listing
 from clinml.reporting import sentences
@@ -25,8 +25,7 @@ def meaning(screening: Screening) -> str:
     return (
         f"This is the risk of the outcome ({model.outcome}). It is {'at or above' if screening.positive else 'below'} "
         f"the threshold of {risk_text(model.threshold)}{picked}. Of {band['patients']:,} held-out patients "
-        "with a similar "
-        f"risk ({band['start']:.0%} to {band['end']:.0%}), {band['events']:,} had the outcome: about "
+        f"with a similar risk ({band['start']:.0%} to {band['end']:.0%}), {band['events']:,} had the outcome: about "
         f"{round(100 * band['events'] / band['patients'])} in 100."
     )
 
@@ -36,6 +35,11 @@ def cautions(screening: Screening) -> list[str]:
     model = screening.model
     grave = ("no-better-than-chance", "synthetic-data", "kept", "miscalibrated")
     messages = [finding["message"] for finding in model.evidence["findings"] if finding["code"] in grave]
+    for at, other in screening.doubted_units.items():
+        messages.append(
+            f"Check the unit of {model.labels[at]} {screening.typed[at]}. SI and conventional units are mixed here, "
+            f"and this value could be in {pretty(other)}."
+        )
     if outside := [f"{model.labels[at]} {screening.typed[at]}" for at in screening.outside_training]:
         messages.append(
             f"Outside the range of the training patients, so check the value and its unit: {listing(outside, 4)}."
