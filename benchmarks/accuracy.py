@@ -2,10 +2,19 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from benchmarks.common import CLINML, SHARED, measure, scratch, tool
+
+
+def half_empty(split: Path) -> float:
+    """The mean risk when each cell of the test file is emptied with a chance of one half."""
+    cells = pd.read_csv(split / "test.csv", dtype=str)
+    cells.mask(np.random.default_rng(0).random(cells.shape) < 0.5).to_csv(split / "half.csv", index=False)
+    measure(CLINML, "screen", "study", "half.csv", "--out", "half-screened.csv", cwd=split)
+    return float(pd.read_csv(split / "half-screened.csv")["risk"].mean())
 
 
 def score(split: Path) -> dict[str, object]:
@@ -15,6 +24,7 @@ def score(split: Path) -> dict[str, object]:
     screened, (table, seed) = pd.read_csv(split / "screened.csv"), split.name.rsplit("-", 1)
     y, risk = screened["y"], screened["risk"].fillna(pd.read_csv(split / "train.csv")["y"].mean())
     figures = {"auc": roc_auc_score(y, risk), "brier": brier_score_loss(y, risk)}
+    figures |= {"events": y.mean(), "mean risk": risk.mean(), "half empty": half_empty(split)}
     return {"table": table, "seed": int(seed), "tool": "clinml", **figures, "unscored": screened["risk"].isna().sum()}
 
 
@@ -29,6 +39,7 @@ def main() -> None:
         if metric == "auc":
             table["lead"] = table["clinml"] - table.drop(columns=["clinml", "blend"]).max(axis=1)
         print(f"\n{metric}\n{table.round(4).to_string()}")
+    print(f"\n{ours.groupby('table')[['events', 'mean risk', 'half empty']].mean().round(3).to_string()}")
     print(f"\nRows not scored: {ours['unscored'].sum()}")
 
 

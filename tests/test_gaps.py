@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 
 import clinml
-from clinml.methods.gaps import flagged_panels, mid_median, trust
+from clinml.methods.allowance import Allowance
+from clinml.methods.gaps import flagged_panels, trust
 from tests.support import cohort_of, quick, run, simulated
 
 ROWS = 800
@@ -57,11 +59,23 @@ def test_a_rare_gap_counts_in_part():
     assert [trust(np.arange(100) < gaps) for gaps in (3, 10, 60)] == pytest.approx([0.3, 1, 1])
 
 
-@given(st.lists(st.integers(-999, 999), min_size=1, unique=True))
-def test_without_ties_the_mid_median_is_the_median(values):
-    assert mid_median(np.array(values, float)) == pytest.approx(np.median(values))
+def test_a_half_empty_form_keeps_the_mean_risk():
+    """With the median in place of the two inputs that matter, the mean risk would fall from 0.15 to about 0.05."""
+    frame = simulated(1500, 5, events=0.15, signal=1.3)
+    assert abs(shift(trained(frame), frame, ["x0", "x1"])) < 0.03
 
 
-def test_the_mid_median_of_a_score():
-    """The zeros are centred on rank 3 and the ones on rank 7, so rank 5 is halfway."""
-    assert mid_median(np.array([0.0] * 6 + [1, 1, 2, 3])) == 0.5
+@given(st.integers(0, 10**6))
+def test_the_allowance_gives_the_mean_over_what_is_hidden(seed):
+    """The score is −2 + a + 2b, with gaps taken as 0. The truth comes from averaging over every row's b."""
+    X = np.random.default_rng(seed).normal([0, 0.5], 1, (2_000, 2))
+    allowance = Allowance.fit(lambda rows: -2 + np.nan_to_num(rows) @ [1, 2], X, seed)
+    scores = allowance.apply(np.array([-2.0, -2.0]), np.array([[0, 1], [0, 0]]))
+    assert expit(scores[0]) == pytest.approx(expit(-2 + 2 * X[:, 1]).mean(), abs=0.05)
+    assert scores[1] == -2
+
+
+def test_held_out_rows_with_gaps_get_the_risk_that_screening_gives():
+    study = trained(FRAME.assign(x0=FRAME["x0"].mask(CHANCE < 0.05), x1=FRAME["x1"].mask(CHANCE > 0.7)))
+    risks = clinml.screening_model(study).risks(study.cohort.matrix[study.tested["position"]])
+    np.testing.assert_allclose(risks, study.held_out_risks(study.chosen), rtol=1e-9)

@@ -20,13 +20,6 @@ TELLTALE = (
 )
 
 
-def mid_median(values: Floats) -> float:
-    """The median, interpolated between tied values. For a score that is 0 in most patients, the plain median is the
-    healthiest value there is, and would understate the risk of everyone who lacks the score."""
-    distinct, counts = np.unique(values, return_counts=True)
-    return float(np.interp(len(values) / 2, np.cumsum(counts) - counts / 2, distinct))
-
-
 def lacks_all(missing: Bools, panel: list[int]) -> Bools:
     return np.asarray(missing[:, panel].all(axis=1))
 

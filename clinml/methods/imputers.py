@@ -12,11 +12,7 @@ MOST_DONORS = 20_000
 @IMPUTERS.add("Median, with missing-value flags")
 def median_flags(setting: Setting) -> Any:
     """The training median, and a flag that tells the model when an often-skipped test was not done."""
-    from sklearn.impute import SimpleImputer
-
-    from clinml.methods.gaps import mid_median
-
-    return SimpleImputer(strategy=mid_median)
+    return median(setting)
 
 
 @IMPUTERS.add("Nearest neighbours", holds_rows=True, seconds=0.3)

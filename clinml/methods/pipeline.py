@@ -1,6 +1,6 @@
 """A fitted model, from a patient's inputs to a score, and the map from that score to a risk."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 
 from clinml.arrays import Floats, Ints
 from clinml.logistic import fit_logistic
+from clinml.methods.allowance import Allowance
 from clinml.methods.preparation import Encoder, Feature, Filler
 
 _MARGIN = 0.002  # keeps a unanimous vote from becoming infinite log-odds
@@ -43,6 +44,7 @@ class Pipeline:
     encoder: Encoder
     reducer: Any
     classifier: Any
+    allowance: Allowance | None = None
 
     @property
     def features(self) -> list[Feature]:
@@ -55,7 +57,16 @@ class Pipeline:
     def scores(self, X: Floats) -> Floats:
         step = max(100, min(_BLOCK, 2_000_000 // X.shape[1]))
         blocks = (X[start : start + step] for start in range(0, len(X), step))
-        return np.concatenate([[], *(classifier_scores(self.classifier, self.transform(block)) for block in blocks)])
+        scores = np.concatenate([[], *(classifier_scores(self.classifier, self.transform(block)) for block in blocks)])
+        return self.allowing_for_gaps(scores, X)
+
+    def allowing_for_gaps(self, scores: Floats, X: Floats) -> Floats:
+        return self.allowance.apply(scores, self.encoder.unknown(X)) if self.allowance else scores
+
+    def with_allowance(self, X: Floats, seed: int) -> "Pipeline":
+        """Learn it from training rows, with the flags off: it is for the values that gaps hide, not for their cause."""
+        flagless = replace(self, encoder=replace(self.encoder, trusts=[0.0] * len(self.encoder.trusts)))
+        return replace(self, allowance=Allowance.fit(flagless.scores, X, seed))
 
 
 @dataclass(frozen=True)

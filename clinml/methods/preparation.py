@@ -140,6 +140,14 @@ class Encoder:
         features = np.column_stack([numbers.round(9), *dummies, *flags])
         return features if features.shape[1] else np.zeros((len(X), 1))
 
+    def unknown(self, X: Floats) -> Floats:
+        """1 for each gap; less where a flag stands for it, since the model has learned those patients' mean risk."""
+        missing = np.isnan(X)
+        unknown = missing.astype(float)
+        for panel, weight in zip(self.flagged, self.trusts, strict=True):
+            unknown[np.ix_(np.flatnonzero(lacks_all(missing, panel)), panel)] = 1 - weight
+        return unknown
+
     @property
     def features(self) -> list[Feature]:
         names = display_names(self.inputs)

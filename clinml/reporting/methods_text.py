@@ -51,7 +51,11 @@ def method_parts(study: Study) -> dict[str, str]:
             f"The model used {count(len(study.cohort.inputs), 'input')}.",
             ratios and f"Ratios were derived from them after imputation: {'; '.join(ratios)}.",
         ),
-        "missing": f"The imputation method, fitted within each training set, was {_method(candidate, 'imputer')}.",
+        "missing": _joined(
+            f"The imputation method, fitted within each training set, was {_method(candidate, 'imputer')}.",
+            study.pipeline.allowance
+            and "Risks were averaged over the unknown values by a probit approximation, learned from training rows.",
+        ),
         "model": _joined(
             "Numbers were standardised, and categories were coded as indicators.",
             candidate.reducer.name != "none" and f"Features were reduced by {_method(candidate, 'reducer')}.",

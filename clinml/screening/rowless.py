@@ -3,7 +3,7 @@
 from clinml.study.recipe import Recipe
 from clinml.study.study import Study
 
-_STAND_INS = {"imputer": "median", "reducer": "none", "classifier": "blend"}
+_STAND_INS = {"imputer": "median_flags", "reducer": "none", "classifier": "blend"}
 
 
 def rowless_recipe(study: Study) -> Recipe:

@@ -16,9 +16,9 @@ MAX_UNZIPPED = 2 * 2**30
 ALLOWED = frozenset(
     {
         "clinml.data.inputs.Input",
+        "clinml.methods.allowance.Allowance",
         "clinml.methods.battery.FeatureBattery",
         "clinml.methods.blend.Blend",
-        "clinml.methods.gaps.mid_median",
         "clinml.methods.neighbours.NeighbourImputer",
         "clinml.methods.pair_ensemble.FeaturePairEnsemble",
         "clinml.methods.pipeline.Pipeline",

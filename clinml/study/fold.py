@@ -171,7 +171,15 @@ class Fold:
     def pipeline(self, candidate: Candidate, classified: Stage | None = None) -> Pipeline:
         classifier = (classified or self.classified(candidate)).fitted
         steps = (self.filled(candidate), self.encoded(candidate), self.reduced(candidate))
-        return Pipeline(steps[0].fitted, steps[1].fitted, steps[2].fitted, classifier)
+        pipeline = Pipeline(steps[0].fitted, steps[1].fitted, steps[2].fitted, classifier)
+        if candidate.imputer.name != WITH_FLAGS or not hasattr(classifier, "predict_proba"):
+            return pipeline
+        return pipeline.with_allowance(self._raw(candidate)[1], self.seed)
+
+    def test_scores(self, candidate: Candidate, classified: Stage) -> Floats:
+        """What the pipeline would give the held-out rows, from the features that the candidates share."""
+        scores, test = stage_scores(classified, classified.test), self._raw(candidate)[2]
+        return self.pipeline(candidate, classified).allowing_for_gaps(scores, test) if np.isnan(test).any() else scores
 
 
 def steps_of(candidate: Candidate) -> tuple[Any, ...]:

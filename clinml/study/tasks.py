@@ -63,7 +63,7 @@ def run_task(fold: Fold, task: Task) -> dict[Candidate, Fit]:
                 stage = fold.classified(candidate)
                 rows = sample_rows(fold.y, TRAINING_ROWS_SCORED, fold.seed)
                 fits[candidate] = Fit(
-                    stage_scores(stage, stage.test),
+                    fold.test_scores(candidate, stage),
                     stage.notes,
                     training=(fold.y[rows], stage_scores(stage, stage.real[rows])) if task.score_training else None,
                     pipeline=fold.pipeline(candidate, stage) if candidate == task.keep else None,

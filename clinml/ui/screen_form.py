@@ -62,6 +62,12 @@ def _unit_system(model: ScreeningModel) -> str:
     )
 
 
+def _short_names(units: list[str]) -> dict[str, str]:
+    """A picker is narrow, so a remark in brackets stays only where it tells two units apart."""
+    bare = [unit.split(" (")[0] for unit in units]
+    return {unit: pretty(short if bare.count(short) == 1 else unit) for unit, short in zip(units, bare, strict=True)}
+
+
 def _sex(form: Form, model: ScreeningModel) -> str | None:
     known = ((each, form.values.get(each.name)) for each in model.inputs if each.female)
     return next(("female" if value == each.female else "male" for each, value in known if value), None)
@@ -98,7 +104,7 @@ def _field(form: Form, model: ScreeningModel, position: int, key: str, system: s
             unit = form.units[each.name] = st.selectbox(
                 f"Unit of {label}",
                 units,
-                format_func=pretty,
+                format_func=_short_names(units).__getitem__,
                 key=f"{key}-unit-{system}",
                 label_visibility="collapsed",
                 width=130,
