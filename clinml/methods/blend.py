@@ -4,9 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit, logit
+from scipy.stats import yeojohnson, yeojohnson_llf
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier, RandomForestClassifier
-from sklearn.preprocessing import PowerTransformer
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -15,6 +15,7 @@ from clinml.arrays import Floats, Ints
 from clinml.logistic import fit_logistic
 from clinml.methods.penalised import fit_lasso, fit_ridge
 
+_POWERS = np.linspace(-3, 5, 33)
 _BENDS = (-1, 0, 1)  # in standard deviations
 _FEWEST_TO_BOOST = 500
 _PATIENT_FOLDS = 5
@@ -53,8 +54,9 @@ class Blend(ClassifierMixin, BaseEstimator):
         numbers = sample[:, self.numeric_]
         self.bounds_ = np.percentile(numbers, [1, 99], axis=0).reshape(2, -1)
         bounded = np.clip(numbers, *self.bounds_)
-        self.moments_ = np.array([bounded.mean(axis=0), np.where(np.ptp(bounded, axis=0) > 0, bounded.std(axis=0), 1)])
-        self.power_ = PowerTransformer().fit(self._standard(numbers)) if numbers.size else None
+        self.moments_ = _moments(bounded)
+        self.powers_ = _best_powers(self._standard(numbers))
+        self.powered_moments_ = _moments(self._powered(numbers))
 
         smooth = self._smooth(X)
         ridge, left_out = fit_ridge(smooth, y, seed, folds)
@@ -73,12 +75,16 @@ class Blend(ClassifierMixin, BaseEstimator):
     def _standard(self, numbers: Floats) -> Floats:
         return np.clip((numbers - self.moments_[0]) / self.moments_[1], -1e3, 1e3)
 
+    def _powered(self, numbers: Floats) -> Floats:
+        powered = self._standard(numbers)
+        for power in np.unique(self.powers_):
+            powered[:, self.powers_ == power] = yeojohnson(powered[:, self.powers_ == power], power)
+        return powered
+
     def _smooth(self, X: Floats) -> Floats:
         """The features with their skew taken out, so that no extreme value carries a prediction."""
-        numbers = X[:, self.numeric_]
-        if self.power_ is not None:
-            numbers = np.clip(self.power_.transform(self._standard(numbers)), -4, 4)
-        return np.hstack([numbers, X[:, ~self.numeric_]])
+        numbers = (self._powered(X[:, self.numeric_]) - self.powered_moments_[0]) / self.powered_moments_[1]
+        return np.hstack([np.clip(numbers, -4, 4), X[:, ~self.numeric_]])
 
     def _terms(self, X: Floats) -> Floats:
         numbers = self._standard(np.clip(X[:, self.numeric_], *self.bounds_))
@@ -115,6 +121,17 @@ class Blend(ClassifierMixin, BaseEstimator):
         return tags
 
 
+def _moments(numbers: Floats) -> Floats:
+    return np.array([numbers.mean(axis=0), np.where(np.ptp(numbers, axis=0) > 0, numbers.std(axis=0), 1)])
+
+
+def _best_powers(numbers: Floats) -> Floats:
+    """Each column's Yeo-Johnson power. A grid over all columns at once takes a fifth of the time of optimising each."""
+    if not numbers.size:
+        return np.zeros(0)
+    return _POWERS[np.argmax([yeojohnson_llf(power, numbers) for power in _POWERS], axis=0)]
+
+
 def _odds(probabilities: Floats) -> Floats:
     return logit(0.005 + 0.99 * probabilities[:, 1])
 
@@ -131,13 +148,14 @@ def _by_patient(groups: Any, seed: int) -> tuple[float, Ints | None]:
 
 
 def _forests(rows: int, visits: float, seed: int) -> list[Any]:
-    """Each tree draws about as many rows as there are patients, so that no patient's visits fill a leaf."""
+    """Each tree draws at most as many rows as there are patients, so that no patient's visits fill a leaf."""
     patients = max(2, round(rows / visits))
-    trees = int(np.clip(300_000 // patients, 60, 200))  # the more patients, the steadier each tree
+    trees = int(np.clip(120_000 // patients, 60, 200))  # the more patients, the steadier each tree
+    drawn = min(patients, int(np.clip(patients // 2, 800, 2_000)))  # searching for the best cut is the slow part
     both = {"n_estimators": trees, "bootstrap": True, "oob_score": True, "random_state": seed}
     return [
         ExtraTreesClassifier(max_features=0.4, min_samples_leaf=3, max_samples=min(patients, 20_000), **both),
-        RandomForestClassifier(criterion="entropy", min_samples_leaf=4, max_samples=min(patients, 2_000), **both),
+        RandomForestClassifier(criterion="entropy", min_samples_leaf=4, max_samples=drawn, **both),
     ]
 
 

@@ -145,7 +145,7 @@ class Encoder:
         missing = np.isnan(X)
         unknown = missing.astype(float)
         for panel, weight in zip(self.flagged, self.trusts, strict=True):
-            unknown[np.ix_(np.flatnonzero(lacks_all(missing, panel)), panel)] = 1 - weight
+            unknown[np.ix_(np.flatnonzero(lacks_all(missing, panel)), np.array(panel))] = 1 - weight
         return unknown
 
     @property

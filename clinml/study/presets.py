@@ -24,7 +24,7 @@ PRESETS = {
         "Automatic",
         "Recommended. Averages up to six different models, with every clinical ratio that your labs allow. It uses no "
         "resampling, and the fitted model holds no patient's row.",
-        Recipe(name=DEFAULT),
+        Recipe(name=DEFAULT, validation={"folds": 4}),  # with one candidate, they only calibrate and set the threshold
     )
 }
 
