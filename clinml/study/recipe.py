@@ -96,7 +96,7 @@ class Axes(_Section):
 
 
 class Recipe(Axes):
-    """The default steps are the ``auto`` preset's. Each axis takes one name or a list, and lists multiply into candidates.
+    """The default steps are ``auto``'s. Each axis takes one name or a list, and lists multiply into candidates.
 
     ``parameters`` and ``grids`` go by axis, then method. ``pick`` names a candidate to use in place of the winner.
     ``subgroups`` names columns to report performance by, beside sex and age.
