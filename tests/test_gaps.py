@@ -9,7 +9,7 @@ from scipy.special import expit
 import clinml
 from clinml.methods.allowance import Allowance
 from clinml.methods.gaps import flagged_panels, trust
-from tests.support import cohort_of, quick, run, simulated
+from tests.support import cohort_of, in_si, patients, quick, run, simulated
 
 ROWS = 800
 FRAME = simulated(ROWS, 5)  # x2 to x4 are noise
@@ -79,3 +79,9 @@ def test_held_out_rows_with_gaps_get_the_risk_that_screening_gives():
     study = trained(FRAME.assign(x0=FRAME["x0"].mask(CHANCE < 0.05), x1=FRAME["x1"].mask(CHANCE > 0.7)))
     risks = clinml.screening_model(study).risks(study.cohort.matrix[study.tested["position"]])
     np.testing.assert_allclose(risks, study.held_out_risks(study.chosen), rtol=1e-9)
+
+
+def test_si_and_conventional_files_give_the_default_model_the_same_risks():
+    recipe = clinml.preset().changed(validation=quick().validation)
+    first, second = (run(cohort_of(frame, "dementia"), recipe) for frame in (patients(300), in_si(patients(300))))
+    np.testing.assert_allclose(first.held_out_risks(first.chosen), second.held_out_risks(second.chosen), atol=0.02)

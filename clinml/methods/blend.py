@@ -126,7 +126,7 @@ def _moments(numbers: Floats) -> Floats:
 
 
 def _best_powers(numbers: Floats) -> Floats:
-    """Each column's Yeo-Johnson power. A grid over all columns at once takes a fifth of the time of optimising each."""
+    """Each column's Yeo-Johnson power. A grid over all columns at once is far quicker than optimising each."""
     if not numbers.size:
         return np.zeros(0)
     return _POWERS[np.argmax([yeojohnson_llf(power, numbers) for power in _POWERS], axis=0)]
@@ -137,14 +137,14 @@ def _odds(probabilities: Floats) -> Floats:
 
 
 def _by_patient(groups: Any, seed: int) -> tuple[float, Ints | None]:
-    """How many rows the average row's patient has; and folds of whole patients, unless hardly any repeat."""
+    """How many rows the average patient has; and folds of whole patients, unless hardly any repeat."""
     if groups is None:
         return 1.0, None
-    _, patient, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    visits = float(sizes[patient].mean())
-    if visits < 1.2 or len(sizes) < _PATIENT_FOLDS:
+    patients, patient = np.unique(groups, return_inverse=True)
+    visits = len(patient) / len(patients)
+    if visits < 1.1 or len(patients) < _PATIENT_FOLDS:
         return 1.0, None
-    return visits, np.random.default_rng(seed).permutation(len(sizes))[patient] % _PATIENT_FOLDS
+    return visits, np.random.default_rng(seed).permutation(len(patients))[patient] % _PATIENT_FOLDS
 
 
 def _forests(rows: int, visits: float, seed: int) -> list[Any]:

@@ -117,7 +117,8 @@ _published(
         },
     ],
     compared="Compares a balanced random forest, SMOTE-ENN, SMOTE-Tomek, and seven classifiers without resampling.",
-    paper="Younseo Jang's feature-based ensemble with SMOTE and random undersampling",
+    paper="Feature-based ensemble modeling for addressing diabetes data imbalance using the SMOTE, RUS, and random "
+    "forest methods: a prediction study",
     reported="AUC 0.923 and accuracy 0.876 on one split of scikit-learn's diabetes table, which is a sample here.",
     departures="The steps are the paper's. One split of 89 patients varies a lot with the seed, so expect another "
     "figure. The paper's RNN, LSTM and wide-and-deep baselines are absent.",
