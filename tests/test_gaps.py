@@ -84,4 +84,4 @@ def test_held_out_rows_with_gaps_get_the_risk_that_screening_gives():
 def test_si_and_conventional_files_give_the_default_model_the_same_risks():
     recipe = clinml.preset().changed(validation=quick().validation)
     first, second = (run(cohort_of(frame, "dementia"), recipe) for frame in (patients(300), in_si(patients(300))))
-    np.testing.assert_allclose(first.held_out_risks(first.chosen), second.held_out_risks(second.chosen), atol=0.02)
+    np.testing.assert_allclose(first.held_out_risks(first.chosen), second.held_out_risks(second.chosen), atol=1e-6)

@@ -107,6 +107,10 @@ class Visit:
         expect(self.main.locator(".answer")).to_be_visible()
         return self.main.locator(".answer").inner_text()
 
+    def see_answer(self, words):
+        expect(self.main.locator(".answer")).to_contain_text(words)
+        self.settle()
+
     def go(self, title):
         self.page.get_by_test_id("stSidebarNav").get_by_role("link", name=title, exact=True).click()
         expect(self.main.locator("h1")).to_have_text(title)

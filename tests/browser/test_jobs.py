@@ -42,7 +42,7 @@ def test_a_researcher_then_a_clinician(serve, visit, home, tmp_path):
     else:
         user.upload(SAMPLE)
         user.choose("Outcome column", "dementia")
-    assert "20 inputs" in user.answer()
+    user.see_answer("20 inputs")
     user.go("Explore")
     for view, words in (("Missing values", "Share missing"), ("Distributions", "Age, years"), ("Correlations", "Rank")):
         user.view(view)
@@ -50,7 +50,7 @@ def test_a_researcher_then_a_clinician(serve, visit, home, tmp_path):
 
     user.go("Design")
     user.choose("Method", "Extra Trees for dementia, with its comparison")
-    assert "72 candidates" in user.answer()
+    user.see_answer("72 candidates")
     user.unfold("Steps")
     user.click("Drop the comparison")
     user.choose("Balance the classes with", "None")

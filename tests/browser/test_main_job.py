@@ -7,7 +7,7 @@ def test_the_main_job(serve, visit, tmp_path):
     user = visit(serve())
     user.choose("Or pick a sample", "Diabetes progression")
     user.click("Use this sample")
-    assert "442 rows, 111 with the outcome" in user.answer()
+    user.see_answer("442 rows, 111 with the outcome")
     user.go("Explore")
     user.go("Design")
     user.choose("Method", "Extra Trees for dementia")
@@ -24,7 +24,7 @@ def test_the_main_job(serve, visit, tmp_path):
     for label, text in {"Age": "59", "bmi": "36", "bp": "112", "s5": "5.4"}.items():
         user.type(label, text)
     user.click("Screen this patient")
-    assert user.answer().startswith("Screen positive")
+    user.see_answer("Screen positive")
     user.go("Report")
     first_page = pypdf.PdfReader(user.download("Report (PDF)", tmp_path / "report.pdf")).pages[0].extract_text()
     assert headline in " ".join(first_page.split())

@@ -57,7 +57,7 @@ def test_it_listens_on_loopback_and_hostile_text_stays_text(serve, visit, home, 
     (tmp_path / "empty.csv").touch()
     user.upload(tmp_path / "empty.csv")
     user.see("empty.csv is empty")
-    assert "Ready: 150 rows" in user.answer()
+    user.see_answer("Ready: 150 rows")
 
 
 @pytest.fixture
@@ -118,6 +118,6 @@ def test_each_signed_in_user_has_a_private_folder(serve, visit, provider, home, 
     for subject, answer in (("user-b", "Nothing is saved"), ("../user-a", "You have 1")):
         user = sign_in(subject)
         user.go("Saved studies")
-        assert answer in user.answer()
+        user.see_answer(answer)
         assert "host's own" not in user.text()
     assert len(list(home.glob("users/*/*/study.json"))) == 1
