@@ -104,3 +104,13 @@ def test_each_proposed_model_screens_from_the_form(app, cohort, home, name):
     widget(app.button, "Screen this patient").click().run()
     risk = risk_text(clinml.screen_patient(model, typed).risk)
     assert any(f"risk {risk}" in element.proto.body for element in well(app).get("html"))
+
+
+def test_the_unit_switch_leaves_a_weight_in_pounds(app, study, home):
+    Library(home).add(replace(study))
+    widget(go(app, "studies").button, "Open").click().run()
+    widget(go(app, "screen").selectbox, "Unit of Weight").set_value("lb").run()
+    for system, creatinine in (("SI", "umol/L"), ("Conventional", "mg/dL")):
+        widget(app.radio, "Units on the lab slip").set_value(system).run()
+        units = [widget(well(app).selectbox, f"Unit of {name}").value for name in ("Weight", "Creatinine")]
+        assert units == ["lb", creatinine]

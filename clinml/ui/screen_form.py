@@ -105,7 +105,7 @@ def _field(form: Form, model: ScreeningModel, position: int, key: str, system: s
                 f"Unit of {label}",
                 units,
                 format_func=_short_names(units).__getitem__,
-                key=f"{key}-unit-{system}",
+                key=f"{key}-unit-{system}" if each.lab.si else f"{key}-unit",  # the switch must not turn lb into kg
                 label_visibility="collapsed",
                 width=130,
                 persist_state="session",
