@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from clinml.data.unknown import is_unknown
+
 MISSING = re.compile(
     r"|n/?a|n\.a\.?|nan|<na>|nat|null|\\n|\?+|\.+|[-–—]+|#n/a|#nv|#[^\s#]+[!?]|err:\d+|#{3,}", re.IGNORECASE
 )
@@ -11,6 +13,7 @@ _YES_NO = {
     **dict.fromkeys(["yes", "y", "true", "t", "ja", "oui", "si", "sí", "sim", "tak", "wahr", "vrai"], "Yes"),
     **dict.fromkeys(["no", "n", "false", "f", "nein", "non", "não", "nie", "falsch", "faux"], "No"),
 }
+_ANSWERS = {**_YES_NO, "1": "Yes", "0": "No"}
 _SEXES = {
     **dict.fromkeys(["female", "f", "woman", "women", "w", "fem", "weiblich", "femme", "mujer", "女", "หญิง"], "Female"),
     **dict.fromkeys(["male", "m", "man", "men", "männlich", "homme", "hombre", "男", "ชาย"], "Male"),
@@ -30,10 +33,10 @@ def unify(labels: Iterable[str], is_sex: bool = False) -> dict[str, str]:
     standard: dict[str, str] = {}
     if is_sex or (distinct <= _SEXES.keys() and {_SEXES[key] for key in distinct} == {"Female", "Male"}):
         standard = {} if {"h", "m"} <= distinct else dict(_SEXES)  # beside H (hombre), M is mujer: the user is asked
-    elif distinct <= _YES_NO.keys() | {"unknown"}:
+    elif all(key in _YES_NO or is_unknown(key) for key in distinct):
         standard = dict(_YES_NO)
-    elif distinct <= _YES_NO.keys() | {"0", "1"} and not distinct <= {"0", "1"}:
-        standard = {**_YES_NO, "1": "Yes", "0": "No"}
+    elif distinct & _YES_NO.keys() and all(key in _ANSWERS or is_unknown(key) for key in distinct):
+        standard = dict(_ANSWERS)
     return {label: standard.setdefault(key, key if _is_code(key) else label) for label, key in keys.items()}
 
 
@@ -51,9 +54,11 @@ def find_label(text: str, known: Iterable[str], is_sex: bool = False) -> str | N
         return by_key[_SEXES[key].casefold()]
     if is_sex:
         return None
-    answer = {**_YES_NO, "1": "Yes", "0": "No"}.get(key, "")
-    if set(by_key) == {"0", "1"} and answer:
-        return by_key["1" if answer == "Yes" else "0"]
+    answer = _ANSWERS.get(key, "")
+    if answer and all(each in _ANSWERS or is_unknown(each) for each in by_key):
+        answers = {_ANSWERS[each]: label for each, label in by_key.items() if each in _ANSWERS}
+        if answers.keys() == {"Yes", "No"}:
+            return answers[answer]
     return by_key.get(answer.casefold())
 
 

@@ -5,57 +5,139 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clinml.arrays import Floats
+from clinml.arrays import Bools, Floats
 from clinml.clinical.recognition import squash
+from clinml.data.cut_off import Comparison, read_cut_off, with_stated_cut_off
 from clinml.data.labels import find_label, label_key
 from clinml.data.numbers import read_cell
 from clinml.data.roles import Roles
 from clinml.data.table import Column
-from clinml.errors import DataError, listing
+from clinml.data.unknown import codes_apart, has_two_meanings, is_unknown, may_be_unknown
+from clinml.errors import DataError, count, listing
+from clinml.findings import Finding
+
+__all__ = [
+    "Outcome",
+    "define_outcome",
+    "doubtful_labels",
+    "dropped_rows",
+    "holds_numbers",
+    "outcome_labels",
+    "plain_event",
+    "unknown_labels",
+    "with_stated_cut_off",
+]
 
 _EVENT = set("yes positive pos present case event dead died death deceased impaired demented dementia abnormal".split())
 _EVENT |= {"malignant", "disease", "diseased", "sick"}
 _NO_EVENT = set("no negative neg absent control controls healthy normal alive survived survivor benign none".split())
-_UNSURE = set("unknown nottested untested notdone pending missing indeterminate unclear other".split())
+_NEGATION = re.compile(r"(?:not?|nicht|keine?|sin|sans)\s", re.IGNORECASE)
+_STRAY_SHARE = 0.05  # more words than this among numbers are categories, not slips of the pen
+_NEAR_CUT_OFF = 5  # -1 is an answer where the event is 'below 0', but -4 is none where it is 'below 24'
+_FEWEST_ROWS_TO_QUOTE = 5  # a rarer label may be a note about one patient, and findings reach reports
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """The definition of the event: by labels, or as a value strictly above or below a cut-off."""
+    """The definition of the event: by labels, or by a cut-off, which is itself an event if ``inclusive``."""
 
     column: str
     positive: tuple[str, ...] = ()
     negative: tuple[str, ...] = ()
     above: float | None = None
     below: float | None = None
+    inclusive: bool = False
 
     def __str__(self) -> str:
         if self.above is not None:
-            return f"{self.column} above {self.above:g}"
+            return f"{self.column} {Comparison('above', self.inclusive)} {self.above:.10g}"
         if self.below is not None:
-            return f"{self.column} below {self.below:g}"
+            return f"{self.column} {Comparison('below', self.inclusive)} {self.below:.10g}"
         if self.positive in (("1",), ("Yes",)) and self.negative in (("0",), ("No",)):
             return self.column
         return f"{self.column}: {' or '.join(self.positive)}"
 
     def events(self, column: Column) -> Floats:
-        """1 or 0 for each row; NaN where the outcome is missing, or its label is left out."""
+        """1 or 0 for each row; NaN where the outcome is missing or unknown, or its label is left out."""
         if not self.positive:
-            values = column.numbers
-            is_event = values > self.above if self.above is not None else values < (self.below or 0)
-            sign, cut = (">", self.above) if self.above is not None else ("<", self.below)
-            is_event |= np.asarray(column.cells.str.match(rf"{sign}(?!=)"), bool)[column.codes] & (
-                values == cut
-            )  # '>10'
-            return np.where(np.isnan(values), np.nan, is_event)
+            return self._events_by_cut_off(column)
         places = {**dict.fromkeys(self.negative, 0.0), **dict.fromkeys(self.positive, 1.0)}
+        # A model that an earlier version saved may list an unknown label.
+        places = {label: place for label, place in places.items() if not is_unknown(label)}
         known = [places.get(find_label(label, places) or "", np.nan) for label in column.labels.cat.categories]
         return np.array([*known, np.nan])[column.labels.cat.codes]
 
+    def _events_by_cut_off(self, column: Column) -> Floats:
+        values = column.numbers
+        if self.above is not None:
+            cut, is_event = self.above, values > self.above
+            beyond, short = ">", "<"
+        else:
+            cut = self.below or 0
+            is_event = values < cut
+            beyond, short = "<", ">"
+        # A cell such as '>10' has the value 10, but lies to one side of it.
+        counts_at_cut = ~_is_bound(column, short) if self.inclusive else _is_bound(column, beyond)
+        is_event |= (values == cut) & counts_at_cut
+        is_code = _holds_code(values)
+        if not is_event[~is_code].any():
+            is_code &= np.abs(values - cut) > _NEAR_CUT_OFF
+        return np.where(np.isnan(values) | is_code, np.nan, is_event)
+
+
+def _is_bound(column: Column, sign: str) -> Bools:
+    return np.asarray(column.cells.str.match(rf"{sign}(?!=)"), bool)[column.codes]
+
+
+def _holds_code(values: Floats) -> Bools:
+    return np.isin(values, codes_apart(np.unique(values[~np.isnan(values)])))
+
+
+def unknown_labels(column: Column) -> list[str]:
+    """The column's labels which say that the outcome is not known."""
+    return [label for label in column.labels[column.unreadable].dropna().unique() if is_unknown(label)]
+
+
+def _is_unknown(column: Column) -> Bools:
+    return column.labels.isin(unknown_labels(column)).to_numpy(bool)
+
+
+def holds_numbers(column: Column) -> bool:
+    """Whether the known outcomes are numbers, however many rows say 'unknown'."""
+    if column.kind != "categorical":
+        return column.kind == "numeric"
+    is_unknown_row = _is_unknown(column)
+    known = ~column.missing & ~is_unknown_row
+    return bool(is_unknown_row.any() and known.any() and column.unreadable[known].mean() <= _STRAY_SHARE)
+
+
+def _has_no_outcome(column: Column) -> Bools:
+    return column.missing | (column.unreadable if holds_numbers(column) else _is_unknown(column))
+
 
 def outcome_labels(column: Column) -> list[str]:
-    """The labels that an outcome column offers. A stray word among numbers is not one."""
-    return sorted(column.labels[~column.unreadable if column.kind == "numeric" else slice(None)].dropna().unique())
+    """The labels that an outcome column offers. A word for 'unknown' is not one, nor is a stray word among numbers."""
+    return sorted(column.labels[~_has_no_outcome(column)].dropna().unique())
+
+
+def doubtful_labels(labels: list[str]) -> list[str]:
+    """Labels that probably mean 'unknown', such as 9 beside 0 and 1. They are left out unless the user places them."""
+    words = [label for label in labels if has_two_meanings(label)]
+    return [*words, *_doubtful_codes([label for label in labels if label not in words])]
+
+
+def _doubtful_codes(labels: list[str]) -> list[str]:
+    numbers = {label: read_cell(label).point for label in labels}
+    if not np.isnan(list(numbers.values())).any():
+        codes = codes_apart(numbers.values())
+        return [label for label in labels if numbers[label] in codes]
+    doubtful = [label for label in labels if may_be_unknown(label)]
+    rest = [label for label in labels if label not in doubtful]
+    if plain_event(rest):
+        return doubtful
+    if len(rest) >= 2 and all(np.isnan(numbers[label]) for label in rest):
+        return [label for label in doubtful if not np.isnan(numbers[label])]
+    return []
 
 
 def plain_event(labels: list[str]) -> str | None:
@@ -64,10 +146,12 @@ def plain_event(labels: list[str]) -> str | None:
         return None
     if set(labels) == {"0", "1"}:
         return "1"
-    if any(squash(label) in _UNSURE for label in labels):
+    if any(is_unknown(label) or may_be_unknown(label) or squash(label) == "other" for label in labels):
         return None
     for event, other in (labels, labels[::-1]):
         a, b = squash(event), squash(other)
+        if _NEGATION.match(event) and a != f"not{b}":  # 'Not alive' is an event, but 'Not seen again' may be anything
+            continue
         is_negated = b in (f"no{a}", f"non{a}") and a not in _NO_EVENT  # 'stable' and 'unstable' say nothing
         if is_negated or (b in _NO_EVENT and a not in _NO_EVENT) or (a in _EVENT and b not in _EVENT):
             return event
@@ -75,47 +159,96 @@ def plain_event(labels: list[str]) -> str | None:
 
 
 def define_outcome(column: Column, roles: Roles) -> Outcome:
-    if roles.above is not None or roles.below is not None:
-        if roles.positive or roles.negative or (roles.above is not None and roles.below is not None):
-            raise DataError("Define the outcome in one way: by its labels, or by one cut-off.")
-        return Outcome(column.name, above=_cutoff(column, roles.above), below=_cutoff(column, roles.below))
+    if roles.above is None and roles.below is None:
+        return _by_labels(column, roles)
+    if roles.positive or roles.negative or (roles.above is not None and roles.below is not None):
+        raise DataError("Define the outcome in one way: by its labels, or by one cut-off.")
+    if not holds_numbers(column):
+        raise DataError(f"A cut-off needs numbers, but '{column.name}' has labels. Say which are positive instead.")
+    values = column.numbers
+    cut_off = read_cut_off(column, values[~_holds_code(values)], roles)
+    if cut_off.comparison.side == "above":
+        return Outcome(column.name, above=cut_off.value, inclusive=cut_off.comparison.inclusive)
+    return Outcome(column.name, below=cut_off.value, inclusive=cut_off.comparison.inclusive)
+
+
+def _by_labels(column: Column, roles: Roles) -> Outcome:
     labels = outcome_labels(column)
-    if len(labels) < 2:
-        found = f"only the value '{labels[0]}'" if labels else "no values"
+    if not labels or (len(labels) == 1 and not unknown_labels(column)):
+        found = f"only the value '{labels[0]}'" if labels else "no known values"
         raise DataError(f"The outcome '{column.name}' has {found}. A model needs patients with and without the event.")
     positive = [_label(column, text, labels) for text in roles.positive]
     negative = [_label(column, text, labels) for text in roles.negative]
+    if len(labels) == 1:
+        raise DataError(
+            f"It is not plain which label of '{column.name}' is the event (--positive LABEL). Only '{labels[0]}' is "
+            f"an outcome: {_quoted(unknown_labels(column))} means that it is not known. A model needs patients with "
+            "and without the event, so choose another column, or write their outcomes in the file."
+        )
     if both := set(positive) & set(negative):
         raise DataError(f"The label '{both.pop()}' is given as both positive and negative.")
+    doubtful = doubtful_labels(labels)
+    sure = [label for label in labels if label not in doubtful]
     if not positive and not negative:
-        if not (event := plain_event(labels)):
-            hint = ", or give a cut-off (--above 140, --below 25%)" if column.kind == "numeric" and labels[2:] else ""
+        if not (event := plain_event(sure)):
+            hint = ", or give a cut-off (--above 140, --below 25%)" if holds_numbers(column) and sure[2:] else ""
             raise DataError(
                 f"It is not plain which label of '{column.name}' is the event: {listing(labels)}. "
                 f"Say which are positive (--positive LABEL){hint}."
             )
         positive = [event]
-    positive = positive or [label for label in labels if label not in negative]
-    negative = negative or [label for label in labels if label not in positive]
+    positive = positive or [label for label in sure if label not in negative]
+    negative = negative or [label for label in sure if label not in positive]
     if not positive or not negative:
-        raise DataError(f"Every label of '{column.name}' is on one side. A model needs both positives and negatives.")
+        unplaced = [label for label in doubtful if label not in (*positive, *negative)]
+        hint = f" {_quoted(unplaced)} may mean 'unknown', and counts only if you name it." if unplaced else ""
+        raise DataError(
+            f"Every label of '{column.name}' is on one side. A model needs both positives and negatives.{hint}"
+        )
     return Outcome(column.name, tuple(dict.fromkeys(positive)), tuple(dict.fromkeys(negative)))
 
 
-def _label(column: Column, text: str, labels: list[str]) -> str:
+def _quoted(labels: list[str]) -> str:
+    return listing(f"'{label}'" for label in labels)
+
+
+def _find(text: str, labels: list[str]) -> str | None:
     coded = [label for label in labels if label_key(re.split("[=:]", label)[0]) == label_key(text)]  # '1=Hepatitis'
-    if label := find_label(text, labels) or (coded[0] if len(coded) == 1 else None):
+    return find_label(text, labels) or (coded[0] if len(coded) == 1 else None)
+
+
+def _label(column: Column, text: str, labels: list[str]) -> str:
+    if label := _find(text, labels):
         return label
+    if unknown := _find(text, unknown_labels(column)):
+        raise DataError(
+            f"'{unknown}' in '{column.name}' means that the outcome is not known, so it is neither positive nor "
+            f"negative, and its rows are dropped. Choose from: {listing(labels, 12)}. If it is a true outcome, "
+            "give it another name in the file."
+        )
     raise DataError(f"The outcome '{column.name}' has no label '{text}'. Its labels are: {listing(labels, 12)}.")
 
 
-def _cutoff(column: Column, text: str | None) -> float | None:
-    if text is None:
-        return None
-    if column.kind != "numeric":
-        raise DataError(f"A cut-off needs numbers, but '{column.name}' has labels. Say which are positive instead.")
-    reading = read_cell(text)
-    value = reading.comma if np.isnan(reading.point) else reading.point
-    if np.isnan(value) or (reading.unit == "%" and not 0 < value < 100):
-        raise DataError(f"'{text}' is not a cut-off. Give a number such as 140, or a percentile such as 75%.")
-    return float(np.nanpercentile(column.numbers, value)) if reading.unit == "%" else value
+def dropped_rows(column: Column, events: Floats) -> list[Finding]:
+    """Count the rows that are neither events nor free of the event, by the reason."""
+    dropped = np.isnan(events)
+    absent = dropped & _has_no_outcome(column)
+    doubtful = doubtful_labels(outcome_labels(column)) if (dropped & ~absent).any() else []
+    coded = dropped & column.labels.isin(doubtful).to_numpy(bool)
+    unknown = _examples(column, absent & _is_unknown(column))
+    reasons = (
+        ("no-outcome", absent, f"with no outcome{unknown}"),
+        ("label-left-out", coded, f"whose outcome looks like a code for 'unknown'{_examples(column, coded)}"),
+        ("label-left-out", dropped & ~absent & ~coded, "whose label is neither positive nor negative"),
+    )
+    return [
+        Finding(code, f"Dropped {count(int(rows.sum()), 'row')} {why}.", column.name)
+        for code, rows, why in reasons
+        if rows.any()
+    ]
+
+
+def _examples(column: Column, rows: Bools) -> str:
+    sizes = column.labels[rows].value_counts()
+    common = sizes.index[sizes >= _FEWEST_ROWS_TO_QUOTE].tolist()
+    return f", such as {_quoted(common)}" if common else ""
