@@ -16,5 +16,6 @@ def placements(scores: Floats, among: Floats) -> Floats:
 
 def auc(y: Ints, scores: Floats) -> float:
     """The area under the ROC curve; NaN unless both outcomes are present."""
-    cases, controls = scores[y == 1], scores[y == 0]
+    cases = np.sort(scores[y == 1])  # sorted values are looked up several times faster
+    controls = scores[y == 0]
     return float(placements(cases, controls).mean()) if len(cases) and len(controls) else float("nan")

@@ -7,7 +7,6 @@ from pathlib import Path
 from clinml.clinical.analytes import ANALYTES
 from clinml.clinical.ratios import RATIOS
 from clinml.clinical.units import pretty
-from clinml.data.audit import CHECKS
 from clinml.methods import REGISTRIES
 from clinml.methods.registry import Method
 
@@ -33,7 +32,6 @@ TABLES = {
     "ratios": _table(
         "Name | From set | Formula", ([f"`{r.name}`", r.smallest_set, r.definition] for r in RATIOS.values())
     ),
-    "checks": _table("Code | Meaning | Remedy", ([f"`{c.code}`", c.meaning, c.remedy] for c in CHECKS)),
     "labs": _table(
         "Name | Units, conventional first",
         ([f"`{a.key}`", ", ".join(map(pretty, a.all_units))] for a in ANALYTES.values()),

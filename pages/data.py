@@ -31,7 +31,7 @@ with page("data") as space:
         st.stop()
 
     # Imported here, so that the first screen does not wait for pandas.
-    from clinml.ui import data_labs, data_roles
+    from clinml.ui import data_audit, data_labs, data_roles
     from clinml.ui.widgets import show_findings
 
     table = space.table
@@ -42,7 +42,7 @@ with page("data") as space:
     st.subheader("Inputs")
     data_roles.choose_columns(space, table)
     try:
-        data_roles.show_audit(space, space.inspection)
+        data_audit.show_audit(space, space.inspection)
         data_labs.show_labs(space, space.inspection)
         cohort = space.cohort
     except DataError as error:

@@ -25,7 +25,7 @@ LEFT_OUT = {
     "seen": ("date", pd.date_range("2020-01-01", periods=200).strftime("%d/%m/%Y")),
     "TimeToEventMonths": ("follow-up-time", noise()),
     "follow_up_days": ("follow-up-time", noise()),
-    "score": ("leak", 3 * Y + noise()),
+    "score": ("leak", 4 * Y + noise()),
     "code": ("leak", np.where(Y == 1, 2, RANDOM.choice([1, 3], 200))),
     "clinic": ("leak", np.where(Y == 1, "memory", RANDOM.choice(["heart", "eye"], 200))),
     "scan": ("leak-by-missingness", np.where(Y == 1, noise(), np.nan)),

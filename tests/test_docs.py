@@ -6,6 +6,7 @@ import re
 import pytest
 
 from clinml.data.audit import CHECKS
+from clinml.data.hindsight import CODES
 from docs.tables import refreshed
 from tests.support import ROOT, SHARED, commands, manual, needs_shared, succeed
 
@@ -54,7 +55,7 @@ def test_tables_are_current_and_links_lead_somewhere(page):
 
 def test_every_finding_has_a_remedy():
     source = "".join(path.read_text() for path in (ROOT / "clinml").rglob("*.py"))
-    codes = set(re.findall(r'Finding\(\s*"([a-z-]+)"', source)) | {check.code for check in CHECKS}
+    codes = set(re.findall(r'Finding\(\s*"([a-z-]+)"', source)) | {check.code for check in CHECKS} | set(CODES)
     codes |= set(re.findall(r'intake\.report\(\s*[^,]+,\s*"([a-z-]+)"', source))
     assert len(codes) > 35
     assert (

@@ -19,8 +19,10 @@ def inspect(data: Data, as_json: AsJson = False, *, options: Any, roles: Roles) 
     import pandas as pd
 
     from clinml import inspect_table, read_table
+    from clinml.reporting.hindsight import terminal_lines
 
-    summary = inspect_table(read_table(data, options), roles).summary()
+    inspection = inspect_table(read_table(data, options), roles)
+    summary = inspection.summary()
     if as_json:
         typer.echo(json.dumps(summary, indent=1))
         return
@@ -38,10 +40,13 @@ def inspect(data: Data, as_json: AsJson = False, *, options: Any, roles: Roles) 
         .replace("None", "    ")
         .splitlines()
     )
-    say(["", *(f"[{finding['code']}] {finding['message']}" for finding in summary["findings"])])
+    listed = {doubt.column for doubt in inspection.doubts}
+    say(["", *(f"[{each.code}] {each.message}" for each in inspection.findings if each.column not in listed)])
+    if listed:
+        say(["", *terminal_lines(inspection.doubts)])
 
 
-@reads_table("outcome", "positive", "negative", "id")
+@reads_table("outcome", "positive", "negative", "above", "below", "id")
 def metrics(
     file: Data,
     risk: Annotated[str, typer.Option(help="The column of risks, from 0 to 1.", metavar="COL")],

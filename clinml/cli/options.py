@@ -38,14 +38,15 @@ _READING = {
     "sheet": _one("The sheet of a workbook. By default, the largest.", "NAME"),
 }
 _ROLES = {
-    "outcome": _one("The outcome column.", "COL"),
+    "outcome": _one("The outcome column, or a cut-off on it, such as 'CDR >= 0.5'.", "COL"),
     "positive": _many("A label that is the event.", "LABEL"),
     "negative": _many("A label that is no event. With both options, other labels are left out.", "LABEL"),
-    "above": _one("The event is a value above this number or percentile.", "X|P%"),
-    "below": _one("The event is a value below this number or percentile.", "X|P%"),
+    "above": _one("The event is a value above this number or percentile; with '>=', at it too.", "X|P%"),
+    "below": _one("The event is a value below this number or percentile; with '<=', at it too.", "X|P%"),
     "id": _one("The patient ID. By default it is found; '' says that there is none.", "COL"),
     "exclude": _many("A column to leave out.", "COL"),
     "keep": _many("A column to use, though the audit would leave it out.", "COL"),
+    "later_from": _one("This column, and every one to its right, is only known after screening.", "COL"),
     "unit": _many("A column's unit.", "COL=UNIT"),
     "lab": _many("The measurement that a column holds, or 'none'.", "COL=NAME"),
     "female": _one("The code for women, where sex is a number.", "CODE"),
@@ -113,12 +114,13 @@ def say(lines: Iterable[str], err: bool = False) -> None:
 
 
 def say_results(results: dict[str, Any]) -> None:
+    from clinml.data.hindsight import CODES as LISTED_AS_DOUBTFUL
     from clinml.reporting import sentences
 
     findings = [
         f"  {'!' if finding['limits'] else '-'} {finding['message']}"
         for finding in results["findings"]
-        if finding["code"] != "unit-inferred"
+        if finding["code"] not in ("unit-inferred", *LISTED_AS_DOUBTFUL)
     ]
     inferred = sum(finding["code"] == "unit-inferred" for finding in results["findings"])
     findings += [f"  - Units inferred from the values: {inferred}. 'clinml inspect' lists them."] * bool(inferred)

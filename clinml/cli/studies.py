@@ -29,6 +29,7 @@ def run(
 ) -> None:
     """Train and test a model, and save the study."""
     import clinml
+    from clinml.reporting.hindsight import terminal_lines
 
     if preset and recipe:
         raise ClinmlError("Give either --preset or --recipe, not both.")
@@ -43,6 +44,7 @@ def run(
     with clinml.Workers(jobs, scheduler) as workers, progress_bar() as progress:
         workers.warm_up()
         cohort = clinml.make_cohort(clinml.read_table(data, options), roles)
+        say(terminal_lines(cohort.doubts))
         study = clinml.run_study(cohort, design, workers=workers, progress=progress)
     clinml.save_study(study, out)
     say_results(clinml.study_results(study))

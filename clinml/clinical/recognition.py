@@ -17,11 +17,14 @@ _QUALIFIERS = (
 ).split()
 _SEX_HEADERS = {"sex", "gender", "mf", "fm", "riagendr", "sexo", "sexe", "geschlecht", "sexatbirth", "biologicalsex"}
 _SEX_LOINC = ("46098-0", "76689-9")
-# Routine tests that have no entry in analytes.toml. They are known to be measurements, and nothing more.
-_OTHER_LABS = set(
+# Routine tests and scales that have no entry in analytes.toml. They are known to be measurements, and nothing more.
+_OTHER_MEASUREMENTS = set(
     "alt sgpt alanineaminotransferase ast sgot aspartateaminotransferase alp alkalinephosphatase ggt bil bili "
     "bilirubin alb albumin ldh lactatedehydrogenase troponin troponini troponint bnp ntprobnp ddimer ferritin "
-    "procalcitonin lactate inr prothrombintime fibrinogen calcium chloride esr egfr haematocrit hematocrit".split()
+    "procalcitonin lactate inr prothrombintime fibrinogen calcium chloride esr egfr haematocrit hematocrit "
+    "bmi bodymassindex waist pulse heartrate respiratoryrate temperature spo2 mmse mmsescore moca mocascore adascog "
+    "faq gds trailsa trailsb dsst education educ educationyears yearsofeducation gcs nihss ejectionfraction lvef psa "
+    "directbilirubin totalbilirubin aptt cd4".split()
 )
 _COUNT = re.compile(r"#|count|abs", re.IGNORECASE)
 _PERCENT = re.compile(r"%|pct|percent", re.IGNORECASE)
@@ -38,6 +41,11 @@ class Match:
 def squash(text: str) -> str:
     """Letters and digits only, in one case: the form in which headers are compared."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+def header_words(header: str) -> list[str]:
+    """'TimeToEvent_2' has time, to, event and 2."""
+    return re.findall(r"[^\W\d_]+|\d+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).casefold())
 
 
 def _stems(name: str) -> Iterator[str]:
@@ -83,8 +91,8 @@ def recognise(header: str) -> tuple[Match, ...]:
     return tuple(Match(analyte, unit) for analyte in found)
 
 
-def names_other_lab(header: str) -> bool:
-    return bool(_OTHER_LABS & set(_stems(squash(split_header(header)[0]))))
+def names_other_measurement(header: str) -> bool:
+    return bool(_OTHER_MEASUREMENTS & set(_stems(squash(split_header(header)[0]))))
 
 
 def names_sex(header: str) -> bool:

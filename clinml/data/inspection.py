@@ -1,34 +1,44 @@
 """The first look at a table: the role of each column, and what was found on the way."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from clinml.arrays import Floats
-from clinml.data.audit import CHECKS, STRONG_AUC, Suspect
-from clinml.data.identity import find_id
+from clinml.data.audit import Flaw, find_flaw
+from clinml.data.habits import habit_findings
+from clinml.data.hindsight import Doubt, Sheet, find_doubts
+from clinml.data.identity import choose_id
 from clinml.data.inputs import Input
 from clinml.data.labs import describe_column
-from clinml.data.outcome import Outcome, define_outcome
+from clinml.data.outcome import Outcome, define_outcome, dropped_rows, outcome_labels, with_stated_cut_off
 from clinml.data.roles import Roles
+from clinml.data.suspect import Suspect
 from clinml.data.table import Column, Table
-from clinml.errors import DataError, count
+from clinml.errors import DataError
 from clinml.findings import Finding
+
+STRONG_AUC = 0.85
+_NEVER_INPUTS = ("identifier", "constant", "date")  # so it does not matter when they were known
+_HARMLESS_TO_KEEP = ("mostly-missing", "constant", "free-text")
+_MOST_LABELS_READ = 20  # of the outcome, for the name of the disease
 
 Role = Literal["input", "outcome", "id", "excluded"]
 
 
 @dataclass(frozen=True)
 class Examined:
-    """One column after the audit. ``objection`` is the audit's case against it, even where the user keeps it."""
+    """One column after the audit. ``objection`` is the audit's case against it, even where the user keeps it.
+    ``doubt`` is that case again, where it is that the column may not be known on the day of screening."""
 
     column: Column
     role: Role
     input: Input
     values: pd.Series
     objection: Finding | None = None
+    doubt: Doubt | None = None
 
     def summary(self) -> dict[str, Any]:
         values = self.values if self.values.dtype == float else None
@@ -60,19 +70,25 @@ class Inspection:
     def id(self) -> Column | None:
         return next((each.column for each in self.columns if each.role == "id"), None)
 
+    @property
+    def doubts(self) -> list[Doubt]:
+        """The columns that may be known only later, in the file's order, but for those that the user left out."""
+        return [each.doubt for each in self.columns if each.doubt and each.column.name not in self.roles.exclude]
+
     def summary(self) -> dict[str, Any]:
         return {
             "rows": len(self.table),
             "events": None if self.events is None else int(np.nansum(self.events)),
             "read_as": self.table.how,
             "columns": [each.summary() for each in self.columns],
+            "doubtful": [asdict(doubt) for doubt in self.doubts],
             "findings": [{"code": f.code, "column": f.column, "message": f.message} for f in self.findings],
         }
 
 
 def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
     """Audit every column. Where the outcome's labels need the user's word, that is a finding, not an error."""
-    roles = _with_true_names(table, roles or Roles())
+    roles = _with_true_names(table, with_stated_cut_off(table, roles or Roles()))
     findings = list(table.findings)
     target = table[roles.outcome] if roles.outcome else None
     outcome, events = None, None
@@ -80,23 +96,32 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
         try:
             outcome = define_outcome(target, roles)
             events = outcome.events(target)
-            findings += _dropped_rows(target, events)
+            findings += dropped_rows(target, events)
         except DataError as error:
             findings.append(Finding("outcome-unclear", str(error), target.name))
-    id_column = find_id(table.columns, target) if roles.id is None else table[roles.id] if roles.id else None
-    if id_column and id_column.name in roles.keep and roles.id is None and id_column.levels.max() + 1 == len(table):
-        id_column = None
-    if id_column and roles.id is None:
-        message = f"'{id_column.name}' is taken as the patient ID. A patient's rows stay on one side of every split."
-        findings.append(Finding("patient-id", message, id_column.name))
-    columns = []
+    id_column = choose_id(table, roles, target, findings)
+    examined = {}
+    if target:
+        examined[target.name] = Examined(target, "outcome", Input(target.name), target.labels)
+    if id_column and id_column.name not in roles.keep:
+        examined[id_column.name] = Examined(id_column, "id", Input(id_column.name), id_column.labels)
+    described = []
     for column in table:
-        if column is target or (column is id_column and column.name not in roles.keep):
-            role: Role = "outcome" if column is target else "id"
-            columns.append(Examined(column, role, Input(column.name), column.labels))
-        else:
-            columns.append(_examine(column, roles, events, findings))
-    return Inspection(table, roles, columns, outcome, events, findings)
+        if column.name in examined:
+            continue
+        try:
+            described.append(_describe(column, roles, events))
+        except DataError:
+            if column.name not in roles.exclude:
+                raise
+            examined[column.name] = Examined(column, "excluded", Input(column.name), column.labels)
+    doubts = _find_doubts(table, roles, described, id_column)
+    for each in described:
+        examined[each.suspect.name] = _settle(each, doubts.get(each.suspect.name), roles, findings)
+    inputs = [each.suspect for each in described if examined[each.suspect.name].role == "input"]
+    if inputs and inputs[0].y is not None:
+        findings += habit_findings({each.name: each.missing for each in inputs}, inputs[0].y)
+    return Inspection(table, roles, [examined[name] for name in table.names], outcome, events, findings)
 
 
 def _with_true_names(table: Table, roles: Roles) -> Roles:
@@ -105,6 +130,7 @@ def _with_true_names(table: Table, roles: Roles) -> Roles:
         roles,
         outcome=roles.outcome and table[roles.outcome].name,
         id=roles.id and table[roles.id].name,
+        later_from=table[roles.later_from].name if roles.later_from else None,
         exclude=tuple(table[name].name for name in roles.exclude),
         keep=tuple(table[name].name for name in roles.keep),
         categorical=tuple(table[name].name for name in roles.categorical),
@@ -118,50 +144,69 @@ def _with_true_names(table: Table, roles: Roles) -> Roles:
     return roles
 
 
-def _dropped_rows(column: Column, events: Floats) -> list[Finding]:
-    absent = column.missing | (column.unreadable if column.kind == "numeric" else False)
-    reasons = {
-        "no-outcome": (absent, "with no outcome"),
-        "label-left-out": (np.isnan(events) & ~absent, "whose label is neither positive nor negative"),
-    }
-    return [
-        Finding(code, f"Dropped {count(int(rows.sum()), 'row')} {why}.", column.name)
-        for code, (rows, why) in reasons.items()
-        if rows.any()
-    ]
-
-
 def excluded(name: str) -> Finding:
     return Finding("excluded", f"'{name}' is left out at your request.", name)
 
 
-def _examine(column: Column, roles: Roles, events: Floats | None, findings: list[Finding]) -> Examined:
+@dataclass(frozen=True)
+class _Described:
+    """A column whose values and unit are settled. ``notes`` tell how, and matter only if it becomes an input."""
+
+    suspect: Suspect
+    values: pd.Series
+    notes: list[Finding]
+    flaw: Flaw | None
+
+
+def _describe(column: Column, roles: Roles, events: Floats | None) -> _Described:
     name = column.name
-    noted: list[Finding] = []
-    try:
-        described, values = describe_column(
-            column, noted, roles.labs.get(name), roles.units.get(name), roles.female, name in roles.categorical
-        )
-    except DataError:
-        if name not in roles.exclude:
-            raise
-        return Examined(column, "excluded", Input(name), column.labels)
-    rows = np.ones(len(values), bool) if events is None else ~np.isnan(events)
-    suspect = Suspect(column, described, values[rows], None if events is None else events[rows].astype(np.int64))
-    code, reason = next(((c.code, reason) for c in CHECKS if (reason := c.reason(suspect))), ("", None))
-    reason = reason and reason + ("" if reason.endswith("?") else ".")
-    objection = Finding(code, f"'{name}' is left out: {reason}", name) if reason else None
+    notes: list[Finding] = []
+    described, values = describe_column(
+        column, notes, roles.labs.get(name), roles.units.get(name), roles.female, name in roles.categorical
+    )
+    if events is None:
+        suspect = Suspect(column, described, values, None)
+    else:
+        known = ~np.isnan(events)
+        suspect = Suspect(column, described, values[known], events[known].astype(np.int64))
+    return _Described(suspect, values, notes, find_flaw(suspect))
+
+
+def _find_doubts(table: Table, roles: Roles, described: list[_Described], id_column: Column | None) -> dict[str, Doubt]:
+    """The list does not depend on what the user keeps, so that one switch never moves another."""
+    flaws = {each.suspect.name: each.flaw.code for each in described if each.flaw}
+    suspects = [each.suspect for each in described if flaws.get(each.suspect.name) != "identifier"]
+    if not suspects:
+        return {}
+    sheet = Sheet(
+        order=table.names,
+        suspects=suspects,
+        outcome=roles.outcome,
+        outcome_labels=outcome_labels(table[roles.outcome])[:_MOST_LABELS_READ] if roles.outcome else (),
+        y=suspects[0].y,
+        has_visits=id_column is not None and id_column.levels.max() + 1 < np.count_nonzero(id_column.levels >= 0),
+    )
+    doubts = find_doubts(sheet, {*flaws, *roles.exclude}, roles.later_from)
+    return {name: doubt for name, doubt in doubts.items() if flaws.get(name) not in _NEVER_INPUTS}
+
+
+def _settle(described: _Described, doubt: Doubt | None, roles: Roles, findings: list[Finding]) -> Examined:
+    """Give the column its role, from the audit's case against it and the user's word."""
+    suspect, name = described.suspect, described.suspect.name
+    case = doubt or described.flaw
+    objection = Finding(case.code, f"'{name}' is left out: {case.reason}.", name) if case else None
+    left_out = Examined(suspect.column, "excluded", suspect.input, described.values, objection, doubt)
     if name in roles.exclude:
         findings.append(excluded(name))
-        return Examined(column, "excluded", described, values, objection)
+        return left_out
     if objection and (name not in roles.keep or suspect.distinct == 0):
         findings.append(objection)
-        return Examined(column, "excluded", described, values, objection)
-    findings += noted
-    if objection:
-        limits = code not in ("mostly-missing", "constant", "free-text")
-        findings.append(Finding("kept", f"'{name}' is kept at your request, though {reason}", name, limits))
+        return left_out
+    findings += described.notes
+    if case:
+        message = f"'{name}' is kept at your request, though {case.reason}."
+        findings.append(Finding("kept", message, name, limits=case.code not in _HARMLESS_TO_KEEP))
     elif suspect.value_auc >= STRONG_AUC:
         message = f"'{name}' is a strong predictor (AUC {suspect.value_auc:.2f} alone). Check that it is known in time."
         findings.append(Finding("strong-predictor", message, name))
-    return Examined(column, "input", described, values, objection)
+    return replace(left_out, role="input", doubt=doubt and replace(doubt, overruled=True))

@@ -10,7 +10,7 @@ class Roles:
     Attributes
     ----------
     above, below
-        A cut-off for a numeric outcome, such as ``"140"``, or a percentile, such as ``"75%"``.
+        A cut-off for a numeric outcome, such as ``"140"`` or ``">=0.5"``, or a percentile, such as ``"75%"``.
     id
         The patient ID. None lets the audit find it, and ``""`` says that there is none.
     labs
@@ -21,6 +21,8 @@ class Roles:
         Columns of numbers that are codes, not amounts.
     picked
         The inputs were chosen after seeing held-out figures on these patients.
+    later_from
+        This column, and every one to its right, is only known after screening.
     """
 
     outcome: str | None = None
@@ -36,6 +38,7 @@ class Roles:
     female: str | None = None
     categorical: tuple[str, ...] = ()
     picked: bool = False
+    later_from: str | None = None
 
     def __post_init__(self) -> None:
         """In Python it is natural to give one label without a tuple, and a number without quotes."""

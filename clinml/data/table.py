@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from clinml.arrays import Bools, Floats, Ints
-from clinml.clinical.recognition import names_sex, recognise, squash
+from clinml.clinical.recognition import header_words, names_sex, recognise, squash
 from clinml.clinical.units import split_header
 from clinml.data.labels import MISSING, label_key, unify
 from clinml.data.numbers import Readings
@@ -146,8 +146,7 @@ class Column:
 
     @property
     def words(self) -> list[str]:
-        """The words of the header: 'TimeToEvent_2' has time, to, event and 2."""
-        return re.findall(r"[^\W\d_]+|\d+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name).casefold())
+        return header_words(self.name)
 
 
 @dataclass(eq=False)

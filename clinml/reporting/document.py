@@ -8,7 +8,7 @@ from clinml.evidence import importance
 from clinml.evidence.results import Results, study_results
 from clinml.evidence.synthetic import study_resamplers, synthetic_check
 from clinml.progress import Progress
-from clinml.reporting import sentences, tripod
+from clinml.reporting import hindsight, sentences, tripod
 from clinml.reporting.exhibit import Exhibit, table_of
 from clinml.reporting.exhibits import cohort, comparison, explanation, performance, synthetic
 from clinml.reporting.methods_text import methods_paragraph
@@ -51,7 +51,12 @@ class _Sources:
 
 def _patients(sources: _Sources) -> Content:
     entries = sources.results["cohort"]
-    return [cohort.flow(sources.results), cohort.characteristics(entries), cohort.missing_values(entries)]
+    return [
+        cohort.flow(sources.results),
+        hindsight.exhibit(sources.study.cohort.doubts),
+        cohort.characteristics(entries),
+        cohort.missing_values(entries),
+    ]
 
 
 def _methods(sources: _Sources) -> Content:
@@ -199,7 +204,7 @@ def study_document(
         " · ".join(filter(None, [given.get("authors"), study.created[:10]])),
         sentences.headline(results),
         {
-            "The question": [sentences.question(results)],
+            "The question": [sentences.question(results), *hindsight.sentences(study.cohort.doubts)],
             "The patients": [sentences.patients(results)],
             "The answer": [f"The model is: {results['model']['label']}.", *sentences.summary(results), *external],
             "What limits it": limits + ([] if external else ["It has not been tested on another hospital's patients."]),

@@ -4,7 +4,7 @@ from clinml.clinical.ratios import RATIOS
 from clinml.errors import count
 from clinml.evidence.held_out import held_out
 from clinml.evidence.results import study_results
-from clinml.reporting import sentences
+from clinml.reporting import hindsight, sentences
 from clinml.study.candidate import Candidate
 from clinml.study.study import Study
 
@@ -49,12 +49,13 @@ def method_parts(study: Study) -> dict[str, str]:
         "participants": f"We analysed {sentences.patients(results)} The outcome was '{study.cohort.outcome}'.",
         "predictors": _joined(
             f"The model used {count(len(study.cohort.inputs), 'input')}.",
+            *hindsight.sentences(study.cohort.doubts),
             ratios and f"Ratios were derived from them after imputation: {'; '.join(ratios)}.",
         ),
         "missing": _joined(
             f"The imputation method, fitted within each training set, was {_method(candidate, 'imputer')}.",
             study.pipeline.allowance
-            and "Risks were averaged over the unknown values by a probit approximation, learned from training rows.",
+            and "Risks were averaged over the unknown values by an adjustment that was learned from training rows.",
         ),
         "model": _joined(
             "Numbers were standardised, and categories were coded as indicators.",

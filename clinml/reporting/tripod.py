@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from clinml.data.audit import CHECKS
+from clinml.data.hindsight import CODES
 from clinml.data.inputs import display_names
 from clinml.errors import count, listing
 from clinml.evidence.results import study_results
@@ -29,7 +30,7 @@ FOR_AUTHORS = (1, 2, 3, 4, 5, 6, 8, 17, 18, 19, 25, 26, 27)
 
 def _drafts(study: Study) -> dict[int, str]:
     results, parts = study_results(study), method_parts(study)
-    audited = [f.column for f in study.cohort.findings if f.code in {check.code for check in CHECKS}]
+    audited = [f.column for f in study.cohort.findings if f.code in {*CODES, *(check.code for check in CHECKS)}]
     groups = list(dict.fromkeys(entry["column"] for entry in results["subgroups"]))
     external = [f"{each['source']}: AUC {sentences.estimate(each, 'auc')}." for each in study.validations]
     return {

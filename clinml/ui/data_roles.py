@@ -4,15 +4,15 @@ from typing import Any
 
 import streamlit as st
 
-from clinml.data.inspection import Examined, Inspection
-from clinml.data.outcome import outcome_labels, plain_event
+from clinml.data.cut_off import COMPARISONS, Comparison, read_statement
+from clinml.data.outcome import doubtful_labels, holds_numbers, outcome_labels, plain_event, unknown_labels
 from clinml.data.roles import Roles
 from clinml.data.table import Column, Table
+from clinml.errors import listing
 from clinml.ui.text import literal
 from clinml.ui.workspace import Workspace
 
 MOST_LABELS = 30
-_MOST_IN_SIGHT = 6
 _NO_DEFINITION: dict[str, Any] = {"positive": (), "negative": (), "above": None, "below": None}
 
 
@@ -43,41 +43,79 @@ def choose_outcome(space: Workspace, table: Table) -> None:
 def define_event(column: Column, roles: Roles, key: str) -> dict[str, Any]:
     """Ask which values are the event, and return the answer as fields of Roles."""
     labels = outcome_labels(column)
-    by_cutoff = column.kind == "numeric" and len(labels) > 2
+    if unknown := unknown_labels(column):
+        st.caption(literal(f"Rows whose outcome is not known are left out: {listing(unknown)}."))
+    by_cutoff = holds_numbers(column) and len(labels) > 2
     if by_cutoff and len(labels) <= MOST_LABELS:
         by_cutoff = st.toggle(
             "Use a cut-off", bool(roles.above or roles.below), key=f"{key}-by", help="In place of labels."
         )
     if by_cutoff:
-        with st.container(horizontal=True):
-            side = st.selectbox("The event is a value", ["above", "below"], int(bool(roles.below)), key=f"{key}-side")
-            cut = st.text_input(
-                "Cut-off",
-                roles.above or roles.below or "",
-                key=f"{key}-cut",
-                placeholder="140, or 75%",
-                help="A number, or a percentile. The cut-off itself is no event.",
-            )
-        return {side: cut.strip() or None}
+        return _ask_cut_off(roles, key)
     if len(labels) > MOST_LABELS:
         st.info(f"This column has {len(labels):,} different labels, so it is not a yes/no outcome.")
         return {}
+    return _ask_labels(labels, roles, key)
+
+
+def _ask_cut_off(roles: Roles, key: str) -> dict[str, Any]:
+    """The side is picked from a list, unless a sign is typed."""
+    given = roles.above or roles.below or ""
+    before = read_statement(given)
+    row = st.container(horizontal=True)
+    side_place = row.container()
+    text = row.text_input(
+        "Cut-off",
+        given if before.column else before.amount,
+        key=f"{key}-cut",
+        placeholder="140, ≥ 0.5, or 75%",
+        help="A number, or a percentile. A sign that you type, such as ≥ or ≤, sets the side.",
+    ).strip()
+    typed = read_statement(text)
+    shown = typed.comparison or before.comparison or Comparison("below" if roles.below else "above", inclusive=False)
+    choices = {str(comparison): comparison for comparison in COMPARISONS}
+    choice = side_place.selectbox(
+        "The event is a value",
+        list(choices),
+        COMPARISONS.index(shown),
+        key=f"{key}-side-{typed.comparison}",
+        disabled=typed.comparison is not None,
+        help="With 'at or', the cut-off itself is an event.",
+    )
+    comparison = typed.comparison or choices[choice]
+    if not typed.amount:
+        return {}
+    needs_sign = comparison.inclusive and typed.comparison is None
+    return {comparison.side: comparison.sign + text if needs_sign else text}
+
+
+def _ask_labels(labels: list[str], roles: Roles, key: str) -> dict[str, Any]:
+    doubtful = doubtful_labels(labels)
     positive = st.multiselect(
         "Positive labels",
         labels,
-        roles.positive or plain_event(labels),
+        [label for label in roles.positive if label in labels]
+        or plain_event([label for label in labels if label not in doubtful]),
         key=f"{key}-positive",
         placeholder="Which labels are the event?",
-        help="Patients with these labels have the outcome. All other labels are negative.",
+        help="Patients with these labels have the outcome. The others are negative, unless they are left out.",
     )
     rest = [label for label in labels if label not in positive]
     left_out = []
-    if len(labels) > 2:
-        unplaced = [label for label in rest if roles.negative and label not in (*roles.negative, *roles.positive)]
+    if len(labels) > 2 or doubtful:
+        if roles.negative:
+            unplaced = [label for label in rest if label not in (*roles.negative, *roles.positive)]
+        else:
+            unplaced = [label for label in rest if label in doubtful]
         left_out = st.multiselect(
-            "Labels to leave out", rest, unplaced, key=f"{key}-out", placeholder="None", help="Their rows are dropped."
+            "Labels to leave out",
+            rest,
+            unplaced,
+            key=f"{key}-out",
+            placeholder="None",
+            help="Their rows are dropped. A code that stands apart, such as 9 beside 0 and 1, often means 'unknown'.",
         )
-    negative = [label for label in rest if label not in left_out] if left_out and positive else []
+    negative = [label for label in rest if label not in left_out] if positive and (left_out or doubtful) else []
     return {"positive": tuple(positive), "negative": tuple(negative)}
 
 
@@ -103,35 +141,3 @@ def choose_columns(space: Workspace, table: Table) -> None:
     )
     keep = tuple(name for name in space.roles.keep if name not in (*exclude, ids[chosen]))
     space.set_roles(id=ids[chosen], exclude=tuple(exclude), keep=keep)
-
-
-def show_audit(space: Workspace, inspection: Inspection) -> None:
-    """The columns that the audit objects to, possible leaks first, each with one click to overrule it."""
-    if inspection.id and space.roles.id is None:
-        st.caption(literal(f"'{inspection.id.name}' is taken as the patient ID."))
-    doubted = [each for each in inspection.columns if each.objection and each.column.name not in space.roles.exclude]
-    doubted.sort(key=lambda each: not _is_leak(each))
-    for each in doubted[:_MOST_IN_SIGHT]:
-        _objection(space, each)
-    if doubted[_MOST_IN_SIGHT:]:
-        more = st.expander(
-            f"{len(doubted) - _MOST_IN_SIGHT} more columns are left out", key="more-doubted", on_change="rerun"
-        )
-        with more:
-            for each in doubted[_MOST_IN_SIGHT:] if more.open else []:
-                _objection(space, each)
-
-
-def _is_leak(each: Examined) -> bool:
-    return each.objection is not None and each.objection.code.startswith("leak")
-
-
-def _objection(space: Workspace, each: Examined) -> None:
-    name, is_kept = each.column.name, each.role == "input"
-    keep = tuple(kept for kept in space.roles.keep if kept != name) + (() if is_kept else (name,))
-    with st.container(horizontal=True, vertical_alignment="center", border=True):
-        message = each.objection.message if each.objection and not is_kept else f"'{name}' is used at your request."
-        st.markdown(literal(message), width="stretch")
-        label = "Leave it out" if is_kept else "Yes, use it" if _is_leak(each) else "Use it"
-        is_empty = each.column.kind == "empty"
-        st.button(label, key=f"keep-{name}", on_click=space.set_roles, kwargs={"keep": keep}, disabled=is_empty)

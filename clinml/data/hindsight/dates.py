@@ -1,0 +1,46 @@
+"""Dates of events. A date is never an input, but it can show that its event flag belongs to follow-up."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from clinml.arrays import Floats
+from clinml.data.hindsight.doubt import Sheet
+from clinml.data.hindsight.shapes import FEWEST_ROWS
+from clinml.data.suspect import Suspect
+
+_COMPARED_ROWS = 1_000
+_MOST_DATES = 40
+_NEARLY_ALL = 0.97
+
+
+def later_dates(sheet: Sheet) -> list[Suspect]:
+    """The dates that follow one which every patient has, such as the day of entry, and which is no birthday."""
+    dates = [each for each in sheet.suspects if each.column.kind == "date"][:_MOST_DATES]
+    days = {each.name: _days(each) for each in dates}
+    entries = [each for each in dates if each.missing.mean() < 1 - _NEARLY_ALL and not _is_birthday(sheet, each)]
+    return [
+        each
+        for each in dates
+        if not sheet.headers[each.name].says_before
+        and any(_follows(days[each.name], days[entry.name]) for entry in entries)
+    ]
+
+
+def _is_birthday(sheet: Sheet, suspect: Suspect) -> bool:
+    return any(part in sheet.headers[suspect.name].squashed for part in ("birth", "dob", "born", "geb", "nac", "nais"))
+
+
+def _days(suspect: Suspect) -> Floats:
+    """Some rows' dates as day numbers, with the day or the month first: whichever reads more of them."""
+    cells = suspect.values.iloc[:: 1 + len(suspect.values) // _COMPARED_ROWS]
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # pandas says when it overrules dayfirst
+        readings = [pd.to_datetime(cells, errors="coerce", dayfirst=first, utc=True) for first in (False, True)]
+    dates = max(readings, key=lambda reading: reading.count())
+    return ((dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float)
+
+
+def _follows(date: Floats, entry: Floats) -> bool:
+    gaps = (date - entry)[~np.isnan(date - entry)]
+    return len(gaps) >= FEWEST_ROWS and bool((gaps >= 0).mean() >= _NEARLY_ALL and np.median(gaps) > 0)

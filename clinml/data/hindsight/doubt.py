@@ -1,0 +1,93 @@
+"""A Doubt, and the Sheet of columns in which the rules look for them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from clinml.arrays import Ints
+from clinml.data.hindsight.headers import Header
+from clinml.data.suspect import Suspect
+
+QUESTION = "Known on the day of screening?"
+CODES = (
+    "follow-up-time",
+    "event-flag",
+    "other-outcome",
+    "record-of-stay",
+    "defines-outcome",
+    "leak",
+    "leak-by-missingness",
+    "after-screening",
+)
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Why a column may be known only later. ``reason`` is a clause such as "it never exceeds 'futime'".
+    It is ``overruled`` once the user has said that the column is known in time."""
+
+    column: str
+    code: str
+    reason: str
+    overruled: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Event:
+    """Something that happened to some patients: the outcome, or a column like it. ``happened`` is 1, 0, or -1 for
+    unknown."""
+
+    name: str
+    happened: Ints
+
+
+@dataclass(eq=False)
+class Sheet:
+    """
+    Attributes
+    ----------
+    order
+        Every column of the file, from left to right.
+    suspects
+        Those that are neither the outcome nor an identifier.
+    outcome_labels
+        The outcome column's labels, which can say what the disease is where its header does not.
+    has_visits
+        Whether patients have several rows.
+    """
+
+    order: list[str]
+    suspects: list[Suspect]
+    outcome: str | None = None
+    outcome_labels: Sequence[str] = ()
+    y: Ints | None = None
+    has_visits: bool = False
+    doubts: dict[str, Doubt] = field(default_factory=dict)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.order)}
+
+    @cached_property
+    def headers(self) -> dict[str, Header]:
+        return {name: Header(name) for name in self.order}
+
+    @property
+    def outcome_event(self) -> Event | None:
+        return Event(self.outcome, self.y) if self.outcome and self.y is not None else None
+
+    def neighbours(self, name: str) -> list[str]:
+        """The columns on either side, the right one first."""
+        place = self._places[name]
+        return self.order[place + 1 : place + 2] + self.order[max(place - 1, 0) : place]
+
+    def doubt(self, suspect: Suspect, code: str, reason: str) -> None:
+        """The first reason that is given for a column stands."""
+        self.doubts.setdefault(suspect.name, Doubt(suspect.name, code, reason))
+
+    def doubted(self, *codes: str) -> list[Suspect]:
+        return [each for each in self.suspects if each.name in self.doubts and self.doubts[each.name].code in codes]
+
+    @property
+    def undoubted(self) -> list[Suspect]:
+        return [each for each in self.suspects if each.name not in self.doubts]

@@ -1,0 +1,161 @@
+"""What a header says about when its column was known. The word lists are model-labelled."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from clinml.clinical.recognition import header_words, squash
+
+_UNITS = "days|weeks|months|years"
+_ENDPOINTS = "os|pfs|dfs|rfs|efs|dss|dmfs|ttp|tte|fu|fup|surv|survival"
+_FOLLOW_UP = re.compile(
+    rf"(d|event|obs|censor|censoring|{_ENDPOINTS})?time(in)?({_UNITS})?|({_ENDPOINTS})(in)?({_UNITS})?"
+    rf"|(time|{_UNITS})(to|until)(?!tal).+|s?los(days)?|person(years|time)"
+    r"|.*(followup|lengthofstay|nachbeobachtung|verweildauer|seguimiento|seguimento|suivi|随访).*"
+)
+_TIME_WORDS = set(
+    "time day days week weeks month months year years yrs duration dur zeit tage monate dauer temps jours mois "
+    "duree tiempo dias meses tempo giorni mesi tijd dagen maanden tid".split()
+)
+_TIME_PARTS = re.compile(rf"^(time|{_UNITS})|(time|{_UNITS}|zeit|dauer|tijd|时间)$")
+_TIME_LETTER = re.compile(r"^t(\d*$|[._ ])|[._ ]t$", re.IGNORECASE)
+_TIME_AFFIX = re.compile(
+    rf"^(time|{_UNITS}|date|age)(to|until|of|at)?|(time|{_UNITS}|day|date|dt|dur|duration|age)$|^t(?=.{{1,2}}$)"
+)
+_FLAG_AFFIX = re.compile(r"(status|stat|event|ind|indicator|flag|yn|cens|censor|censored|s)$|^(status|event|had|[de])")
+
+# What can happen to a patient in follow-up.
+_EVENT_WORDS = set(
+    "dead died dth mort expire expired alive surv srv cens event outcome endpoint recur recurred tod verstorben deces "
+    "décès muerte fallecido obito óbito decesso overleden".split()
+)
+_EVENT_PARTS = re.compile(
+    r"death|dead$|(?<!stu)died$|deceas|mortal|surviv|censor|readm|relaps|recurrence|progression|vitalstatus|^dth|(?<!wi)(?<!brea)dth$|死亡"
+)
+_ENDING = re.compile(r"\b(exit|end|final|stop|last (visit|contact|seen|known|exam|obs|assessment|follow|fu))")
+_ESTIMATE_WORDS = set("risk score index pred predicted prediction prob probability expected estimate rate".split())
+
+_BEFORE_WORDS = set(
+    "baseline bl base pre preop prior previous past history hx before ago since ever former lifetime family mother "
+    "father parent parents parental sibling spouse partner child children infant".split()
+)
+_BEFORE_PARTS = re.compile(r"^(prev|prior|hx|fam|baseline)")
+_ENTRY = re.compile(r"baseline|entry|enrol|screening|recruit|inclusion|init|start|bl$")
+_KIND_WORDS = set("stage grade type class category race site centre center".split())
+_TREATMENT = re.compile(r"\b(arm|trt|rx|treat|group|grp|random|placebo|alloc|intervention|therapy|regimen|drug|dose)")
+
+_MONEY = re.compile(
+    r"\b(charges?|costs?|billed|billing|reimburs\w*|kosten|co[uû]ts?|costos?|custos?|drg)\b|(cst|costs?|charges)$"
+)
+_STAY = re.compile(r"\b(disch\w*|dsch\w*|disposition|entlass\w*|stay|autopsy|cod|(icu|hospital|hosp|vent\w*) days)\b")
+_SYMPTOM_SITES = set("nipple vaginal urethral penile nasal ear eye wound purulent epileptiform".split())
+_REDCAP = re.compile(r".+_complete|complete\?(_\d+)?|redcap_(repeat_\w+|event_name)|repeat (instrument|instance)")
+
+_SPAN = r"(m|mo|mos|months?|w|wk|wks|weeks?|y|yr|yrs|years?|d|days?)"
+_LATER_POINT = re.compile(rf"\b([1-9]\d* {_SPAN}|(month|week|wk|year|day|visit) [1-9]\d*|post|after|final|end)\b")
+_SURELY_LATER = re.compile(rf"\b(post ?op\w*|fu|follow ?up|(at|after) [1-9]\d* {_SPAN})\b")
+_FIRST_POINT = re.compile(rf"\b(baseline|bl|base|pre|before|initial|0 {_SPAN}|{_SPAN} 0|visit [01]|0)\b")
+
+
+@dataclass(frozen=True)
+class Header:
+    text: str
+
+    @cached_property
+    def words(self) -> list[str]:
+        return header_words(self.text)
+
+    @cached_property
+    def _spaced(self) -> str:
+        return " ".join(self.words)
+
+    @cached_property
+    def squashed(self) -> str:
+        return squash(self.text)
+
+    @cached_property
+    def says_before(self) -> bool:
+        """It speaks of the past, or of a relative."""
+        return bool(_BEFORE_WORDS.intersection(self.words) or _BEFORE_PARTS.match(self.squashed))
+
+    @property
+    def says_entry(self) -> bool:
+        return bool(_ENTRY.search(self.squashed))
+
+    @property
+    def says_treatment(self) -> bool:
+        return bool(_TREATMENT.search(self._spaced))
+
+    @property
+    def says_kind(self) -> bool:
+        return bool(_KIND_WORDS.intersection(self.words))
+
+    @property
+    def says_follow_up(self) -> bool:
+        return bool(_FOLLOW_UP.fullmatch(self.squashed))
+
+    @property
+    def says_time(self) -> bool:
+        """It is some length of time, which may well lie in the past."""
+        is_spelled_out = _TIME_WORDS.intersection(self.words) or _TIME_PARTS.search(self.squashed)
+        return bool(is_spelled_out or _TIME_LETTER.search(self.text))
+
+    @property
+    def says_age(self) -> bool:
+        return "age" in self.words or self.squashed.startswith("age")
+
+    @cached_property
+    def says_event(self) -> bool:
+        """It names death, relapse or the like, and no estimate of their chance."""
+        is_named = (
+            self.squashed == "status" or _EVENT_WORDS.intersection(self.words) or _EVENT_PARTS.search(self.squashed)
+        )
+        return bool(is_named) and not self.says_before and not _ESTIMATE_WORDS.intersection(self.words)
+
+    @property
+    def says_ending(self) -> bool:
+        return bool(_ENDING.search(self._spaced))
+
+    @property
+    def says_money(self) -> bool:
+        return bool(_MONEY.search(self._spaced)) and not self.says_before
+
+    @property
+    def says_stay(self) -> bool:
+        return bool(_STAY.search(self._spaced)) and not self.says_before and not _SYMPTOM_SITES.intersection(self.words)
+
+    @property
+    def is_redcap_record(self) -> bool:
+        return bool(_REDCAP.fullmatch(self.text.casefold()))
+
+    @property
+    def is_surely_later(self) -> bool:
+        return bool(_SURELY_LATER.search(self._spaced)) and not self.says_before
+
+    @cached_property
+    def later_measure(self) -> str | None:
+        """What was measured, where the header may name a later point in time: 'mmse' for 'MMSE_12m'."""
+        if self.says_before or "last" in self.words or _FIRST_POINT.search(self._spaced):
+            return None
+        rest, points = _LATER_POINT.subn("", self._spaced)
+        return squash(rest) if points else None
+
+    @property
+    def first_measure(self) -> str:
+        """What was measured, without any word for baseline: 'mmse' for 'MMSE_bl'."""
+        return squash(_FIRST_POINT.sub("", self._spaced))
+
+    @cached_property
+    def time_stem(self) -> str:
+        """'rfs' for 'rfstime', 'stroke' for 'days_to_stroke', and '1' for 'T1'."""
+        return _TIME_AFFIX.sub("", self.squashed)
+
+    def is_time_of(self, flag: "Header") -> bool:
+        """Whether the two are named as a pair, such as 'rfstime' and 'rfsstat'."""
+        has_affix = self.time_stem != self.squashed and (bool(self.time_stem) or self.says_time)
+        return has_affix and self.time_stem in flag.flag_stems
+
+    @cached_property
+    def flag_stems(self) -> set[str]:
+        """'rfs' is one for 'rfsstat', and '1' for 'D1'."""
+        return {self.squashed, _FLAG_AFFIX.sub("", self.squashed)}

@@ -1,0 +1,97 @@
+"""The rules in their order. Each may build on the doubts of those before it."""
+
+from collections.abc import Collection
+
+from clinml.data.hindsight import flags, outcomes, times
+from clinml.data.hindsight.dates import later_dates
+from clinml.data.hindsight.dominant import find_dominant
+from clinml.data.hindsight.doubt import Doubt, Sheet
+from clinml.data.suspect import Suspect
+
+_FROM_FOLLOW_UP = (times.CODE, flags.CODE, outcomes.CODE, "record-of-stay", "after-screening")
+_MOST_FORM_STATES = 3  # incomplete, unverified and complete
+
+
+def find_doubts(sheet: Sheet, unusable: Collection[str] = (), later_from: str | None = None) -> dict[str, Doubt]:
+    """The doubtful columns, by name.
+
+    Parameters
+    ----------
+    unusable
+        Columns that are no inputs for another reason. They still serve as evidence against others.
+    later_from
+        The column from which, as the user says, everything is later.
+    """
+    _record_of_stay(sheet)
+    _later_measurements(sheet)
+    outcomes.find_named_outcomes(sheet)
+    outcomes.find_restatements(sheet)
+    nestings = times.find_times(sheet, outcomes.events_so_far(sheet))
+    event_times = _times_of_events(sheet)
+    flags.find_flags(sheet, event_times, nestings)
+    flags.find_details(sheet, event_times)
+    _between_later_columns(sheet)
+    if later_from:
+        later = set(sheet.order[sheet.order.index(later_from) :])
+        for suspect in sheet.undoubted:
+            if suspect.name in later:
+                sheet.doubt(suspect, "after-screening", f"you said that everything from '{later_from}' on is later")
+    _dominant_columns(sheet, unusable)
+    return sheet.doubts
+
+
+def _record_of_stay(sheet: Sheet) -> None:
+    for suspect in sheet.suspects:
+        header = sheet.headers[suspect.name]
+        is_form_state = "complete" not in header.words or suspect.distinct <= _MOST_FORM_STATES
+        if header.is_redcap_record and is_form_state:
+            sheet.doubt(suspect, "record-of-stay", "it is REDCap's record of which forms were filled in")
+        elif header.says_money:
+            sheet.doubt(suspect, "record-of-stay", "it is named like a cost, which is known once care has ended")
+        elif header.says_stay and not header.says_follow_up:
+            sheet.doubt(suspect, "record-of-stay", "it is named like a record of the stay, or of how it ended")
+
+
+def _later_measurements(sheet: Sheet) -> None:
+    """'falls_12m' may look back. It is doubted beside its own baseline, or beside an outcome such as 'dead_12m'."""
+    first = {header.first_measure: name for name, header in sheet.headers.items() if header.later_measure is None}
+    outcome_is_dated = sheet.outcome is not None and sheet.headers[sheet.outcome].later_measure is not None
+    for suspect in sheet.undoubted:
+        header = sheet.headers[suspect.name]
+        if header.says_follow_up and suspect.is_amount:
+            continue
+        if header.later_measure and header.later_measure in first:
+            sheet.doubt(suspect, "after-screening", f"it is named like a later '{first[header.later_measure]}'")
+        elif header.is_surely_later or (outcome_is_dated and header.later_measure is not None):
+            sheet.doubt(suspect, "after-screening", "it is named after a later point in time")
+
+
+def _times_of_events(sheet: Sheet) -> list[Suspect]:
+    """The follow-up times, and the dates that fall within follow-up."""
+    return [*sheet.doubted(times.CODE), *later_dates(sheet)]
+
+
+def _between_later_columns(sheet: Sheet) -> None:
+    """Files keep their follow-up together, so an unexplained column in the midst of it probably belongs to it."""
+    later = {each.name for each in sheet.doubted(*_FROM_FOLLOW_UP)}
+    for suspect in sheet.undoubted:
+        header, beside = sheet.headers[suspect.name], sheet.neighbours(suspect.name)
+        is_explained = suspect.is_recognised or header.says_before or header.says_treatment or header.says_age
+        if len(beside) == 2 and later.issuperset(beside) and not is_explained:
+            sheet.doubt(
+                suspect, "after-screening", f"it stands between '{beside[1]}' and '{beside[0]}', which are later"
+            )
+
+
+def _dominant_columns(sheet: Sheet, unusable: Collection[str]) -> None:
+    inputs = [each for each in sheet.undoubted if each.name not in unusable]
+    dominance = None if sheet.y is None else find_dominant(inputs, sheet.y)
+    if dominance is None:
+        return
+    for suspect in dominance.columns:
+        others = "".join(f" and '{each.name}'" for each in dominance.columns if each is not suspect)
+        reason = (
+            f"a model is nearly perfect with it{others} (AUC {dominance.auc_with:.2f}), and far worse without "
+            f"({dominance.auc_without:.2f})"
+        )
+        sheet.doubt(suspect, "leak", reason)

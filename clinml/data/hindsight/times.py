@@ -1,0 +1,212 @@
+"""Follow-up times, under any name."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from clinml.arrays import Floats
+from clinml.data.hindsight import shapes
+from clinml.data.hindsight.doubt import Event, Sheet
+from clinml.data.hindsight.shapes import Pair
+from clinml.data.suspect import Suspect
+
+CODE = "follow-up-time"
+_FEWEST_VALUES = 10
+_FEWEST_VALUES_UNNAMED = 25  # scales of function also start at zero, and are low in those who fare badly
+_MOST_ZEROS = 0.05  # receptor levels and doses are often exactly zero, and times hardly ever
+# Pairs are first compared on a few rows, and only each column's closest partners on more. That keeps the search
+# about linear in the size of the table.
+_SCREENED_ROWS = 120
+_COMPARED_ROWS = 4_000
+_MOST_PARTNERS = 6
+_MOST_BOUNDS = 12
+_MOST_OF_THEM = 0.5
+_SUMMARY_WORDS = {"min", "max", "lowest", "highest", "mean", "worst", "peak"}
+
+
+@dataclass(frozen=True)
+class Nesting:
+    """Two times that are equal unless an event cut the shorter one short."""
+
+    shorter: Suspect
+    longer: Suspect
+
+
+def find_times(sheet: Sheet, events: list[Event]) -> list[Nesting]:
+    """Doubt every follow-up time. ``events`` are the outcome and the columns like it."""
+    amounts = [each for each in sheet.suspects if each.is_amount and not _is_share(each)]
+    free = [each for each in amounts if not each.is_recognised]
+    for suspect in free:
+        if reason := _by_header(sheet, suspect):
+            sheet.doubt(suspect, CODE, reason)
+    varied = [each for each in free if each.distinct >= _FEWEST_VALUES]
+    for event in events:
+        for suspect in varied:
+            if suspect.name not in sheet.doubts and (reason := _as_time_to(sheet, suspect, event)):
+                sheet.doubt(suspect, CODE, reason)
+    _named_pairs(sheet, varied)
+    _later_ages(sheet, amounts)
+    nestings = []
+    for lower, upper in _ordered_pairs(varied):
+        pair = _pair(lower, upper)
+        if pair.is_tied and pair.is_ordered and _are_nested_times(sheet, lower, upper, pair):
+            nestings.append(Nesting(lower, upper))
+        elif _is_end_of_a_clock(sheet, lower, upper, pair):
+            sheet.doubt(upper, CODE, f"it always comes after '{lower.name}', and sooner for those with the outcome")
+    for nesting in nestings:
+        for own, other in ((nesting.shorter, nesting.longer), (nesting.longer, nesting.shorter)):
+            sheet.doubt(own, CODE, f"it and '{other.name}' are equal unless one ends early, as follow-up times are")
+    _bounded_times(sheet, amounts)
+    return nestings
+
+
+def _is_share(suspect: Suspect) -> bool:
+    """A number from 0 to 1, such as a predicted chance of survival."""
+    return suspect.distinct == 0 or bool(np.nanmin(suspect.amounts) >= 0 and np.nanmax(suspect.amounts) <= 1)
+
+
+def _is_often_zero(values: Floats) -> bool:
+    return bool(np.count_nonzero(values == 0) > _MOST_ZEROS * len(shapes.known(values)))
+
+
+def _sample(suspect: Suspect, rows: int) -> Floats:
+    return suspect.amounts[:: 1 + len(suspect.amounts) // rows]
+
+
+def _pair(lower: Suspect, upper: Suspect) -> Pair:
+    return Pair.of(_sample(lower, _COMPARED_ROWS), _sample(upper, _COMPARED_ROWS))
+
+
+def _by_header(sheet: Sheet, suspect: Suspect) -> str | None:
+    header = sheet.headers[suspect.name]
+    if header.says_follow_up:
+        return "it is named like a follow-up time"
+    if header.says_event and suspect.distinct >= _FEWEST_VALUES:
+        return "it is named like the time of an event"
+    if header.says_ending and (header.says_age or header.says_time):
+        return "it is named like the end of follow-up"
+    return None
+
+
+def _as_time_to(sheet: Sheet, suspect: Suspect, event: Event) -> str | None:
+    """The less its header and its place say, the more its values must look like a time to this event."""
+    header, flag = sheet.headers[suspect.name], sheet.headers[event.name]
+    if header.says_before:
+        return None
+    if header.is_time_of(flag):
+        return f"it is named like the time of '{event.name}'"
+    values = suspect.amounts
+    if np.nanmin(values) < 0 or _is_often_zero(values):
+        return None
+    is_tied_to_it = event.name in sheet.neighbours(suspect.name) or (
+        len(flag.squashed) > 2 and flag.squashed in header.squashed
+    )
+    with_event, without = shapes.known(values[event.happened == 1]), shapes.known(values[event.happened == 0])
+    if not shapes.starts_from_zero(with_event, 0.6 if header.says_time else 0.45) or len(without) < shapes.FEWEST_ROWS:
+        return None
+    if header.says_time:
+        fits = shapes.is_shorter(values, event.happened, 0.55 if is_tied_to_it else 0.62)
+    elif suspect.distinct < _FEWEST_VALUES_UNNAMED or not shapes.has_short_tail(without):
+        fits = False
+    elif is_tied_to_it:
+        fits = shapes.is_shorter(values, event.happened, 0.6)
+    else:
+        # A lab that is capped at its assay's limit ends hard too, but in the other group it has a very long tail.
+        has_the_shape = shapes.has_hard_end(without) and shapes.has_short_tail(with_event, most=15)
+        fits = has_the_shape and shapes.is_shorter(values, event.happened, 0.65)
+    return f"it runs from zero, and ends sooner with '{event.name}', as a follow-up time does" if fits else None
+
+
+def _named_pairs(sheet: Sheet, varied: list[Suspect]) -> None:
+    """A time that is named after a flag, and runs for everyone. Years of smoking run for the smokers alone."""
+    flags = [each for each in sheet.suspects if each.distinct == 2 and not each.is_recognised]
+    for time in varied:
+        header = sheet.headers[time.name]
+        if time.name in sheet.doubts or header.says_before or header.time_stem == header.squashed:
+            continue
+        for flag in flags:
+            if not header.is_time_of(sheet.headers[flag.name]) or sheet.headers[flag.name].says_before:
+                continue
+            states = [flag.levels == level for level in (0, 1)]
+            runs_for_everyone = all(np.mean(time.amounts[rows] > 0) > _MOST_OF_THEM for rows in states)
+            if runs_for_everyone and any(shapes.is_shorter(time.amounts, rows * 1, 0.55) for rows in states):
+                sheet.doubt(time, CODE, f"it is named like the time of '{flag.name}', and ends sooner with it")
+
+
+def _later_ages(sheet: Sheet, amounts: list[Suspect]) -> None:
+    """An age that is never below the age at screening belongs to a later day. An age at onset is never above it."""
+    for first in amounts:
+        header = sheet.headers[first.name]
+        is_at_entry = header.says_age and header.says_entry
+        if not (is_at_entry or first.input.analyte == "age") or first.name in sheet.doubts:
+            continue
+        for other in amounts:
+            # Where each row is a visit, the plain age is the age at that visit.
+            may_be_later = not other.is_recognised or (
+                other.input.analyte == "age" and is_at_entry and not sheet.has_visits
+            )
+            if other is not first and may_be_later and _pair(first, other).is_one_clock:
+                sheet.doubt(other, CODE, f"it is never below '{first.name}', so it is the age on a later day")
+
+
+def _ordered_pairs(columns: list[Suspect]) -> Iterator[tuple[Suspect, Suspect]]:
+    """Pairs of overlapping range in which, on a few rows, the first hardly ever exceeds the second."""
+    if len(columns) < 2:
+        return
+    sample = np.array([_sample(each, _SCREENED_ROWS) for each in columns])
+    low, high = np.array([np.nanquantile(_sample(each, _COMPARED_ROWS), [0.1, 0.9]) for each in columns]).T
+    for at, values in enumerate(sample):
+        above, below = (values > sample).sum(axis=1), (values < sample).sum(axis=1)
+        ties = (values == sample).sum(axis=1)
+        is_possible = (above <= 0.03 * (below + ties)) & (ties + below > 0) & (high[at] > low)
+        is_possible[at] = False
+        partners = np.flatnonzero(is_possible)
+        closest = np.lexsort((low[partners], -ties[partners]))[:_MOST_PARTNERS]
+        for partner in partners[closest]:
+            yield columns[at], columns[partner]
+
+
+def _are_nested_times(sheet: Sheet, lower: Suspect, upper: Suspect, pair: Pair) -> bool:
+    if lower.name in sheet.doubts:
+        return True
+    headers = [sheet.headers[lower.name], sheet.headers[upper.name]]
+    if any(header.says_before or _SUMMARY_WORDS.intersection(header.words) for header in headers):
+        return False
+    if _is_often_zero(pair.upper):
+        return False
+    return pair.ends_far_earlier and shapes.starts_from_zero(pair.lower, lowest_tenth=0.6)
+
+
+def _is_end_of_a_clock(sheet: Sheet, lower: Suspect, upper: Suspect, pair: Pair) -> bool:
+    """Two ages or day numbers under any names: entry, and an exit that comes sooner after it with the outcome."""
+    if sheet.y is None or sheet.headers[upper.name].says_before or shapes.starts_from_zero(pair.lower):
+        return False
+    gaps = upper.amounts - lower.amounts
+    if not pair.is_one_clock or pair.grows_with_the_lower or not shapes.is_shorter(gaps, sheet.y, 0.6):
+        return False
+    return shapes.has_hard_end(gaps[sheet.y == 0])
+
+
+def _bounded_times(sheet: Sheet, amounts: list[Suspect]) -> None:
+    """What always lies within a follow-up time happened during it, and what always outlasts it ended after it."""
+    times = [each for each in sheet.doubted(CODE) if each.is_amount]
+    times.sort(key=lambda each: each.missing.sum())
+    for time in times[:_MOST_BOUNDS]:
+        # The age at entry lies within the age at exit too, so only a duration bounds from above.
+        is_duration = _comes_near_zero(time) and not sheet.headers[time.name].says_age
+        for other in amounts:
+            if other.name in sheet.doubts:
+                continue
+            if is_duration and _pair(time, other).is_tied:  # whatever its header suggests
+                sheet.doubt(other, CODE, f"it equals '{time.name}' for many patients, as follow-up times do")
+            elif other.is_recognised:
+                continue
+            elif is_duration and _pair(other, time).is_ordered:
+                sheet.doubt(other, CODE, f"it never exceeds '{time.name}', so it happened during follow-up")
+            elif _pair(time, other).is_ordered:
+                sheet.doubt(other, CODE, f"it is never below '{time.name}', so it ends no sooner than that")
+
+
+def _comes_near_zero(time: Suspect) -> bool:
+    return bool(np.nanmin(time.amounts) <= 0.1 * np.nanmax(time.amounts))
