@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from clinml.arrays import Floats, Ints
-from clinml.data.identity import group_rows, patient_ids
+from clinml.data.hindsight import Doubt
+from clinml.data.identity import Identity, count_patients, group_rows, id_keys, identify
 from clinml.data.inputs import Input, to_matrix
-from clinml.data.inspection import Inspection, excluded, inspect_table
+from clinml.data.inspection import Examined, Inspection, excluded, inspect_table
 from clinml.data.outcome import Outcome
 from clinml.data.roles import Roles
-from clinml.data.table import ReadOptions, Table
+from clinml.data.table import Column, ReadOptions, Table
 from clinml.errors import DataError, count, listing
 from clinml.findings import Finding
 
@@ -40,6 +41,10 @@ class Cohort:
         Each row's number in the file, from 1.
     groups
         A number shared by the rows that must stay on one side of a split.
+    doubts
+        The columns that may be known only after screening: those left out, and those that the user vouched for.
+    ids, persons
+        Each row's ID as the file has it, and the key of its person. They differ where the IDs are of scans or visits.
     """
 
     source: str
@@ -54,6 +59,8 @@ class Cohort:
     findings: list[Finding] = field(default_factory=list)
     roles: Roles = field(default_factory=Roles)
     options: ReadOptions = field(default_factory=ReadOptions)
+    doubts: tuple[Doubt, ...] = ()
+    persons: pd.Series | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -68,7 +75,13 @@ class Cohort:
 
     @cached_property
     def patients(self) -> int:
-        return len(self) if self.ids is None else int(self.ids.nunique() + self.ids.isna().sum())
+        return len(self) if self.ids is None else count_patients(self.ids if self.persons is None else self.persons)
+
+    @property
+    def identity(self) -> Identity | None:
+        if self.ids is None:
+            return None
+        return Identity(self.ids, id_keys(self.ids) if self.persons is None else self.persons)
 
     @property
     def is_synthetic(self) -> bool:
@@ -97,7 +110,8 @@ class Cohort:
         findings = [finding for finding in self.findings if finding.column not in dropped]
         findings += [excluded(name) for name in dropped] + [PICKED] * (picked and not self.roles.picked)
         inputs = tuple(each for each in self.inputs if each.name not in dropped)
-        return replace(self, inputs=inputs, roles=roles, findings=findings)
+        doubts = tuple(doubt for doubt in self.doubts if doubt.column not in dropped)
+        return replace(self, inputs=inputs, roles=roles, findings=findings, doubts=doubts)
 
 
 def make_cohort(table: Table, roles: Roles) -> Cohort:
@@ -118,10 +132,11 @@ def cohort_from(inspection: Inspection) -> Cohort:
         why = " ".join([each.objection.message for each in inspection.columns if each.objection][:3])
         raise DataError(f"No column is left to predict from. {why} Restore one (--keep COL).".replace("  ", " "))
 
-    ids = patient_ids(inspection.id, table.columns, findings).iloc[rows] if inspection.id else None
+    target = table[inspection.outcome.column]
+    id_column = inspection.id or _kept_id(inspection)
+    identity = identify(id_column, table.columns, target, findings).take(rows) if id_column else None
     others = [each for each in inspection.columns if each.role == "excluded"]
-    content = [*used, *(each for each in others if not each.objection or each.objection.code != "identifier")]
-    groups = group_rows(ids, np.column_stack([*(each.column.levels[rows] for each in content), y]), findings)
+    groups = group_rows(identity, _views(used, others, rows, y), findings)
     _require_both_outcomes(inspection.outcome, y, groups)
     frame = pd.DataFrame({each.column.name: each.values for each in used})
     coarse = [each.column for each in others if 0 < each.column.levels.max() < MOST_SUBGROUPS]
@@ -142,12 +157,29 @@ def cohort_from(inspection: Inspection) -> Cohort:
         y,
         rows + 1,
         groups,
-        None if ids is None else ids.reset_index(drop=True),
+        identity.ids if identity else None,
         len(table),
         findings,
         roles,
         table.options,
+        tuple(inspection.doubts),
+        identity.persons if identity else None,
     )
+
+
+def _kept_id(inspection: Inspection) -> Column | None:
+    """A repeating ID that the user keeps as an input still holds its patients together."""
+    found = (finding.column for finding in inspection.findings if finding.code == "patient-id")
+    return next((inspection.table[name] for name in found if name), None)
+
+
+def _views(used: list[Examined], others: list[Examined], rows: Ints, y: Ints) -> list[Ints]:
+    """What copies are judged by: the inputs and outcome; then the unused columns too; then dates, which an export
+    may stamp anew. Never identifiers."""
+    unused = [each for each in others if not each.objection or each.objection.code != "identifier"]
+    undated = [each for each in unused if each.column.kind != "date"]
+    views = (used, [*used, *undated], [*used, *unused])
+    return [np.column_stack([*(each.column.levels[rows] for each in view), y]) for view in views]
 
 
 def _without_lone_labels(labels: pd.Series, groups: Ints, findings: list[Finding]) -> pd.Series:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from clinml.data.identity import find_id, patient_ids
+from clinml.data.identity import find_id, identify
 from clinml.data.labs import row_numbers
 from clinml.data.outcome import define_outcome
 from clinml.data.roles import Roles
@@ -30,7 +30,9 @@ def scored_table(table: Table, roles: Roles, risk_column: str, threshold: float)
         )
     others = [each for each in table if each is not column]
     id_column = find_id(others, target) if roles.id is None else table[roles.id] if roles.id else None
-    patient = pd.factorize(patient_ids(id_column, others, findings))[0] if id_column else np.full(len(table), -1)
+    patient = np.full(len(table), -1)
+    if id_column:
+        patient = pd.factorize(identify(id_column, others, target, findings).persons)[0]
     groups = np.where(patient < 0, len(table) + np.arange(len(table)), patient)[used]
     scored = Scored(events[used].astype(np.int64), risks[used], np.full(used.sum(), threshold), groups)
     if id_column and scored.repeats:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from clinml.arrays import Floats
-from clinml.data.identity import find_id, group_rows, patient_ids
+from clinml.data.identity import count_patients, find_id, group_rows, identify, named_as_id
 from clinml.data.outcome import define_outcome
 from clinml.data.roles import Roles
 from clinml.data.table import Column, Table
@@ -20,9 +20,11 @@ from clinml.findings import Finding
 from clinml.progress import Progress
 from clinml.screening.batch import score_intake
 from clinml.screening.intake import take_in
+from clinml.screening.matching import match_columns
 from clinml.screening.model import ScreeningModel
-from clinml.screening.overlap import trained_on
+from clinml.screening.overlap import NEEDS_NEW_PATIENTS, in_study, refuse_known_file
 from clinml.screening.shift import input_shift, more_missing
+from clinml.screening.trace import Trace
 from clinml.study.study import Study
 
 FEWEST_TO_VALIDATE = 5
@@ -30,12 +32,14 @@ FEWEST_TO_VALIDATE = 5
 
 @dataclass(frozen=True, eq=False)
 class ExternalValidation:
-    """``results`` has the form of a study's results.json. ``scores`` are the raw scores of the ``scored`` rows."""
+    """``results`` has the form of a study's results.json. ``scores`` are the raw scores of the ``scored`` rows.
+    ``traces`` are those by which a model that is recalibrated here knows this file again."""
 
     model: ScreeningModel
     results: Results
     scored: Scored
     scores: Floats
+    traces: tuple[Trace, ...] = ()
 
 
 def validate_model(
@@ -45,7 +49,7 @@ def validate_model(
     study: Study | None = None,
     progress: Progress | None = None,
 ) -> ExternalValidation:
-    """Apply a model to a file with outcomes. Given its study, patients who were trained on are left out."""
+    """Apply a model to a file with outcomes. Given its study, the study's own patients are left out."""
     roles = roles or Roles()
     intake = take_in(model, table, roles.units, roles.female)
     findings = intake.findings
@@ -54,16 +58,22 @@ def validate_model(
     outcome = define_outcome(target, roles) if is_redefined else model.outcome
     events = outcome.events(target)
     id_column = _id_column(table, target, roles, study)
-    ids = patient_ids(id_column, table.columns, findings) if id_column else None
+    identity = identify(id_column, table.columns, target, findings) if id_column else None
     matrix = intake.matrix()
-    overlap = trained_on(study, ids, matrix, findings)
+    has_outcome = ~np.isnan(events)
+    readings = [matrix] if has_outcome.all() else [matrix, matrix[has_outcome]]
+    overlap = in_study(study, identity, matrix, findings)
+    if overlap.any() and not (has_outcome & intake.scorable & ~overlap).any():
+        left_out = next(finding.message for finding in findings if finding.code == "overlap")
+        raise DataError(f"{table.source} holds the study's own patients. {left_out} {NEEDS_NEW_PATIENTS}")
+    refuse_known_file(model, table.source, readings)
     for rows, code, why in (
         (np.isnan(events), "no-outcome", "whose outcome is missing, or is a label that the model does not place"),
         (~intake.scorable, "not-scored", "that could not be scored"),
     ):
         if rows.any():
             findings.append(Finding(code, f"Left out {count(int(rows.sum()), 'row')} {why}.", limits=rows.mean() > 0.1))
-    used = intake.scorable = intake.scorable & ~np.isnan(events) & ~overlap
+    used = intake.scorable = intake.scorable & has_outcome & ~overlap
     y, matrix = events[used].astype(np.int64), matrix[used]
     if min(np.bincount(y, minlength=2)) < FEWEST_TO_VALIDATE:
         why = " ".join(f.message for f in findings if f.code in ("no-outcome", "not-scored", "overlap", "other-unit"))
@@ -71,8 +81,11 @@ def validate_model(
             f"Validation needs {FEWEST_TO_VALIDATE} patients with the outcome ({outcome}) and {FEWEST_TO_VALIDATE} "
             f"without, and there are {y.sum()} and {len(y) - y.sum()}. {why}".strip()
         )
-    ids = None if ids is None else ids[used]
-    groups = group_rows(ids, np.column_stack([c.levels[used] for c in table if c is not id_column]), findings)
+    identity = identity.take(used) if identity else None
+    matched = {target.name, *(column.name for column in match_columns(model.inputs, table).values())}
+    inputs = np.column_stack([*(pd.factorize(values)[0] for values in matrix.T), y])
+    unused = [c.levels[used] for c in table if c is not id_column and not named_as_id(c) and c.name not in matched]
+    groups = group_rows(identity, [inputs, np.column_stack([inputs, *unused])], findings)
     scores = score_intake(model, intake, progress)[used]
     scored = Scored(y, model.calibrator.risks(scores), np.full(len(y), model.threshold), groups)
     shift = input_shift(model, matrix)
@@ -86,7 +99,7 @@ def validate_model(
         "outcome": str(outcome),
         "file_rows": len(table),
         "rows": len(y),
-        "patients": len(y) if ids is None else ids.nunique() + ids.isna().sum(),
+        "patients": count_patients(identity.persons) if identity else len(y),
         "events": y.sum(),
         "overlap": None if any(f.code == "overlap-not-checked" for f in findings) else overlap.sum(),
         "inputs": [
@@ -101,7 +114,8 @@ def validate_model(
         "shift": shift,
         "cohort": cohort_table(model.inputs, matrix, y),
     }
-    return ExternalValidation(model, plain(results), scored, scores)
+    traces = dict.fromkeys(Trace.of("recalibration", rows) for rows in (*readings, matrix))
+    return ExternalValidation(model, plain(results), scored, scores, tuple(traces))
 
 
 def _id_column(table: Table, target: Column, roles: Roles, study: Study | None) -> Column | None:

@@ -14,6 +14,7 @@ from clinml.evidence.profile import Profile, profiles_of, synthetic_background
 from clinml.evidence.results import Results, study_results
 from clinml.findings import without_rows
 from clinml.methods.pipeline import Calibrator, Pipeline
+from clinml.screening.trace import Trace
 from clinml.study.recipe import Threshold
 from clinml.study.study import Study
 
@@ -33,6 +34,8 @@ class ScreeningModel:
         Figures from held-out patients, under their keys in results.json, and the ``findings`` that limit them.
     row_holders
         The labels of the steps whose fitted form contains patients' rows.
+    traces
+        One for each set of patients that the model has met, so that none passes for an external test.
     """
 
     name: str
@@ -47,6 +50,7 @@ class ScreeningModel:
     evidence: dict[str, Any]
     row_holders: tuple[str, ...]
     versions: dict[str, str]
+    traces: tuple[Trace, ...] = ()
 
     @property
     def inputs(self) -> tuple[Input, ...]:
@@ -84,6 +88,15 @@ def carried_evidence(results: Results) -> dict[str, Any]:
     return {key: results[key] for key in _CARRIED} | {"findings": limits}
 
 
+def _traces(study: Study) -> tuple[Trace, ...]:
+    matrix = study.cohort.matrix
+    split = study.split(study.final_level)
+    training = Trace.of("training", matrix[split.train])
+    if not len(split.test):
+        return (training,)
+    return Trace.of("study", matrix), training, Trace.of("held-out", matrix[split.test])
+
+
 def screening_model(study: Study) -> ScreeningModel:
     """The study's final model."""
 
@@ -103,6 +116,7 @@ def screening_model(study: Study) -> ScreeningModel:
             carried_evidence(study_results(study)),
             tuple(method.label for method in study.candidate().row_holders),
             study.versions,
+            _traces(study),
         )
 
     return study.remember(f"model-{study.name}", build)

@@ -1,48 +1,145 @@
-"""Which patients of a validation file the model was trained on."""
+"""Which patients of a validation file the model has met: in its study, or when it was recalibrated."""
+
+from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Bools, Floats
-from clinml.data.identity import id_keys
-from clinml.errors import count
+from clinml.arrays import Bools, Floats, Ints
+from clinml.data.cohort import Cohort
+from clinml.data.identity import Identity, count_patients, id_keys, possible_stems
+from clinml.errors import DataError, count
 from clinml.findings import Finding
+from clinml.screening.linkage import link, shifted
+from clinml.screening.model import ScreeningModel
+from clinml.screening.trace import Use
 from clinml.study.study import Study
 
+NEEDS_NEW_PATIENTS = "No new patient is left to validate on. An external test needs a file of other patients."
 _DISTINCTIVE_VALUES = 5
+_RARELY = 0.01  # share of different patients with equal values, up to which equal values mean the same patient
+_ROUNDING = 0.02  # allows for a copy in other units, rounded as a laboratory would
+_MOST_IDS_A_STEM = 30  # more are a site's patients, and not a person's visits
+_MET_AS: dict[Use, str] = {
+    "study": "that the model was trained and tested on",
+    "training": "that the model was trained on",
+    "held-out": "that were held out to test the model in its own study",
+    "recalibration": "that the model was recalibrated on",
+}
 
 
-def trained_on(study: Study | None, ids: pd.Series | None, matrix: Floats, findings: list[Finding]) -> Bools:
-    """The rows of patients whose ID and values match a training row, or whose values alone do and are distinctive."""
+def refuse_known_file(model: ScreeningModel, source: str, readings: Sequence[Floats]) -> None:
+    """Refuse a file that the model has met as a whole. ``readings`` are the sets of its rows that it may have met."""
+    for trace, matrix in product(model.traces, readings):
+        if trace.matches(model.inputs, matrix):
+            raise DataError(
+                f"{source} holds the patients {_MET_AS[trace.use]}: its means and spreads agree with theirs more "
+                f"closely than other patients' could. {NEEDS_NEW_PATIENTS}"
+            )
+
+
+def in_study(study: Study | None, identity: Identity | None, matrix: Floats, findings: list[Finding]) -> Bools:
+    """The rows of the study's own patients, at any visit. Those that it held out are no external test either."""
     rows = np.zeros(len(matrix), bool)
-    trained = study.cohort.ids if study else None
-    if study is None or not ((trained is not None and ids is not None) or _is_distinctive(study)):
-        why = "a model file holds no IDs" if study is None else "there is no patient ID in both files"
-        findings.append(Finding("overlap-not-checked", f"Overlap with the training patients was not checked: {why}."))
+    if study is None:
+        findings.append(_not_checked("a model file holds no IDs, and knows its training file only as a whole"))
         return rows
-    train = study.split(study.final_level).train
-    known = study.cohort.matrix[train]
-    if _is_distinctive(study):
-        new, old = (pd.util.hash_pandas_object(pd.DataFrame(each).round(6), index=False) for each in (matrix, known))
-        rows |= new.isin(old).to_numpy() & ((~np.isnan(matrix)).sum(axis=1) >= _DISTINCTIVE_VALUES)
-    keys = pd.Series(np.nan, range(len(matrix))) if ids is None else id_keys(ids)
-    if trained is not None and ids is not None:
-        left, right = (
-            pd.DataFrame({"id": each.to_numpy()}).dropna().reset_index()
-            for each in (keys, id_keys(trained.iloc[train]))
-        )
-        pairs = left.merge(right, on="id")
-        a, b = matrix[pairs["index_x"]], known[pairs["index_y"]]
-        # The tolerance allows for a copy in other units, rounded as a laboratory would.
-        rows[pairs["index_x"][(np.isclose(a, b, rtol=0.02) | np.isnan(a) | np.isnan(b)).all(axis=1)]] = True
-    rows |= keys.isin(keys[rows].dropna()).to_numpy()
-    if patients := int(keys[rows].nunique() + keys[rows].isna().sum()):
-        findings.append(Finding("overlap", f"Left out {count(patients, 'patient')} that the model was trained on."))
+    cohort = study.cohort
+    known = cohort.identity
+    if _is_distinctive(cohort):
+        is_copy = _hashes(matrix).isin(_hashes(cohort.matrix)).to_numpy()
+        rows |= is_copy & ((~np.isnan(matrix)).sum(axis=1) >= _DISTINCTIVE_VALUES)
+    elif not (identity and known):
+        findings.append(_not_checked("there is no patient ID in both files"))
+    if identity and known:
+        rows = _by_id(cohort, known, identity, matrix, rows, findings)
+    if identity:
+        rows = _with_other_visits(rows, identity.persons)
+    if rows.any():
+        patients = count_patients(identity.persons[rows]) if identity else int(rows.sum())
+        use = "trained or tested" if len(study.split(study.final_level).test) else "trained"
+        findings.append(Finding("overlap", f"Left out {count(patients, 'patient')} that the model was {use} on."))
     return rows
 
 
-def _is_distinctive(study: Study) -> bool:
+def _not_checked(why: str) -> Finding:
+    return Finding("overlap-not-checked", f"Overlap with the training patients was not checked: {why}.")
+
+
+def _hashes(matrix: Floats) -> pd.Series:
+    return pd.util.hash_pandas_object(pd.DataFrame(matrix).round(6), index=False)
+
+
+def _is_distinctive(cohort: Cohort) -> bool:
     """Whether two different patients would hardly ever have the same values."""
-    return (
-        pd.DataFrame(study.cohort.matrix).duplicated().mean() < 0.01 and len(study.cohort.inputs) >= _DISTINCTIVE_VALUES
-    )
+    rows = pd.DataFrame({"values": _hashes(cohort.matrix), "group": cohort.groups}).drop_duplicates()
+    return len(cohort.inputs) >= _DISTINCTIVE_VALUES and rows["values"].duplicated().mean() < _RARELY
+
+
+def _with_other_visits(rows: Bools, keys: pd.Series) -> Bools:
+    return rows | keys.isin(keys[rows].dropna()).to_numpy()
+
+
+def _by_id(
+    cohort: Cohort, known: Identity, identity: Identity, matrix: Floats, rows: Bools, findings: list[Finding]
+) -> Bools:
+    """``rows``, and those that share an ID with a patient of the study, where the values bear that out."""
+    strangers = np.zeros(len(rows), bool)
+    is_sure = True
+    for old_keys, keys in product(_spellings(known), _spellings(identity)):
+        if not keys[~rows].isin(old_keys.dropna()).any():
+            continue
+        patients = old_keys.dropna().drop_duplicates()
+        old = cohort.matrix[patients.index]
+        partners = pd.Index(patients).get_indexer(keys)
+        is_paired = (partners >= 0) & ~keys.duplicated().to_numpy()
+        if _equal_by_chance(matrix[is_paired], old, partners[is_paired]) < _RARELY:
+            rows = _with_other_visits(rows | _exact_pairs(keys, matrix, old_keys, cohort.matrix), keys)
+        pending = np.flatnonzero(is_paired & ~rows)
+        if not len(pending):
+            continue
+        linkage = link(cohort.inputs, matrix[pending], old, partners[pending])
+        rows = _with_other_visits(rows | np.isin(np.arange(len(rows)), pending[linkage.same]), keys)
+        if keys is identity.persons:
+            strangers[pending] = True
+            is_sure &= linkage.is_sure
+    if shared := int((strangers & ~rows).sum()):
+        findings.append(_shared_ids(shared, is_sure))
+    return rows
+
+
+def _shared_ids(shared: int, is_sure: bool) -> Finding:
+    message = f"Kept as new: {count(shared, 'patient')} with an ID of the study, but with the values of a stranger."
+    if not is_sure:
+        message += " Sex and age could not confirm this, so check that the two sites number their patients apart."
+    return Finding("shared-ids", message, limits=not is_sure)
+
+
+def _spellings(identity: Identity) -> list[pd.Series]:
+    """The keys under which a person may stand in another file. A file of one visit each does not show by itself that
+    its IDs name visits, so every stem is tried."""
+    ids = id_keys(identity.ids)
+    stems = [id_keys(stem) for stem in possible_stems(ids) if _MOST_IDS_A_STEM * stem.nunique() >= ids.nunique()]
+    spellings = [identity.persons]
+    for keys in (ids, *stems):
+        if not any(keys.equals(other) for other in spellings):
+            spellings.append(keys)
+    return spellings
+
+
+def _equal(new: Floats, old: Floats) -> Bools:
+    return np.asarray((np.isclose(new, old, rtol=_ROUNDING) | np.isnan(new) | np.isnan(old)).all(axis=1))
+
+
+def _equal_by_chance(new: Floats, old: Floats, partners: Ints) -> float:
+    return float(np.mean([_equal(new, old[strangers]) for strangers in shifted(partners, len(old))]))
+
+
+def _exact_pairs(keys: pd.Series, new: Floats, old_keys: pd.Series, old: Floats) -> Bools:
+    """The rows whose key and values are both those of a row of the study."""
+    left, right = (pd.DataFrame({"key": each}).dropna().reset_index() for each in (keys, old_keys))
+    pairs = left.merge(right, on="key")
+    rows = np.zeros(len(new), bool)
+    rows[pairs["index_x"][_equal(new[pairs["index_x"]], old[pairs["index_y"]])]] = True
+    return rows

@@ -42,5 +42,6 @@ def recalibrate(validation: ExternalValidation, seed: int = 0) -> ScreeningModel
         name=f"{model.name}, recalibrated to {validation.results['source']}",
         calibrator=calibrator,
         threshold=threshold,
+        traces=(*model.traces, *validation.traces),
         evidence=carried_evidence(plain({**results, "synthetic": model.evidence["synthetic"]})),
     )

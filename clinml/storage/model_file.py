@@ -15,6 +15,7 @@ from clinml.evidence.results import FORMAT
 from clinml.files import write_file
 from clinml.methods.pipeline import Calibrator
 from clinml.screening.model import ScreeningModel
+from clinml.screening.trace import Trace
 from clinml.storage.documents import json_bytes, opening, read_document, restore
 from clinml.storage.estimators import check_patients, check_unzipped, dump_pipeline, load_pipeline, verify
 from clinml.study.recipe import Threshold
@@ -47,6 +48,7 @@ def model_bytes(model: ScreeningModel, with_patient_data: bool = False) -> bytes
         "evidence": model.evidence,
         "row_holders": model.row_holders,
         "versions": model.versions,
+        "traces": [asdict(trace) for trace in model.traces],
     }
     members = {_MANIFEST: json_bytes(manifest), _PIPELINE: dump_pipeline(model.pipeline)}
     file = io.BytesIO()
@@ -69,6 +71,8 @@ def model_from_bytes(content: bytes, name: str) -> ScreeningModel:
         members = {member: archive.read(member) for member in (_MANIFEST, _PIPELINE)}
         if archive.read(_SUMS) != _sums(members) or len(archive.namelist()) != 3:
             raise StoreError(f"{name} has been altered since it was saved, so it is not used. Ask for a new copy.")
+        profiles = restore(tuple[Profile, ...], manifest["profiles"])
+        traces = restore(tuple[Trace, ...], manifest.get("traces", ())) or (Trace.from_profiles(profiles),)
         model = ScreeningModel(
             manifest["name"],
             manifest["label"],
@@ -77,11 +81,12 @@ def model_from_bytes(content: bytes, name: str) -> ScreeningModel:
             restore(Calibrator, manifest["calibrator"]),
             float(manifest["threshold"]),
             Threshold(**manifest["threshold_rule"]),
-            restore(tuple[Profile, ...], manifest["profiles"]),
+            profiles,
             np.array(manifest["background"], float),
             manifest["evidence"],
             tuple(manifest["row_holders"]),
             manifest["versions"],
+            traces,
         )
         verify(model.risks(check_patients(model.background)), manifest["check_risks"], model.versions)
         return model

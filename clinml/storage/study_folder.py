@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from clinml.data.cohort import Cohort
+from clinml.data.hindsight import Doubt
 from clinml.data.inputs import Input
 from clinml.data.outcome import Outcome
 from clinml.data.roles import Roles
@@ -38,6 +39,8 @@ def _pipeline_name(study: Study) -> str:
 def _tables(study: Study) -> dict[str, bytes]:
     cohort = study.cohort
     ids = {} if cohort.ids is None else {"id": cohort.ids}
+    if cohort.persons is not None:
+        ids["person"] = cohort.persons
     tables = {
         "data": cohort.frame,
         "rows": pd.DataFrame({"row": cohort.rows, "outcome": cohort.y, "group": cohort.groups, **ids}),
@@ -65,6 +68,7 @@ def _record(study: Study, digests: dict[str, str]) -> dict[str, Any]:
             "findings": [asdict(finding) for finding in cohort.findings],
             "roles": asdict(cohort.roles),
             "options": asdict(cohort.options),
+            "doubts": [asdict(doubt) for doubt in cohort.doubts],
         },
         "recipe": study.recipe.model_dump(exclude_none=True),
         "splits": study.split_labels,
@@ -169,6 +173,8 @@ def _cohort(record: dict[str, Any], data: pd.DataFrame, rows: pd.DataFrame) -> C
         restore(list[Finding], record["findings"]),
         restore(Roles, record["roles"]),
         restore(ReadOptions, record["options"]),
+        restore(tuple[Doubt, ...], record.get("doubts", ())),
+        rows.get("person"),
     )
 
 

@@ -1,0 +1,63 @@
+"""The rows that stay on one side of a split: those of one person, and copies."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from clinml.arrays import Bools, Ints
+from clinml.data.identity.persons import Identity
+from clinml.findings import Finding
+
+_MOST_EQUALS_BY_CHANCE = 5  # of one row; a row with more, such as a nearly empty one, is nobody's in particular
+
+
+def group_rows(identity: Identity | None, views: Sequence[Ints], findings: list[Finding]) -> Ints:
+    """A number for each row, shared by the rows of one person and by copies.
+
+    Each of ``views`` has levels as rows by columns. The first holds the inputs and the outcome, by which copies are
+    judged. Each later one adds columns, for where those before are too coarse to tell patients apart.
+    """
+    rows = len(views[0])
+    keys = [] if identity is None else [pd.factorize(key)[0] for key in identity.keys]
+    copies = []
+    unsettled = np.ones(rows, bool)
+    for levels in views:
+        equal = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(levels), index=False))[0]
+        unsettled &= np.bincount(equal)[equal] > 1
+        if not unsettled.any():
+            break
+        telling = _tells_apart(levels)
+        copies.append(np.where(telling, equal, -1))
+        unsettled &= ~telling
+    if repeats := rows - len(np.unique(_joined(copies, rows))):
+        message = f"Copies of another row's inputs and outcome: {repeats:,}. Copies stay on one side of every split."
+        findings.append(Finding("duplicate-rows", message))
+    if unsettled.any():  # joining different patients by their outcome would bias the splits
+        message = "Some rows have so few values that different patients have equal rows. These are not joined."
+        findings.append(Finding("equal-rows", message))
+    return _joined([*keys, *copies], rows)
+
+
+def _tells_apart(levels: Ints) -> Bools:
+    """The rows that another patient would hardly have by chance. None, if a typical row has such an equal."""
+    rows = len(levels)
+    typical_equals = float(rows)
+    equals = np.full(rows, float(rows))
+    for column in levels.T:
+        shares = np.bincount(column + 1) / rows
+        typical_equals *= np.sum(shares**2)
+        equals *= np.where(column < 0, 1, shares[column + 1])  # gaps come together, so they prove nothing
+    return (equals < _MOST_EQUALS_BY_CHANCE) & (typical_equals < 1)
+
+
+def _joined(keys: list[Ints], rows: int) -> Ints:
+    """Connect the rows that share any key. A key of -1 connects nothing."""
+    links = coo_array((rows, rows))
+    for key in keys:
+        known = np.flatnonzero(key >= 0)
+        _, first, position = np.unique(key[known], return_index=True, return_inverse=True)
+        links = links + coo_array((np.ones(len(known)), (known, known[first][position])), shape=(rows, rows))
+    return connected_components(links, directed=False)[1].astype(np.int64)

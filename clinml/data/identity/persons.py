@@ -1,0 +1,114 @@
+"""From the ID column to the person, who may have several IDs: one for each scan or visit."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from clinml.arrays import Bools, Ints
+from clinml.data.identity.id_column import MOST_CANDIDATES, find_id, has_witness, patient_ids, without
+from clinml.data.identity.signs import distinct, names_person, repeats
+from clinml.data.identity.visits import may_name_visits, person_stems
+from clinml.data.identity.witness import Neighbours
+from clinml.data.roles import Roles
+from clinml.data.table import Column, Table
+from clinml.findings import Finding
+
+_NESTED = 0.95  # share of a visit column's IDs that have one person; the rest are slips
+
+
+@dataclass(frozen=True, eq=False)
+class Identity:
+    """For each row, its ID as the file has it, and a key that all the rows of its person share."""
+
+    ids: pd.Series
+    persons: pd.Series
+
+    def take(self, rows: Ints | Bools) -> "Identity":
+        return Identity(self.ids.iloc[rows].reset_index(drop=True), self.persons.iloc[rows].reset_index(drop=True))
+
+    @property
+    def keys(self) -> list[pd.Series]:
+        """Rows that are equal in any of these stay together."""
+        return [id_keys(self.ids), self.persons]
+
+
+def id_keys(ids: pd.Series) -> pd.Series:
+    """IDs as they are compared. A spreadsheet turns 00017 into 17, and it is still the same patient."""
+    return ids.str.casefold().str.replace(r"^0+(\d)", r"\1", regex=True)
+
+
+def count_patients(persons: pd.Series) -> int:
+    """A row without a key is a patient of its own."""
+    return int(persons.nunique() + persons.isna().sum())
+
+
+def choose_id(table: Table, roles: Roles, outcome: Column | None, findings: list[Finding]) -> Column | None:
+    """The user's ID column, or else the one that is found."""
+    if roles.id is not None:
+        column = table[roles.id] if roles.id else None
+    else:
+        column = find_id(table.columns, outcome)
+        if column is None or (column.name in roles.keep and distinct(column) == len(table)):
+            return None
+        message = f"'{column.name}' is taken as the patient ID. A patient's rows stay on one side of every split."
+        findings.append(Finding("patient-id", message, column.name))
+    if column:
+        _find_persons(column, table.columns, outcome, findings)
+    return column
+
+
+def identify(column: Column, columns: list[Column], outcome: Column | None, findings: list[Finding]) -> Identity:
+    """Whose each row is, given the ID column."""
+    ids = patient_ids(column, columns, findings)
+    keys = id_keys(ids)
+    found = _find_persons(column, columns, outcome, findings)
+    if found is None:
+        return Identity(ids, keys)
+    persons = id_keys(found)
+    persons = persons.fillna(persons.groupby(keys).transform("first"))
+    return Identity(ids, persons.fillna("id " + keys))  # marked, since a visit's number may be another's person number
+
+
+def _find_persons(
+    column: Column, columns: list[Column], outcome: Column | None, findings: list[Finding]
+) -> pd.Series | None:
+    """Each row's person, or None where the ID column already names the person."""
+    if holder := _person_column(column, columns, outcome):
+        message = f"'{column.name}' names visits, and '{holder.name}' the person."
+        _note(findings, "person-id", message, holder)
+        labels = holder.labels.astype("str")
+        return labels if repeats(holder) else labels.ffill()
+    sources = [column]
+    if not repeats(column):
+        sources += filter(may_name_visits, without(columns, column, outcome))
+    for source in sources[:MOST_CANDIDATES]:
+        stems = person_stems(source, without(columns, column, source))
+        if stems is not None and (source is column or not names_person(column) or names_person(source)):
+            message = f"'{source.name}' names the scans or visits of {stems.nunique():,} people."
+            _note(findings, "visit-ids", message, source)
+            return stems
+    return None
+
+
+def _person_column(column: Column, columns: list[Column], outcome: Column | None) -> Column | None:
+    """Another ID column, each of whose values gathers several of this one's."""
+    others = without(columns, column)
+    holder = find_id(others, outcome)
+    if holder is None or distinct(holder) >= distinct(column):
+        return None
+    if names_person(holder):
+        holds_people = repeats(holder) or (not holder.missing[0] and has_witness(holder, others))
+    else:
+        is_mixed = Neighbours.of(holder.levels).mix_sexes(others)
+        holds_people = not names_person(column) and not is_mixed and has_witness(holder, others)
+    if not holds_people:
+        return None
+    known = (column.levels >= 0) & (holder.levels >= 0)
+    persons_per_id = pd.Series(holder.levels[known]).groupby(column.levels[known]).nunique()
+    return holder if (persons_per_id == 1).mean() >= _NESTED else None
+
+
+def _note(findings: list[Finding], code: str, message: str, column: Column) -> None:
+    finding = Finding(code, f"{message} A person's rows stay together, and count as one patient.", column.name)
+    if finding not in findings:
+        findings.append(finding)

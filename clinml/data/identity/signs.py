@@ -1,0 +1,114 @@
+"""What one column's header and values say of its being an identifier."""
+
+import re
+
+import numpy as np
+from scipy.special import ndtri
+
+from clinml.arrays import Floats
+from clinml.clinical.recognition import recognise, squash
+from clinml.data.table import Column
+
+FEWEST_PATIENTS = 20
+_PERSON = r"(?:patient|pat|pt|subject|subj|participant|person|individual|member|respondent|paciente)"
+_PERSON_HEADER = re.compile(
+    rf"(?:id|unique)?{_PERSON}(?:id|no|nr|nbr|num|number|code|key|identifier|name)?"
+    r"|mrn|hn|pid|ptid|rid|eid|seqn|usubjid|nhsnumber|medicalrecordnumber|hospitalnumber"
+)
+_RECORD_HEADER = re.compile(
+    r"(?:case|study|record|sample|visit|encounter|row|serial|chart|scan)(?:id|no|nr|num|number)"
+    r"|(?:mri|image|exam|session|specimen)id|id|uid|uuid|rownames|unnamed\d+|(?:first|last|full|sur)?name"
+)
+_PLACES = set("site hospital centre center clinic ward doctor physician provider type country region city".split())
+_BELL_FIT = 0.97  # correlation with normal quantiles; numbers that are dealt out in batches stay below it
+_MOST_UNEVEN = 0.2  # gap between the shares of rows and of values up to a value; counts and ages exceed it
+_LARGEST_PATIENT = 0.15  # share of the rows: three times that of one among the fewest patients
+_MOST_SCATTERED_VISITS = 50  # mean rows a patient, where the file does not keep a patient's rows together
+
+
+def distinct(column: Column) -> int:
+    return int(column.levels.max()) + 1
+
+
+def repeats(column: Column) -> bool:
+    return distinct(column) < int(np.count_nonzero(column.levels >= 0))
+
+
+def named_as_id(column: Column) -> bool:
+    name = squash(column.name)
+    by_word = column.words[-1:] in (["id"], ["identifier"]) or column.words[:1] == ["id"]
+    by_header = bool(by_word or _PERSON_HEADER.fullmatch(name) or _RECORD_HEADER.fullmatch(name))
+    return by_header and distinct(column) > 2
+
+
+def names_person(column: Column) -> bool:
+    return bool(_PERSON_HEADER.fullmatch(squash(column.name))) and distinct(column) > 2
+
+
+def names_place(column: Column) -> bool:
+    return not _PLACES.isdisjoint(column.words)
+
+
+def names_patient_or_record(column: Column) -> bool:
+    """Whether the header is that of an ID, and not of a site's or a category's code."""
+    has_many = distinct(column) > min(FEWEST_PATIENTS, len(column.codes) // 4)
+    return names_person(column) or (has_many and named_as_id(column) and not names_place(column))
+
+
+def is_row_number(column: Column) -> bool:
+    """Whole numbers, all different, that count up in the file or would if it were sorted."""
+    if column.kind != "numeric" or len(column.codes) < 10 or distinct(column) < len(column.codes):
+        return False
+    values = column.numbers
+    if (values % 1).any() or recognise(column.name):
+        return False
+    if (np.diff(np.sort(values)) == 1).mean() >= 0.8:
+        return True
+    return len(values) >= 30 and bool((np.diff(values) > 0).all()) and not _is_bell_shaped(values)
+
+
+def looks_like_codes(column: Column) -> bool:
+    """Many different values, such as 'OAS2_0001' or '40012345', that are labels and not amounts."""
+    if distinct(column) < max(FEWEST_PATIENTS, (~column.missing).sum() / 100) or recognise(column.name):
+        return False
+    if column.kind == "categorical":
+        return bool(np.mean(column.cells.str.fullmatch(r"\S*\d\S*")) > 0.9)
+    if column.kind != "numeric":
+        return False
+    values = column.readings.values(".")
+    if (values % 1 > 0).mean() > 0.1 or np.mean(column.cells.str.fullmatch(r"\d{6,}")) <= 0.9:
+        return False
+    return _unrounded(column) and not _is_bell_shaped(values[values > 0])
+
+
+def _unrounded(column: Column) -> bool:
+    """IDs have one length and any last digit, which counts and costs don't."""
+    return column.cells[column.cells != ""].str.len().nunique() == 1 and np.mean(column.cells.str.endswith("0")) < 0.3
+
+
+def _is_bell_shaped(values: Floats) -> bool:
+    """A measurement thins out towards both ends, on its own scale or a logarithmic one. IDs fill their range."""
+    values = np.unique(values)
+    shares = (np.arange(len(values)) + 0.5) / len(values)
+    scales = [values, np.log(values)] if values[0] > 0 else [values]
+    bell = max(np.corrcoef(scale, ndtri(shares))[0, 1] for scale in scales)
+    flat = max(np.corrcoef(scale, shares)[0, 1] for scale in scales)
+    return bool(bell > max(flat, _BELL_FIT))
+
+
+def numbers_patients(column: Column) -> bool:
+    """Whole numbers that are dealt out one after another, or that stand in blocks, each to a few rows."""
+    if column.kind != "numeric" or distinct(column) < FEWEST_PATIENTS:
+        return False
+    values = column.readings.values(".")
+    values = values[~np.isnan(values)]
+    if (values % 1).any() or recognise(column.name):
+        return False
+    filled = column.levels[column.levels >= 0]
+    sizes = np.bincount(filled)
+    unevenness = np.abs(np.cumsum(sizes - sizes.mean())).max() / len(filled)
+    if unevenness > _MOST_UNEVEN or sizes.max() > _LARGEST_PATIENT * len(filled):
+        return False
+    if np.count_nonzero(np.diff(filled)) + 1 == len(sizes):
+        return not _is_bell_shaped(values)
+    return bool(len(sizes) >= 0.8 * (np.ptp(values) + 1) and sizes.mean() <= _MOST_SCATTERED_VISITS)
