@@ -11,7 +11,8 @@ from clinml.arrays import Bools, Ints
 from clinml.data.identity.persons import Identity
 from clinml.findings import Finding
 
-_MOST_EQUALS_BY_CHANCE = 5  # of one row; a row with more, such as a nearly empty one, is nobody's in particular
+_MOST_EQUALS_BY_CHANCE = 5  # of one row; a row with more is nobody's in particular
+_SPARSE = 0.5  # share of empty cells from which a row holds a few tests, and not a whole patient
 
 
 def group_rows(identity: Identity | None, views: Sequence[Ints], findings: list[Finding]) -> Ints:
@@ -47,10 +48,13 @@ def _tells_apart(levels: Ints) -> Bools:
     typical_equals = float(rows)
     equals = np.full(rows, float(rows))
     for column in levels.T:
-        shares = np.bincount(column + 1) / rows
-        typical_equals *= np.sum(shares**2)
-        equals *= np.where(column < 0, 1, shares[column + 1])  # gaps come together, so they prove nothing
-    return (equals < _MOST_EQUALS_BY_CHANCE) & (typical_equals < 1)
+        sizes = np.bincount(column + 1)
+        typical_equals *= np.sum((sizes / rows) ** 2)
+        known = column >= 0  # gaps come together, so they prove nothing
+        equals[known] *= sizes[column[known] + 1] / max(1, known.sum())
+    # A patient has many sparse rows, and one false copy joins two patients: chance must give none in the whole file.
+    limit = np.where((levels < 0).mean(axis=1) > _SPARSE, 1 / rows, _MOST_EQUALS_BY_CHANCE)
+    return (equals < limit) & (typical_equals < 1)
 
 
 def _joined(keys: list[Ints], rows: int) -> Ints:
