@@ -37,7 +37,8 @@ def mixed():
     frame, random = simulated(260, signal=1.5), np.random.default_rng(1)
     frame["ward"] = random.choice(["a", "b", "c"], 260)
     frame["flag"] = (random.random(260) < 0.2 + 0.35 * frame["y"]).astype(int)
-    return cohort_of(frame.mask((random.random(frame.shape) < 0.06) & (frame.columns != "y")))
+    frame = frame.mask((random.random(frame.shape) < 0.06) & (frame.columns != "y"))
+    return cohort_of(frame, keep=("x0", "x1", "flag"))  # together they are strong enough for the audit to doubt them
 
 
 def fold_of(cohort, rows=None):

@@ -24,7 +24,7 @@ from clinml.study.own_cut import confusion_counts
 from clinml.study.plan import BASELINES
 from clinml.study.study import Study
 
-FORMAT = 1
+FORMAT = 2
 NO_BETTER_THAN_CHANCE = "This model has not been shown to do better than chance. Do not use its risks for patients."
 Results = dict[str, Any]
 
@@ -111,6 +111,8 @@ def _results(study: Study) -> Results:
             }
             for name, risks in study.baselines.items()
         ],
+        "flags": _flags(study, scored),
+        "ignored_inputs": [cohort.inputs[position].name for position in study.pipeline.filler.ignored],
         "candidates": ranked,
         "comparison": comparison(study, ranked),
         "sample_size": size,
@@ -118,6 +120,19 @@ def _results(study: Study) -> Results:
         "seed": recipe.seed,
         "digest": cohort.digest,
         "versions": study.versions,
+    }
+
+
+def _flags(study: Study, scored: Scored) -> Results | None:
+    """How much of the AUC rests on which tests were done: the same models, on the same rows, with their flags off."""
+    risks = study.flagless_risks()
+    if risks is None:
+        return None
+    encoder = study.pipeline.encoder
+    return {
+        "inputs": [encoder.inputs[position].name for panel in encoder.flagged for position in panel],
+        "auc_without": auc_interval(scored.with_risks(risks)),
+        "difference": auc_difference(scored, risks),
     }
 
 

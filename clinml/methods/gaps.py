@@ -1,10 +1,12 @@
-"""How the default model treats gaps.
+"""Which gaps get a flag, and which tell too much.
 
 That a test was not ordered says something about a patient. But a flag for it also moves the risk of everyone at a
-clinic that lacks the test, so a gap counts only as far as it looks like a habit of ordering.
+clinic that lacks the test, so only a common gap with a weak link to the outcome gets one.
 """
 
 import numpy as np
+import pandas as pd
+from scipy.special import ndtri
 
 from clinml.arrays import Bools, Floats, Ints
 
@@ -14,10 +16,6 @@ FEWEST_ROWS = 5
 LARGEST_PULL = 0.2  # in risk; a stronger link with the outcome tells how the records were put together
 _TOGETHER = 0.7  # of the rows that lack either test, the share that lack both
 _MOST_ROWS = 20_000
-TELLTALE = (
-    "Whether '{}' is missing follows the outcome closely in this file. That would not hold at another hospital, so "
-    "the model was kept from learning it."
-)
 
 
 def lacks_all(missing: Bools, panel: list[int]) -> Bools:
@@ -53,12 +51,10 @@ def telltale_inputs(missing: Bools, y: Ints) -> list[int]:
     ]
 
 
-def disguise(filled: Floats, missing: Bools, positions: list[int], seed: int) -> None:
-    """Give these inputs' gaps other training patients' values. Trees would find a heap at the median, flag or none."""
-    random = np.random.default_rng(seed)
-    for at in positions:
-        rows = missing[:, at]
-        filled[rows, at] = random.choice(filled[~rows, at], rows.sum())
+def normal_scores(X: Floats) -> Floats:
+    """Each column's ranks as a standard normal variable, with 0 in the gaps. They are the same in any unit."""
+    ranks = pd.DataFrame(X).rank()
+    return np.nan_to_num(ndtri(((ranks - 0.5) / ranks.count()).to_numpy()))
 
 
 def _panels(missing: Bools, positions: Ints) -> list[list[int]]:

@@ -63,10 +63,8 @@ class Pipeline:
     def allowing_for_gaps(self, scores: Floats, X: Floats) -> Floats:
         return self.allowance.apply(scores, self.encoder.unknown(X)) if self.allowance else scores
 
-    def with_allowance(self, X: Floats, seed: int) -> "Pipeline":
-        """Learn it from training rows, with the flags off: it is for the values that gaps hide, not for their cause."""
-        flagless = replace(self, encoder=replace(self.encoder, trusts=[0.0] * len(self.encoder.trusts)))
-        return replace(self, allowance=Allowance.fit(flagless.scores, X, seed))
+    def without_flags(self) -> "Pipeline":
+        return replace(self, encoder=self.encoder.without_flags())
 
 
 @dataclass(frozen=True)

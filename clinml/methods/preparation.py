@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,7 +30,10 @@ def _moments(X: Floats) -> tuple[Floats, Floats]:
 
 @dataclass
 class Filler:
-    """Fills every gap with a value inside the training range. A category of several levels gets the commonest."""
+    """Fills every gap with a value inside the training range. A category of several levels gets the commonest.
+
+    The inputs at ``ignored`` get their usual value for every patient, tested or not.
+    """
 
     imputer: Any
     imputed: Ints
@@ -40,12 +43,13 @@ class Filler:
     low: Floats
     high: Floats
     usual: Floats
+    ignored: tuple[int, ...] = ()
 
     @classmethod
-    def fit(cls, X: Floats, inputs: Sequence[Input], imputer: Any) -> "Filler":
+    def fit(cls, X: Floats, inputs: Sequence[Input], imputer: Any, ignored: tuple[int, ...] = ()) -> "Filler":
         mean, scale = _moments(X)
         levels = np.array([len(each.categories) for each in inputs])
-        imputed = np.flatnonzero((levels <= 2) & np.isfinite(scale))
+        imputed = np.flatnonzero((levels <= 2) & np.isfinite(scale) & ~np.isin(np.arange(len(inputs)), ignored))
         usual = mean.copy()
         for position in np.flatnonzero(levels):
             usual[position] = np.bincount(X[~np.isnan(X[:, position]), position].astype(int), minlength=1).argmax()
@@ -59,6 +63,7 @@ class Filler:
             np.nanmin(part, axis=0),
             np.nanmax(part, axis=0),
             usual,
+            ignored,
         )
 
     def fill(self, X: Floats) -> Floats:
@@ -69,7 +74,9 @@ class Filler:
             standard = self.imputer.transform((X[part] - self.mean) / self.scale)
             guesses[part] = np.clip(standard * self.scale + self.mean, self.low, self.high)
         guesses[:, self.rounded] = np.round(guesses[:, self.rounded] + 1e-9)
-        return np.where(np.isnan(X), guesses, X)
+        replaced = np.isnan(X)
+        replaced[:, list(self.ignored)] = True
+        return np.where(replaced, guesses, X)
 
 
 def usable_ratios(names: Sequence[str], inputs: Sequence[Input]) -> list[str]:
@@ -139,6 +146,10 @@ class Encoder:
         # Rounding makes the features the same whatever unit the file had.
         features = np.column_stack([numbers.round(9), *dummies, *flags])
         return features if features.shape[1] else np.zeros((len(X), 1))
+
+    def without_flags(self) -> "Encoder":
+        """The same features with every flag off, so that a gap says nothing about the patient."""
+        return replace(self, trusts=[0.0] * len(self.trusts))
 
     def unknown(self, X: Floats) -> Floats:
         """1 for each gap; less where a flag stands for it, since the model has learned those patients' mean risk."""

@@ -1,6 +1,6 @@
 """The results in plain words. Pages, reports and the command line all print these."""
 
-from clinml.errors import count
+from clinml.errors import count, listing
 from clinml.evidence.results import Results
 from clinml.findings import without_rows
 from clinml.reporting.exhibit import Number, risk_text
@@ -52,6 +52,23 @@ def baselines(results: Results) -> list[str]:
     return sentences
 
 
+def gaps(results: Results) -> list[str]:
+    """What the model takes from which tests were done, and the habitual tests that it takes nothing from."""
+    sentences = []
+    if flags := results.get("flags"):
+        number = Number.of(flags["difference"], "+.3f")
+        sentences.append(
+            f"Without knowing which tests were skipped, the AUC is {flags['auc_without']['value']:.2f}: knowing it "
+            f"adds {number.point} ({number.span}), which may not hold where tests are ordered differently."
+        )
+    if ignored := results.get("ignored_inputs"):
+        names = listing(f"'{name}'" for name in ignored)
+        sentences.append(
+            f"The model gives no weight to {names}: among those who were tested, the results added nothing clear."
+        )
+    return sentences
+
+
 def patients(results: Results) -> str:
     who = count(results["patients"], "synthetic patient" if results["synthetic"] else "patient")
     has_visits = results["patients"] < results["rows"]
@@ -84,6 +101,7 @@ def summary(results: Results) -> list[str]:
         discrimination(results),
         f"{threshold(results)} {at_threshold(results)}",
         *baselines(results),
+        *gaps(results),
         testing(results),
     ]
 

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,13 +13,17 @@ from clinml.arrays import Bools, Floats, Ints
 from clinml.clinical.ratios import ratio_names
 from clinml.data.inputs import Input
 from clinml.methods import RESAMPLERS
-from clinml.methods.gaps import TELLTALE, disguise, flagged_panels, telltale_inputs
+from clinml.methods.allowance import PROBES, Allowance, Probes
+from clinml.methods.gaps import flagged_panels
+from clinml.methods.habits import Disguised, disguise
 from clinml.methods.imputers import WITH_FLAGS
-from clinml.methods.pipeline import Pipeline, classifier_scores, reduced_features
+from clinml.methods.pipeline import Calibrator, Pipeline, classifier_scores, reduced_features
 from clinml.methods.preparation import Encoder, Feature, Filler
 from clinml.methods.registry import Method, Setting
 from clinml.methods.resamplers import CLASS_WEIGHTS
 from clinml.study.candidate import Candidate
+
+Kept = TypeVar("Kept")
 
 
 @dataclass(frozen=True)
@@ -42,15 +46,34 @@ class Stage:
         return (rows.groupby(rows).cumcount() >= rows.map(real.value_counts()).fillna(0)).to_numpy()
 
 
+@dataclass(frozen=True)
+class Untested:
+    """Which of the habitual tests each held-out row lacks, and its scores if it lacked them all."""
+
+    missing: Bools
+    scores: Floats
+    flagless: Floats | None
+
+
 class Fold:
     """Training rows, and held-out rows to score. It is never given a held-out outcome."""
 
     def __init__(
-        self, inputs: tuple[Input, ...], X: Floats, y: Ints, groups: Ints, test: Floats, seed: int, study_rows: int
+        self,
+        inputs: tuple[Input, ...],
+        X: Floats,
+        y: Ints,
+        groups: Ints,
+        test: Floats,
+        seed: int,
+        study_rows: int,
+        probes: int = PROBES,
     ) -> None:
         self.inputs, self.X, self.y, self.groups, self.test = inputs, X, y, groups, test
         self.seed, self.study_rows = seed, study_rows
+        self.probes = probes
         self._stages: dict[Any, Stage] = {}
+        self._cache: dict[str, tuple[Any, Any]] = {}
 
     def _once(self, key: tuple[Any, ...], make: Callable[[], Stage]) -> Stage:
         """Keep one stage at each depth. Candidates arrive sorted by their steps, so none is needed again."""
@@ -58,6 +81,12 @@ class Fold:
             self._stages = {known: stage for known, stage in self._stages.items() if len(known) < len(key)}
             self._stages[key] = make()
         return self._stages[key]
+
+    def _latest(self, kind: str, key: Any, make: Callable[[], Kept]) -> Kept:
+        """Keep the latest of each kind of thing that is made beside the stages."""
+        if kind not in self._cache or self._cache[kind][0] != key:
+            self._cache[kind] = (key, make())
+        return self._cache[kind][1]
 
     def _setting(self, stage: Stage, notes: list[str]) -> Setting:
         blocks: dict[int, list[int]] = {}
@@ -73,26 +102,29 @@ class Fold:
         columns = list(candidate.columns)
         return tuple(self.inputs[position] for position in columns), self.X[:, columns], self.test[:, columns]
 
+    def disguised(self, candidate: Candidate) -> Disguised:
+        inputs, X, _ = self._raw(candidate)
+        return self._latest("disguised", candidate.columns, lambda: disguise(X, self.y, self.groups, inputs, self.seed))
+
     def filled(self, candidate: Candidate) -> Stage:
         def make() -> Stage:
-            inputs, X, test = self._raw(candidate)
+            inputs, _, test = self._raw(candidate)
+            X = self.disguised(candidate).X
             notes: list[str] = []
             setting = self._setting(Stage(None, X, self.y, X, test, []), notes)
             imputer = candidate.method("imputer").factory(setting, **dict(candidate.imputer.parameters))
             with _noting(notes, candidate.method("imputer")):
-                filler = Filler.fit(X, inputs, imputer)
+                filler = Filler.fit(X, inputs, imputer, self.disguised(candidate).ignored)
                 filled, test = filler.fill(X), filler.fill(test)
-            if candidate.imputer.name == WITH_FLAGS:
-                telltale = telltale_inputs(np.isnan(X), self.y)
-                disguise(filled, np.isnan(X), telltale, self.seed)
-                notes += [TELLTALE.format(inputs[position].name) for position in telltale]
             return Stage(filler, filled, self.y, filled, test, [], tuple(notes))
 
         return self._once(steps_of(candidate)[:2], make)
 
     def encoded(self, candidate: Candidate) -> Stage:
         def make() -> Stage:
-            (inputs, raw, raw_test), before = self._raw(candidate), self.filled(candidate)
+            inputs, _, raw_test = self._raw(candidate)
+            raw = self.disguised(candidate).X
+            before = self.filled(candidate)
             flagged = flagged_panels(np.isnan(raw), self.y) if candidate.imputer.name == WITH_FLAGS else []
             encoder = Encoder.fit(before.X, raw, inputs, ratio_names(candidate.ratios.name), flagged)
             X, test = encoder.encode(before.X, raw, for_training=True), encoder.encode(before.test, raw_test)
@@ -172,14 +204,57 @@ class Fold:
         classifier = (classified or self.classified(candidate)).fitted
         steps = (self.filled(candidate), self.encoded(candidate), self.reduced(candidate))
         pipeline = Pipeline(steps[0].fitted, steps[1].fitted, steps[2].fitted, classifier)
-        if candidate.imputer.name != WITH_FLAGS or not hasattr(classifier, "predict_proba"):
-            return pipeline
-        return pipeline.with_allowance(self._raw(candidate)[1], self.seed)
+        allowance = self._latest("allowance", candidate, lambda: self._allowance(candidate, pipeline))
+        return replace(pipeline, allowance=allowance)
+
+    def _allowance(self, candidate: Candidate, pipeline: Pipeline) -> Allowance:
+        """Try the pipeline on made-up patients, with the flags off: it is for what gaps hide, not for their cause.
+
+        Candidates share the probes' features, so each pays only for its classifier's scores.
+        """
+        steps = steps_of(candidate)
+        probes = self._latest("probes", steps[:1], lambda: self._probes(candidate))
+        filled = self._latest("filled probes", steps[:2], lambda: pipeline.filler.fill(probes.rows))
+
+        def transform() -> Floats:
+            features = pipeline.encoder.without_flags().encode(filled, probes.rows)
+            return features if pipeline.reducer is None else pipeline.reducer.transform(features)
+
+        features = self._latest("probe features", steps[:4], transform)
+        whole, gappy = np.split(finite_scores(pipeline.classifier, features), 2)
+        # A score need not be log-odds, and the study's calibrator comes later, from all folds. This one only says on
+        # what scale to average.
+        scale = Calibrator.fit(whole, probes.y)
+        return Allowance.fit(whole, gappy, probes.hidden, scale.intercept, scale.slope)
+
+    def _probes(self, candidate: Candidate) -> Probes:
+        disguised = self.disguised(candidate)
+        probes = Probes.like(disguised.X, self.y, np.isnan(self._raw(candidate)[1]), self.probes, self.seed)
+        probes.hidden[:, list(disguised.ignored)] = False
+        return probes
 
     def test_scores(self, candidate: Candidate, classified: Stage) -> Floats:
         """What the pipeline would give the held-out rows, from the features that the candidates share."""
-        scores, test = stage_scores(classified, classified.test), self._raw(candidate)[2]
+        scores, test = finite_scores(classified.fitted, classified.test), self._raw(candidate)[2]
         return self.pipeline(candidate, classified).allowing_for_gaps(scores, test) if np.isnan(test).any() else scores
+
+    def flagless_scores(self, candidate: Candidate, classified: Stage) -> Floats | None:
+        """The held-out rows' scores with the flags off, if there are flags."""
+        if not self.encoded(candidate).fitted.flagged:
+            return None
+        return self.pipeline(candidate, classified).without_flags().scores(self._raw(candidate)[2])
+
+    def untested(self, candidate: Candidate, classified: Stage) -> Untested | None:
+        """The held-out rows without the tests that were ordered by habit, if the model uses any."""
+        habits = list(self.disguised(candidate).habits)
+        if not habits:
+            return None
+        test = self._raw(candidate)[2].copy()
+        missing = np.isnan(test[:, habits])
+        test[:, habits] = np.nan
+        pipeline = self.pipeline(candidate, classified)
+        flagless = pipeline.without_flags().scores(test) if pipeline.encoder.flagged else None
+        return Untested(missing, pipeline.scores(test), flagless)
 
 
 def steps_of(candidate: Candidate) -> tuple[Any, ...]:
@@ -187,9 +262,9 @@ def steps_of(candidate: Candidate) -> tuple[Any, ...]:
     return (candidate.columns, candidate.imputer, candidate.ratios, candidate.reducer, candidate.resampler)
 
 
-def stage_scores(stage: Stage, features: Floats) -> Floats:
+def finite_scores(classifier: Any, features: Floats) -> Floats:
     starts = range(0, len(features), 20_000)
-    scores = np.concatenate([classifier_scores(stage.fitted, features[start : start + 20_000]) for start in starts])
+    scores = np.concatenate([classifier_scores(classifier, features[start : start + 20_000]) for start in starts])
     if not np.isfinite(scores).all():
         raise ValueError("it gave scores that are not numbers")
     return scores

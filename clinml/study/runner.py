@@ -1,6 +1,7 @@
 """The one runner behind the dashboard, the command line and the Python API."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from importlib.metadata import version
@@ -12,8 +13,10 @@ import pandas as pd
 
 from clinml.arrays import Floats
 from clinml.data.cohort import Cohort
+from clinml.data.habits import HABIT_AUC, recording_auc
 from clinml.errors import RecipeError, listing
 from clinml.findings import Finding
+from clinml.methods.habits import evenly_tested, habit_raises_auc
 from clinml.methods.pipeline import Pipeline, score_probabilities
 from clinml.progress import Progress
 from clinml.study.candidate import Candidate
@@ -22,10 +25,14 @@ from clinml.study.plan import Level, baseline_candidates, check_subgroups, plan_
 from clinml.study.presets import preset, recipe_label
 from clinml.study.recipe import Recipe
 from clinml.study.splits import Split
-from clinml.study.study import FINAL, HELD_OUT, Entry, Study, mean_auc
-from clinml.study.tasks import Fits, Task
+from clinml.study.study import FINAL, HELD_OUT, Entry, Study, flagless_column, mean_auc
+from clinml.study.tasks import Fit, Fits, Task
 from clinml.study.workers import Workers
 
+SCORED_UNTESTED = (
+    "Some held-out patients were scored without the tests that were ordered by habit, since who had them could have "
+    "raised the AUC. The model does use those results, so it may do better where everyone is tested."
+)
 _LIBRARIES = ("clinml", "scikit-learn", "imbalanced-learn", "numpy", "pandas", "scipy", "skops")
 
 
@@ -70,22 +77,25 @@ class _Run:
         self.outer = {number: level for number, level in levels.items() if number != FINAL}
         self.final = FINAL if FINAL in levels else 1
         self.baselines = baseline_candidates(cohort)
+        self.scored_untested: set[tuple[int, Candidate]] = set()
 
     def __call__(self) -> Study:
         points = {name: self.recipe.grid_points(entry.candidate) for name, entry in self.entries.items()}
         self._fit_inner_folds([point for grid in points.values() for point in grid])
         for name, entry in self.entries.items():
             self._tune(entry, points[name])
-        pipeline = self._fit_outer_splits()
+        pipeline, final = self._fit_outer_splits()
+        for number in self.outer:
+            self.scored_untested |= {(number, candidate) for candidate in self._raised_by_habit(number)}
         for entry in self._finished().values():
             self._summarise(entry)
         held_out = [level.split for level in self.outer.values()]
         baselines = {
-            name: score_probabilities(np.concatenate([self.fits[split, candidate].scores for split in held_out]))
+            name: score_probabilities(np.concatenate([self._held_out(n, candidate).scores for n in self.outer]))
             for name, candidate in self.baselines.items()
             if not any(self.fits[split, candidate].error for split in held_out)
         }
-        findings = planning_findings(self.cohort, self.recipe, self.levels)
+        findings = planning_findings(self.cohort, self.recipe, self.levels) + self._telltale_findings(final)
         findings += [
             Finding("candidate-failed", f"The comparison model '{name}' could not be fitted.")
             for name in self.baselines.keys() - baselines.keys()
@@ -127,8 +137,67 @@ class _Run:
     def _out_of_fold(self, level: Level, candidate: Candidate) -> Floats:
         scores = np.empty(len(self.cohort))
         for fold in level.folds:
-            scores[fold.test] = self.fits[fold, candidate].scores
+            scores[fold.test] = self._habit_free(fold, candidate)
         return scores[level.split.train]
+
+    def _habit_free(self, fold: Split, candidate: Candidate) -> Floats:
+        """An inner fold's scores, as if cases and controls had been tested equally often. Otherwise the choice of
+        candidate, the calibrator and the threshold would learn the habit that the classifier was kept from."""
+        fit = self.fits[fold, candidate]
+        if fit.untested is None:
+            return fit.scores
+        keeps = evenly_tested(fit.untested.missing, self.cohort.y[fold.test], self.recipe.seed)
+        return np.where(keeps, fit.scores, fit.untested.scores)
+
+    def _raised_by_habit(self, number: int) -> list[Candidate]:
+        """The models whose held-out AUC a habit could raise, judged on the inner folds of this outer split.
+
+        Held-out rows cannot be evened out as inner ones are, since that would take their outcomes. The winner and the
+        baselines are compared with each other and with the rest, so if it is one of them, it is all.
+        """
+        level = self.levels[number]
+        candidates = [entry.tuned[number] for entry in self._finished().values()]
+        users = [each for each in (*candidates, *self.baselines.values()) if self.fits[level.split, each].untested]
+        if not users:
+            return []
+        self._run([Task(fold, tuple(users)) for fold in level.folds], (1, 1), "Checking ordering habits")
+
+        def is_raised(candidate: Candidate) -> bool:
+            fits = ((self.fits[fold, candidate], self.cohort.y[fold.test]) for fold in level.folds)
+            return habit_raises_auc([(fit.untested.missing, y, fit.scores) for fit, y in fits if fit.untested])
+
+        raised = [candidate for candidate in users if is_raised(candidate)]
+        winner = max(candidates, key=partial(self._inner_auc, level))
+        return users if {winner, *self.baselines.values()} & set(raised) else raised
+
+    def _held_out(self, number: int, candidate: Candidate) -> Fit:
+        """The fit on an outer split, with the scores that are reported."""
+        fit = self.fits[self.levels[number].split, candidate]
+        if fit.untested and (number, candidate) in self.scored_untested:
+            return replace(fit, scores=fit.untested.scores, flagless=fit.untested.flagless)
+        return fit
+
+    def _telltale_findings(self, final: Fit) -> list[Finding]:
+        """One finding for the inputs that a reported or final model disguised. The audit names the habits."""
+        entries = self._finished().values()
+        fits = [
+            self.fits[level.split, entry.tuned[number]] for number, level in self.outer.items() for entry in entries
+        ]
+        fits.append(final)
+        disguised = {name for fit in fits for name in fit.disguised}
+        weaker = [
+            each.name
+            for each, values in zip(self.cohort.inputs, self.cohort.matrix.T, strict=True)
+            if each.name in disguised and recording_auc(np.isnan(values), self.cohort.y) < HABIT_AUC
+        ]
+        if not weaker:
+            return []
+        names = listing((f"'{name}'" for name in weaker), 25)
+        message = (
+            f"The gaps in {names} follow the outcome in some or all of the training sets. That would not hold at "
+            "another hospital, so the model was kept from learning it there."
+        )
+        return [Finding("telltale-gaps", message, weaker[0] if len(weaker) == 1 else None)]
 
     def _inner_auc(self, level: Level, candidate: Candidate) -> float:
         return mean_auc(self.cohort.y[level.split.train], level.fold_numbers, self._out_of_fold(level, candidate))
@@ -142,7 +211,7 @@ class _Run:
                 entry.notes.append(f"Some grid points failed and were passed over: {failures[0]}")
                 entry.error = entry.error or (None if usable else failures[0])
 
-    def _fit_outer_splits(self) -> Pipeline:
+    def _fit_outer_splits(self) -> tuple[Pipeline, Fit]:
         """Score the held-out rows, and fit the final model. A winner that fails here gives way to the next."""
         while True:
             finished, final = self._finished(), self.levels[self.final]
@@ -161,12 +230,14 @@ class _Run:
             chosen.error = chosen.error or fit.error
             if fit.pipeline and not chosen.error:
                 chosen.notes += fit.notes
-                return fit.pipeline
+                return fit.pipeline, fit
 
     def _summarise(self, entry: Entry) -> None:
         outer = [self.fits[level.split, entry.tuned[number]] for number, level in self.outer.items()]
         inner = [self.fits[fold, entry.tuned[number]] for number, level in self.levels.items() for fold in level.folds]
         entry.training = mean_metrics([fit.training for fit in outer if fit.training])
+        if any((number, entry.tuned[number]) in self.scored_untested for number in self.outer):
+            entry.notes.append(SCORED_UNTESTED)
         entry.notes = sorted({*entry.notes, *(note for fit in outer + inner for note in fit.notes)})
 
     def _scores(self, number: int) -> pd.DataFrame:
@@ -177,6 +248,8 @@ class _Run:
             "position": np.concatenate([level.split.train, level.split.test]),
         }
         for name, entry in self._finished().items():
-            held_out = self.fits[level.split, entry.tuned[number]].scores if number != FINAL else np.zeros(0)
-            columns[name] = np.concatenate([self._out_of_fold(level, entry.tuned[number]), held_out])
+            fit = Fit() if number == FINAL else self._held_out(number, entry.tuned[number])
+            columns[name] = np.concatenate([self._out_of_fold(level, entry.tuned[number]), fit.scores])
+            if fit.flagless is not None:
+                columns[flagless_column(name)] = np.concatenate([np.full(len(level.split.train), np.nan), fit.flagless])
         return pd.DataFrame(columns)

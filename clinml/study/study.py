@@ -38,6 +38,10 @@ class Entry:
     error: str | None = None
 
 
+def flagless_column(name: str) -> str:
+    return f"{name} without flags"
+
+
 def fold_aucs(y: Any, folds: Any, scores: Floats) -> Floats:
     return np.array([auc(y[folds == fold], scores[folds == fold]) for fold in np.unique(folds)])
 
@@ -57,6 +61,7 @@ class Study:
         Raw scores with a column for each candidate. ``level`` is the number of an outer split, or 0 for the rows of
         the final model. ``fold`` is the inner fold that left the row out, or 0 where the row is held out of the whole
         level. ``position`` is the row's place in the cohort. In a hold-out study, level 1 is also the final model.
+        A candidate with missing-value flags has a second column, for held-out rows' scores with the flags off.
     baselines
         For each held-out row, in the order of ``scores``, the risks from plain logistic regressions.
     pipeline
@@ -158,6 +163,17 @@ class Study:
         """Each held-out row's risk from one candidate; by default, from the one that its own split used."""
         scores = ((level, self.held_out(level)[name or self.used(level)].to_numpy()) for level in self.levels)
         return np.concatenate([self.calibrator(level, name).risks(raw) for level, raw in scores])
+
+    def flagless_risks(self) -> Floats | None:
+        """Each held-out row's risk with the missing-value flags off. None if no split's model had any on record."""
+        if not any(flagless_column(self.used(level)) in self.scores for level in self.levels):
+            return None
+        risks = []
+        for level in self.levels:
+            rows, name = self.held_out(level), self.used(level)
+            scores = rows.get(flagless_column(name), rows[name]).fillna(rows[name])
+            risks.append(self.calibrator(level).risks(scores.to_numpy()))
+        return np.concatenate(risks)
 
     @cached_property
     def tested(self) -> pd.DataFrame:

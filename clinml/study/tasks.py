@@ -9,10 +9,11 @@ from threadpoolctl import ThreadpoolController
 
 from clinml.arrays import Floats, Ints
 from clinml.data.cohort import Cohort
+from clinml.methods.allowance import INNER_PROBES, PROBES
 from clinml.methods.pipeline import Pipeline
 from clinml.progress import Progress
 from clinml.study.candidate import Candidate
-from clinml.study.fold import Fold, sample_rows, stage_scores, steps_of
+from clinml.study.fold import Fold, Untested, finite_scores, sample_rows, steps_of
 from clinml.study.splits import Split
 from clinml.study.workers import Workers
 
@@ -21,13 +22,17 @@ TRAINING_ROWS_SCORED = 2_000
 
 @dataclass(frozen=True)
 class Fit:
-    """One candidate on one split. ``training`` has the outcomes and scores of some real training rows."""
+    """One candidate on one split. ``training`` has the outcomes and scores of some real training rows, and
+    ``flagless`` the held-out scores with the flags off. ``disguised`` names the inputs that had telltale gaps."""
 
     scores: Floats = field(default_factory=lambda: np.zeros(0))
     notes: tuple[str, ...] = ()
     error: str | None = None
     training: tuple[Ints, Floats] | None = None
     pipeline: Pipeline | None = None
+    flagless: Floats | None = None
+    untested: Untested | None = None
+    disguised: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -39,12 +44,17 @@ class Task:
     score_training: bool = False
     keep: Candidate | None = None
 
+    @property
+    def probes(self) -> int:
+        """A model that is reported or kept gets the full allowance for gaps."""
+        return PROBES if self.score_training or self.keep else INNER_PROBES
 
-def make_fold(cohort: Cohort, split: Split, seed: int) -> Fold:
+
+def make_fold(cohort: Cohort, split: Split, seed: int, probes: int = PROBES) -> Fold:
     # A final fit has no held-out rows. It is given one training row to score, as estimators refuse an empty table.
     test = split.test if len(split.test) else split.train[:1]
     X, y, groups = cohort.matrix[split.train], cohort.y[split.train], cohort.groups[split.train]
-    return Fold(cohort.inputs, X, y, groups, cohort.matrix[test], seed, len(cohort))
+    return Fold(cohort.inputs, X, y, groups, cohort.matrix[test], seed, len(cohort), probes)
 
 
 @cache
@@ -60,17 +70,25 @@ def run_task(fold: Fold, task: Task) -> dict[Candidate, Fit]:
     with _thread_pools().limit(limits=1):
         for candidate in sorted(task.candidates, key=lambda each: repr(steps_of(each))):
             try:
-                stage = fold.classified(candidate)
-                rows = sample_rows(fold.y, TRAINING_ROWS_SCORED, fold.seed)
-                fits[candidate] = Fit(
-                    fold.test_scores(candidate, stage),
-                    stage.notes,
-                    training=(fold.y[rows], stage_scores(stage, stage.real[rows])) if task.score_training else None,
-                    pipeline=fold.pipeline(candidate, stage) if candidate == task.keep else None,
-                )
+                fits[candidate] = _fit(fold, task, candidate)
             except Exception as error:  # noqa: BLE001  (whatever stops one candidate must not stop the others)
                 fits[candidate] = Fit(error=(str(error).strip() or type(error).__name__).splitlines()[0][:300])
     return fits
+
+
+def _fit(fold: Fold, task: Task, candidate: Candidate) -> Fit:
+    stage = fold.classified(candidate)
+    rows = sample_rows(fold.y, TRAINING_ROWS_SCORED, fold.seed)
+    inputs = fold.encoded(candidate).fitted.inputs
+    return Fit(
+        fold.test_scores(candidate, stage),
+        stage.notes,
+        training=(fold.y[rows], finite_scores(stage.fitted, stage.real[rows])) if task.score_training else None,
+        pipeline=fold.pipeline(candidate, stage) if candidate == task.keep else None,
+        flagless=fold.flagless_scores(candidate, stage) if task.score_training else None,
+        untested=fold.untested(candidate, stage),
+        disguised=tuple(inputs[position].name for position in fold.disguised(candidate).inputs),
+    )
 
 
 class Fits:
@@ -99,7 +117,7 @@ class Fits:
             self._owner, self._fits = (cohort.digest, seed), {}
         pending = [lacking for task in tasks if (lacking := self._lacking(task)).candidates]
         progress.update(span[0], stage)
-        calls = ((make_fold(cohort, task.split, seed), task) for task in pending)
+        calls = ((make_fold(cohort, task.split, seed, task.probes), task) for task in pending)
         for done, (number, fits) in enumerate(workers.map(run_task, calls, progress), 1):
             if pending[number].keep:  # a pipeline can be large, so only the latest is held
                 self._fits = {key: replace(fit, pipeline=None) for key, fit in self._fits.items()}
