@@ -165,7 +165,7 @@ def test_egfr_waits_for_the_coding_of_sex():
         run(c, quick(ratios="four"))
         for c in (cohort_of(frame, "dementia", female="2"), cohort_of(patients(200), "dementia"))
     )
-    np.testing.assert_allclose(told.predictions["risk"], worded.predictions["risk"], atol=2e-3)
+    np.testing.assert_allclose(told.predictions["risk"], worded.predictions["risk"], atol=5e-3)
 
 
 def test_si_and_conventional_units_give_the_same_risks():

@@ -222,3 +222,19 @@ def test_follow_up_no_longer_inflates_the_auc():
     whole = frame.assign(a=later["to_relapse"], b=later["relapsed"], c=later["to_end"], y=later["died"])
     by_default, honest = (run(cohort_of(each)) for each in (whole, frame.assign(y=later["died"])))
     assert by_default.predictions["risk"].tolist() == honest.predictions["risk"].tolist()
+
+
+def test_a_duration_that_is_longer_with_the_outcome_stays(people):
+    random, frame = people
+    frame["diabetes_duration_years"] = random.gamma(2, 3 + 3 * frame["y"]).round()
+    frame["length_of_stay_prior"] = random.poisson(4 + 2 * frame["y"])
+    assert doubts_of(frame) == {}
+
+
+def test_the_tail_of_a_file_that_turns_to_follow_up_is_doubted(people):
+    random, frame = people
+    frame["visits"] = random.poisson(9 - 3 * frame["y"])
+    assert doubts_of(frame) == {}
+    frame["los_icu"] = random.gamma(2, 2, 600).round(1)
+    assert doubts_of(frame) == {"visits": "after-screening", "los_icu": "follow-up-time"}
+    assert list(doubts_of(frame[["x", "y", "visits", "los_icu", "age"]])) == ["los_icu"]

@@ -82,6 +82,13 @@ def test_returning_patients_are_found_among_strangers_with_the_studys_ids(number
     assert 100 <= validate(numbered, pd.concat([later(site(0)[:100]), site(1)[100:]]))["overlap"] <= 110
 
 
+def test_another_export_may_drop_the_letters_of_an_id():
+    study = run(cohort_of(site(0).assign(patient_id=[f"P{number:04}" for number in range(1, 301)])))
+    with pytest.raises(DataError, match="Left out 300 patients"):
+        validate(study, later(site(0)))
+    assert validate(study, site(1))["overlap"] == 0
+
+
 def test_a_later_scan_has_another_id():
     def scan(frame, visit):
         return frame.assign(patient_id=[f"P{n}_MR{visit}" for n in frame["patient_id"]])

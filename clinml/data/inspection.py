@@ -11,6 +11,7 @@ from clinml.data.audit import Flaw, find_flaw
 from clinml.data.habits import habit_findings
 from clinml.data.hindsight import Doubt, Sheet, find_doubts
 from clinml.data.identity import choose_id
+from clinml.data.identity.signs import repeats
 from clinml.data.inputs import Input
 from clinml.data.labs import describe_column
 from clinml.data.outcome import Outcome, define_outcome, dropped_rows, outcome_labels, with_stated_cut_off
@@ -23,6 +24,7 @@ from clinml.findings import Finding
 STRONG_AUC = 0.85
 _NEVER_INPUTS = ("identifier", "constant", "date")  # so it does not matter when they were known
 _HARMLESS_TO_KEEP = ("mostly-missing", "constant", "free-text")
+_VISIT_CODES = ("visit-ids", "person-id")
 _MOST_LABELS_READ = 20  # of the outcome, for the name of the disease
 
 Role = Literal["input", "outcome", "id", "excluded"]
@@ -115,7 +117,8 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
             if column.name not in roles.exclude:
                 raise
             examined[column.name] = Examined(column, "excluded", Input(column.name), column.labels)
-    doubts = _find_doubts(table, roles, described, id_column)
+    has_visits = (id_column is not None and repeats(id_column)) or any(each.code in _VISIT_CODES for each in findings)
+    doubts = _find_doubts(table, roles, described, has_visits)
     for each in described:
         examined[each.suspect.name] = _settle(each, doubts.get(each.suspect.name), roles, findings)
     inputs = [each.suspect for each in described if examined[each.suspect.name].role == "input"]
@@ -172,7 +175,7 @@ def _describe(column: Column, roles: Roles, events: Floats | None) -> _Described
     return _Described(suspect, values, notes, find_flaw(suspect))
 
 
-def _find_doubts(table: Table, roles: Roles, described: list[_Described], id_column: Column | None) -> dict[str, Doubt]:
+def _find_doubts(table: Table, roles: Roles, described: list[_Described], has_visits: bool) -> dict[str, Doubt]:
     """The list does not depend on what the user keeps, so that one switch never moves another."""
     flaws = {each.suspect.name: each.flaw.code for each in described if each.flaw}
     suspects = [each.suspect for each in described if flaws.get(each.suspect.name) != "identifier"]
@@ -184,7 +187,7 @@ def _find_doubts(table: Table, roles: Roles, described: list[_Described], id_col
         outcome=roles.outcome,
         outcome_labels=outcome_labels(table[roles.outcome])[:_MOST_LABELS_READ] if roles.outcome else (),
         y=suspects[0].y,
-        has_visits=id_column is not None and id_column.levels.max() + 1 < np.count_nonzero(id_column.levels >= 0),
+        has_visits=has_visits,
     )
     doubts = find_doubts(sheet, {*flaws, *roles.exclude}, roles.later_from)
     return {name: doubt for name, doubt in doubts.items() if flaws.get(name) not in _NEVER_INPUTS}

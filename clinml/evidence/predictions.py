@@ -5,7 +5,7 @@ import pandas as pd
 
 from clinml.data.identity import find_id, identify
 from clinml.data.labs import row_numbers
-from clinml.data.outcome import define_outcome
+from clinml.data.outcome import define_outcome, with_stated_cut_off
 from clinml.data.roles import Roles
 from clinml.data.table import Table
 from clinml.errors import DataError, count
@@ -14,6 +14,7 @@ from clinml.findings import Finding
 
 
 def scored_table(table: Table, roles: Roles, risk_column: str, threshold: float) -> tuple[Scored, list[Finding]]:
+    roles = with_stated_cut_off(table, roles)
     if not roles.outcome:
         raise DataError("Name the outcome column (--outcome COL).")
     target, column = table[roles.outcome], table[risk_column]

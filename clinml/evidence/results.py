@@ -25,6 +25,7 @@ from clinml.study.plan import BASELINES
 from clinml.study.study import Study
 
 FORMAT = 2
+NEARLY_PERFECT = 0.98  # an AUC
 NO_BETTER_THAN_CHANCE = "This model has not been shown to do better than chance. Do not use its risks for patients."
 Results = dict[str, Any]
 
@@ -95,6 +96,7 @@ def _results(study: Study) -> Results:
         "patients": cohort.patients,
         "events": cohort.events,
         "inputs": [each.name for each in cohort.inputs],
+        "doubtful": [asdict(doubt) for doubt in cohort.doubts],
         "model": {"name": study.chosen, "label": study.label(), "ratios": study.pipeline.encoder.ratios},
         "validation": {**recipe.validation.model_dump(), "splits": len(study.levels)},
         "threshold": study.threshold(),
@@ -148,6 +150,9 @@ def _before_recalibration(study: Study, scored: Scored) -> Results | None:
 
 def _study_findings(study: Study, size: Results) -> list[Finding]:
     findings = []
+    if auc_interval(held_out(study))["value"] >= NEARLY_PERFECT:
+        message = "The model is nearly perfect, which is rare. Check that every input is known on the day of screening."
+        findings.append(Finding("nearly-perfect", message, limits=True))
     if study.recipe.pick:
         message = "The model was picked after seeing held-out figures, so its figures are somewhat high."
         findings.append(Finding("candidate-picked", message, limits=True))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from clinml.arrays import Floats
 from clinml.data.identity import count_patients, find_id, group_rows, identify, named_as_id
-from clinml.data.outcome import define_outcome
+from clinml.data.outcome import define_outcome, with_stated_cut_off
 from clinml.data.roles import Roles
 from clinml.data.table import Column, Table
 from clinml.errors import DataError, count
@@ -50,7 +50,7 @@ def validate_model(
     progress: Progress | None = None,
 ) -> ExternalValidation:
     """Apply a model to a file with outcomes. Given its study, the study's own patients are left out."""
-    roles = roles or Roles()
+    roles = with_stated_cut_off(table, roles or Roles())
     intake = take_in(model, table, roles.units, roles.female)
     findings = intake.findings
     target = table[roles.outcome or model.outcome.column]

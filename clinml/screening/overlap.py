@@ -122,7 +122,8 @@ def _spellings(identity: Identity) -> list[pd.Series]:
     ids = id_keys(identity.ids)
     stems = [id_keys(stem) for stem in possible_stems(ids) if _MOST_IDS_A_STEM * stem.nunique() >= ids.nunique()]
     spellings = [identity.persons]
-    for keys in (ids, *stems):
+    numbers = id_keys(ids.str.replace(r"^\D+(?=\d)", "", regex=True))  # another export may drop the P of P0001
+    for keys in (ids, *stems, numbers):
         if not any(keys.equals(other) for other in spellings):
             spellings.append(keys)
     return spellings

@@ -35,10 +35,11 @@ class Doubt:
 @dataclass(frozen=True, eq=False)
 class Event:
     """Something that happened to some patients: the outcome, or a column like it. ``happened`` is 1, 0, or -1 for
-    unknown."""
+    unknown. It ``is_guessed`` where the column may just as well mark those to whom it did not happen."""
 
     name: str
     happened: Ints
+    is_guessed: bool = False
 
 
 @dataclass(eq=False)

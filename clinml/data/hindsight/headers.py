@@ -11,7 +11,7 @@ _ENDPOINTS = "os|pfs|dfs|rfs|efs|dss|dmfs|ttp|tte|fu|fup|surv|survival"
 _FOLLOW_UP = re.compile(
     rf"(d|event|obs|censor|censoring|{_ENDPOINTS})?time(in)?({_UNITS})?|({_ENDPOINTS})(in)?({_UNITS})?"
     rf"|(time|{_UNITS})(to|until)(?!tal).+|s?los(days)?|person(years|time)"
-    r"|.*(followup|lengthofstay|nachbeobachtung|verweildauer|seguimiento|seguimento|suivi|随访).*"
+    r"|.*(followup|nachbeobachtung|verweildauer|seguimiento|seguimento|suivi|随访).*"
 )
 _TIME_WORDS = set(
     "time day days week weeks month months year years yrs duration dur zeit tage monate dauer temps jours mois "
@@ -27,6 +27,7 @@ _FLAG_AFFIX = re.compile(r"(status|stat|event|ind|indicator|flag|yn|cens|censor|
 # What can happen to a patient in follow-up.
 _EVENT_WORDS = set(
     "dead died dth mort expire expired alive surv srv cens event outcome endpoint recur recurred tod verstorben deces "
+    "sae eos reoperation reintubation rehospitalisation rehospitalization exitus "
     "décès muerte fallecido obito óbito decesso overleden".split()
 )
 _EVENT_PARTS = re.compile(
@@ -52,8 +53,8 @@ _SYMPTOM_SITES = set("nipple vaginal urethral penile nasal ear eye wound purulen
 _REDCAP = re.compile(r".+_complete|complete\?(_\d+)?|redcap_(repeat_\w+|event_name)|repeat (instrument|instance)")
 
 _SPAN = r"(m|mo|mos|months?|w|wk|wks|weeks?|y|yr|yrs|years?|d|days?)"
-_LATER_POINT = re.compile(rf"\b([1-9]\d* {_SPAN}|(month|week|wk|year|day|visit) [1-9]\d*|post|after|final|end)\b")
-_SURELY_LATER = re.compile(rf"\b(post ?op\w*|fu|follow ?up|(at|after) [1-9]\d* {_SPAN})\b")
+_LATER_POINT = re.compile(rf"\b([1-9]\d* {_SPAN}|(m|month|week|wk|year|day|visit) [1-9]\d*|post|after|final|end)\b")
+_SURELY_LATER = re.compile(rf"\b(post ?op\w*|pod [1-9]\d*|fu|follow ?up|(at|after) [1-9]\d* {_SPAN})\b")
 _FIRST_POINT = re.compile(rf"\b(baseline|bl|base|pre|before|initial|0 {_SPAN}|{_SPAN} 0|visit [01]|0)\b")
 
 
@@ -92,7 +93,8 @@ class Header:
 
     @property
     def says_follow_up(self) -> bool:
-        return bool(_FOLLOW_UP.fullmatch(self.squashed))
+        is_stay = "los" in self.words or "lengthofstay" in self.squashed
+        return not self.says_before if is_stay else bool(_FOLLOW_UP.fullmatch(self.squashed))
 
     @property
     def says_time(self) -> bool:

@@ -91,6 +91,8 @@ def events_so_far(sheet: Sheet) -> list[Event]:
     """The outcome and the other outcomes, each either way up, since a flag may mark the survivors."""
     events = [sheet.outcome_event] if sheet.outcome_event else []
     others = [each for each in sheet.doubted(CODE) if each.distinct == 2]
-    events += [Event(each.name, each.levels) for each in others[:_MOST_EVENTS]]
-    reversed_events = [Event(each.name, np.where(each.happened < 0, -1, 1 - each.happened)) for each in events]
+    events += [Event(each.name, each.levels, is_guessed=True) for each in others[:_MOST_EVENTS]]
+    reversed_events = [
+        Event(each.name, np.where(each.happened < 0, -1, 1 - each.happened), is_guessed=True) for each in events
+    ]
     return events + reversed_events

@@ -6,9 +6,9 @@ from clinml.data.hindsight import flags, outcomes, times
 from clinml.data.hindsight.dates import later_dates
 from clinml.data.hindsight.dominant import find_dominant
 from clinml.data.hindsight.doubt import Doubt, Sheet
+from clinml.data.hindsight.places import doubt_by_place
 from clinml.data.suspect import Suspect
 
-_FROM_FOLLOW_UP = (times.CODE, flags.CODE, outcomes.CODE, "record-of-stay", "after-screening")
 _MOST_FORM_STATES = 3  # incomplete, unverified and complete
 
 
@@ -30,7 +30,7 @@ def find_doubts(sheet: Sheet, unusable: Collection[str] = (), later_from: str | 
     event_times = _times_of_events(sheet)
     flags.find_flags(sheet, event_times, nestings)
     flags.find_details(sheet, event_times)
-    _between_later_columns(sheet)
+    doubt_by_place(sheet)
     if later_from:
         later = set(sheet.order[sheet.order.index(later_from) :])
         for suspect in sheet.undoubted:
@@ -69,18 +69,6 @@ def _later_measurements(sheet: Sheet) -> None:
 def _times_of_events(sheet: Sheet) -> list[Suspect]:
     """The follow-up times, and the dates that fall within follow-up."""
     return [*sheet.doubted(times.CODE), *later_dates(sheet)]
-
-
-def _between_later_columns(sheet: Sheet) -> None:
-    """Files keep their follow-up together, so an unexplained column in the midst of it probably belongs to it."""
-    later = {each.name for each in sheet.doubted(*_FROM_FOLLOW_UP)}
-    for suspect in sheet.undoubted:
-        header, beside = sheet.headers[suspect.name], sheet.neighbours(suspect.name)
-        is_explained = suspect.is_recognised or header.says_before or header.says_treatment or header.says_age
-        if len(beside) == 2 and later.issuperset(beside) and not is_explained:
-            sheet.doubt(
-                suspect, "after-screening", f"it stands between '{beside[1]}' and '{beside[0]}', which are later"
-            )
 
 
 def _dominant_columns(sheet: Sheet, unusable: Collection[str]) -> None:

@@ -34,10 +34,10 @@ def has_short_tail(values: Floats, most: float = 4) -> bool:
     return bool(top <= most * median)
 
 
-def has_hard_end(values: Floats) -> bool:
+def has_hard_end(values: Floats, most: float = 0.45) -> bool:
     """Whether the values stop short at the top. The ratio is 0.82 for a bell curve, and 0.23 for an even spread."""
     median, high, top = np.nanquantile(values, [0.5, 0.9, 0.99])
-    return bool(top - high <= 0.45 * (high - median))
+    return bool(top - high <= most * (high - median))
 
 
 def is_shorter(values: Floats, happened: Ints, least_auc: float) -> bool:

@@ -106,7 +106,9 @@ def _as_time_to(sheet: Sheet, suspect: Suspect, event: Event) -> str | None:
     if not shapes.starts_from_zero(with_event, 0.6 if header.says_time else 0.45) or len(without) < shapes.FEWEST_ROWS:
         return None
     if header.says_time:
-        fits = shapes.is_shorter(values, event.happened, 0.55 if is_tied_to_it else 0.62)
+        # Years of disease are longer with the outcome, but they tail off, where follow-up stops with the study.
+        has_the_shape = not event.is_guessed or shapes.has_hard_end(without, most=0.7)
+        fits = has_the_shape and shapes.is_shorter(values, event.happened, 0.55 if is_tied_to_it else 0.62)
     elif suspect.distinct < _FEWEST_VALUES_UNNAMED or not shapes.has_short_tail(without):
         fits = False
     elif is_tied_to_it:
@@ -115,7 +117,7 @@ def _as_time_to(sheet: Sheet, suspect: Suspect, event: Event) -> str | None:
         # A lab that is capped at its assay's limit ends hard too, but in the other group it has a very long tail.
         has_the_shape = shapes.has_hard_end(without) and shapes.has_short_tail(with_event, most=15)
         fits = has_the_shape and shapes.is_shorter(values, event.happened, 0.65)
-    return f"it runs from zero, and ends sooner with '{event.name}', as a follow-up time does" if fits else None
+    return f"it runs from zero, and its length goes with '{event.name}', as a follow-up time's does" if fits else None
 
 
 def _named_pairs(sheet: Sheet, varied: list[Suspect]) -> None:
