@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 import clinml
-from clinml.arrays import Floats
+from clinml.base.arrays import Floats
 from clinml.data.inputs import Input
 from clinml.data.outcome import Outcome
 from clinml.evidence.discrimination import auc_interval

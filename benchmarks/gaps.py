@@ -12,9 +12,9 @@ import numpy as np
 
 import clinml
 from benchmarks.common import NHANES, scratch
-from clinml.arrays import auc
+from clinml.base.paths import BUNDLED
+from clinml.base.ranks import auc
 from clinml.data.samples import SAMPLES
-from clinml.paths import BUNDLED
 from clinml.study.splits import outer_splits
 
 PRESETS = ("auto", "extra-trees-dementia", "feb-svm", "feature-pair-ensemble", "smote-wenn", "anova-emr")

@@ -10,10 +10,10 @@ import numpy as np
 
 import clinml
 from benchmarks.common import NHANES, SHARED, make_cohort, scratch
-from clinml.arrays import auc
+from clinml.base.paths import BUNDLED
+from clinml.base.ranks import auc
 from clinml.data.samples import SAMPLES
 from clinml.methods import RESAMPLERS
-from clinml.paths import BUNDLED
 from clinml.reporting.sentences import estimate
 from clinml.study.splits import outer_splits
 from clinml.study.tasks import make_fold

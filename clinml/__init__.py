@@ -7,8 +7,8 @@ from importlib import import_module
 from typing import Any
 
 _MODULES = {
-    "errors": ["ClinmlError"],
-    "progress": ["Progress"],
+    "base.errors": ["ClinmlError"],
+    "base.progress": ["Progress"],
     "data.table": ["ReadOptions", "Table"],
     "data.reader": ["read_table"],
     "data.roles": ["Roles"],

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import streamlit as st
 
-from clinml.errors import DataError, count
+from clinml.base.errors import DataError, count
 from clinml.ui.data_source import choose_source, read_source, welcome
 from clinml.ui.navigation import link
 from clinml.ui.shell import page

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from clinml.errors import count
+from clinml.base.errors import count
 from clinml.evidence.sample_size import sample_size
 from clinml.reporting import sentences
 from clinml.study.plan import estimate_cost, ratio_findings

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
+from clinml.data.spreadsheet import csv_bytes
 from clinml.reporting.outputs import report_bytes
 from clinml.screening.model import screening_model
-from clinml.spreadsheet import csv_bytes
 from clinml.ui.model_source import offer_export
 from clinml.ui.report_views import author_notes, reports
 from clinml.ui.shell import need_study, page

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from clinml.errors import count
+from clinml.base.errors import count
 from clinml.reporting.exhibits.performance import side_by_side
 from clinml.ui.navigation import link
 from clinml.ui.saved_studies import open_folder, study_card, title

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import clinml
+from clinml.base.errors import DataError
 from clinml.data.outcome import plain_event
-from clinml.errors import DataError
 from tests.support import codes, cohort_of, in_si, patients, quick, run, simulated
 
 RANDOM = np.random.default_rng(0)
@@ -165,7 +165,7 @@ def test_egfr_waits_for_the_coding_of_sex():
         run(c, quick(ratios="four"))
         for c in (cohort_of(frame, "dementia", female="2"), cohort_of(patients(200), "dementia"))
     )
-    np.testing.assert_allclose(told.predictions["risk"], worded.predictions["risk"], atol=5e-3)
+    np.testing.assert_allclose(told.predictions["risk"], worded.predictions["risk"], atol=5e-3)  # other random draws
 
 
 def test_si_and_conventional_units_give_the_same_risks():

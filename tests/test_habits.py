@@ -9,7 +9,7 @@ import pytest
 from scipy.special import ndtr, ndtri
 
 import clinml
-from clinml.arrays import auc
+from clinml.base.ranks import auc
 from clinml.data.habits import recording_auc
 from clinml.methods import CLASSIFIERS, IMPUTERS, habits
 from clinml.methods.habits import disguise, evenly_tested, habit_inputs

@@ -10,7 +10,7 @@ from sklearn.impute import KNNImputer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import clinml
-from clinml.arrays import auc
+from clinml.base.ranks import auc
 from clinml.methods import (
     REGISTRIES,
     RESAMPLERS,
@@ -21,7 +21,7 @@ from clinml.methods import (
     NeighbourImputer,
     neighbours,
 )
-from clinml.methods.pipeline import Calibrator
+from clinml.methods.calibration import Calibrator
 from clinml.methods.wenn import hvdm_space, outvoted
 from clinml.storage.estimators import dump_pipeline, load_pipeline
 from clinml.study.candidate import Candidate

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import clinml
-from clinml.errors import DataError
+from clinml.base.errors import DataError
 from clinml.screening.trace import Trace
 from clinml.storage.model_file import model_bytes, model_from_bytes
 from tests.support import ROOT, cli, codes, cohort_of, in_si, patients, run

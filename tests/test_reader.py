@@ -7,9 +7,9 @@ import pyreadstat
 import pytest
 
 from clinml import ReadOptions, Roles, make_cohort, read_table
+from clinml.base.errors import DataError
 from clinml.data import grid
 from clinml.data.reader import read_bytes
-from clinml.errors import DataError
 from tests.support import codes, patients
 
 CLEAN = patients(80).assign(ward=["Süd", "Nord"] * 40, smoker=["Yes", "No", "No", "No"] * 20)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import clinml
 from clinml import Recipe
-from clinml.errors import RecipeError
+from clinml.base.errors import RecipeError
 from clinml.study.plan import estimate_cost
 from clinml.study.presets import PRESETS
 from clinml.study.recipe import Threshold

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import clinml
+from clinml.base.errors import DataError
 from clinml.data.reader import read_bytes
-from clinml.errors import DataError
 from clinml.reporting.exhibits.patient import cautions
 from tests.support import codes, cohort_of, in_si, patients, quick, run, simulated
 

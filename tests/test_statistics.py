@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics
 
 import clinml
-from clinml.arrays import auc
+from clinml.base.ranks import auc
 from clinml.evidence.decisions import decision_curve, per_thousand
 from clinml.evidence.discrimination import auc_difference, curves
 from clinml.evidence.performance import performance

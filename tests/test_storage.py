@@ -15,7 +15,7 @@ import pandas as pd
 import pytest
 
 import clinml
-from clinml.errors import StoreError
+from clinml.base.errors import StoreError
 from clinml.evidence.results import FORMAT
 from clinml.screening.rowless import rowless_recipe
 from clinml.storage.estimators import dump_pipeline, load_pipeline

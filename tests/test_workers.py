@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 import clinml
-from clinml.errors import Cancelled, ClinmlError
+from clinml.base.errors import Cancelled, ClinmlError
 from clinml.ui.job import Job
 from tests.support import run
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from clinml.base.errors import ClinmlError
 from clinml.cli import data, models, studies
-from clinml.errors import ClinmlError
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 

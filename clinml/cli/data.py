@@ -7,10 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
+from clinml.base.errors import ClinmlError
 from clinml.cli.options import ALL_ROLES, AsJson, Data, progress_bar, reads_table, say
 from clinml.data.roles import Roles
-from clinml.errors import ClinmlError
-from clinml.files import write_file
+from clinml.storage.files import write_file
 
 
 @reads_table(*ALL_ROLES[:-1])

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from clinml.base.errors import ClinmlError
 from clinml.cli.options import (
     Data,
     Jobs,
@@ -18,8 +19,7 @@ from clinml.cli.options import (
     say_results,
 )
 from clinml.data.roles import Roles
-from clinml.errors import ClinmlError
-from clinml.files import atomic_file, require_free, write_file
+from clinml.storage.files import atomic_file, require_free, write_file
 
 
 @reads_table("unit", "female")

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
+from clinml.base.errors import ClinmlError
+from clinml.base.progress import Progress
 from clinml.data.roles import Roles
-from clinml.errors import ClinmlError
-from clinml.progress import Progress
 
 Command = Callable[..., None]
 Data = Annotated[Path, typer.Argument(help="A table: CSV, TSV, Excel, Parquet, SPSS, Stata or SAS.")]

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
+from clinml.base.errors import ClinmlError
 from clinml.cli.options import ALL_ROLES, Data, Jobs, StudyFolder, progress_bar, reads_table, say, say_results
 from clinml.data.roles import Roles
-from clinml.errors import ClinmlError
-from clinml.files import require_free
+from clinml.storage.files import require_free
 
 
 @reads_table(*ALL_ROLES)

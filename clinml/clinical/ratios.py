@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clinml.arrays import Floats
+from clinml.base.arrays import Floats
 
 Formula = Callable[..., Floats]
 SETS = ("none", "four", "eight", "all")

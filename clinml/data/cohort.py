@@ -8,7 +8,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Floats, Ints
+from clinml.base.arrays import Floats, Ints
+from clinml.base.errors import DataError, count, listing
+from clinml.base.findings import Finding
 from clinml.data.hindsight import Doubt
 from clinml.data.identity import Identity, count_patients, group_rows, id_keys, identify
 from clinml.data.inputs import Input, to_matrix
@@ -16,8 +18,6 @@ from clinml.data.inspection import Examined, Inspection, excluded, inspect_table
 from clinml.data.outcome import Outcome
 from clinml.data.roles import Roles
 from clinml.data.table import Column, ReadOptions, Table
-from clinml.errors import DataError, count, listing
-from clinml.findings import Finding
 
 FEWEST_PER_CLASS = 10
 MOST_SUBGROUPS = 30

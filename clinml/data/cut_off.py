@@ -6,7 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from clinml.arrays import Floats
+from clinml.base.arrays import Floats
+from clinml.base.errors import DataError
 from clinml.clinical.recognition import recognise
 from clinml.clinical.units import split_header, unit_key
 from clinml.data.labels import label_key
@@ -14,7 +15,6 @@ from clinml.data.labs import describe_column
 from clinml.data.numbers import read_cell
 from clinml.data.roles import Roles
 from clinml.data.table import Column, Table, header_key
-from clinml.errors import DataError
 
 Side = Literal["above", "below"]
 

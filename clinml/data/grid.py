@@ -14,9 +14,9 @@ from typing import Any
 
 import pandas as pd
 
+from clinml.base.errors import DataError, suggest
 from clinml.data.numbers import number_text
 from clinml.data.table import ReadOptions
-from clinml.errors import DataError, suggest
 
 MAX_BYTES = 200 * 2**20
 MAX_UNZIPPED = 1024 * 2**20

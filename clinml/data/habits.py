@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from clinml.arrays import Bools, Ints
-from clinml.errors import listing
-from clinml.findings import Finding
+from clinml.base.arrays import Bools, Ints
+from clinml.base.errors import listing
+from clinml.base.findings import Finding
 
 HABIT_AUC = 0.75
 

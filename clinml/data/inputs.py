@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Floats
+from clinml.base.arrays import Floats
 from clinml.clinical.analytes import ANALYTES, SEX, Analyte
 from clinml.clinical.units import pretty, split_header
 

@@ -6,7 +6,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Floats
+from clinml.base.arrays import Floats
+from clinml.base.errors import DataError
+from clinml.base.findings import Finding
 from clinml.data.audit import Flaw, find_flaw
 from clinml.data.habits import habit_findings
 from clinml.data.hindsight import Doubt, Sheet, find_doubts
@@ -18,8 +20,6 @@ from clinml.data.outcome import Outcome, define_outcome, dropped_rows, outcome_l
 from clinml.data.roles import Roles
 from clinml.data.suspect import Suspect
 from clinml.data.table import Column, Table
-from clinml.errors import DataError
-from clinml.findings import Finding
 
 STRONG_AUC = 0.85
 _NEVER_INPUTS = ("identifier", "constant", "date")  # so it does not matter when they were known

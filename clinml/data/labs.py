@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Bools, Floats
+from clinml.base.arrays import Bools, Floats
+from clinml.base.errors import DataError, count, listing, suggest
+from clinml.base.findings import Finding
 from clinml.clinical.analytes import ANALYTES, SEX, Analyte
 from clinml.clinical.recognition import Match, names_sex, recognise, sex_codes
 from clinml.clinical.units import pretty, unit_key
 from clinml.data.inputs import Input
 from clinml.data.labels import find_label
 from clinml.data.table import Column
-from clinml.errors import DataError, count, listing, suggest
-from clinml.findings import Finding
 
 NO_LAB = "none"
 

@@ -5,10 +5,10 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
+from clinml.base.errors import DataError
 from clinml.clinical.units import is_unit
 from clinml.data.labels import MISSING, label_key
 from clinml.data.numbers import read_cell
-from clinml.errors import DataError
 
 Row = list[str]
 _TOTAL = re.compile(

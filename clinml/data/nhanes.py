@@ -11,8 +11,8 @@ from pathlib import Path
 import pandas as pd
 import pyreadstat
 
-from clinml.errors import DataError, listing
-from clinml.progress import Progress
+from clinml.base.errors import DataError, listing
+from clinml.base.progress import Progress
 
 CDC = "https://wwwn.cdc.gov/Nchs/Data/Nhanes/Public"
 CYCLES = {"G": 2011, "H": 2013}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Bools, Floats
+from clinml.base.arrays import Bools, Floats
 from clinml.clinical.units import is_unit
 
 _CELL = re.compile(r"(?:[<>]=?|[≤≥~])?\s*([-+]?)\s*([.,]?\d(?:[\d.,' ]*\d)?[.,]?)(e[-+]?\d+)?(-?)\s*(.*)", re.I)

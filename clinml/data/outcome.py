@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clinml.arrays import Bools, Floats
+from clinml.base.arrays import Bools, Floats
+from clinml.base.errors import DataError, count, listing
+from clinml.base.findings import Finding
 from clinml.clinical.recognition import squash
 from clinml.data.cut_off import Comparison, read_cut_off, with_stated_cut_off
 from clinml.data.labels import find_label, label_key
@@ -13,8 +15,6 @@ from clinml.data.numbers import read_cell
 from clinml.data.roles import Roles
 from clinml.data.table import Column
 from clinml.data.unknown import codes_apart, has_two_meanings, is_unknown, may_be_unknown
-from clinml.errors import DataError, count, listing
-from clinml.findings import Finding
 
 __all__ = [
     "Outcome",

@@ -13,13 +13,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clinml.arrays import Bools, Ints
+from clinml.base.arrays import Bools, Ints
+from clinml.base.errors import DataError, count, listing
+from clinml.base.findings import Finding
 from clinml.data.grid import Grid, check_size, frame_grid, open_grid
 from clinml.data.layout import Layout, Row, find_layout, is_footer, unique_names
 from clinml.data.samples import SYNTHETIC, is_synthetic_sample
 from clinml.data.table import Column, ReadOptions, Table
-from clinml.errors import DataError, count, listing
-from clinml.findings import Finding
 
 _LOOK_AHEAD = 200
 _BLOCK_ROWS = 20_000

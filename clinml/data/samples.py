@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from clinml.base.errors import DataError, suggest
+from clinml.base.findings import Finding
+from clinml.base.paths import BUNDLED
+from clinml.base.progress import Progress
 from clinml.data.roles import Roles
-from clinml.errors import DataError, suggest
-from clinml.findings import Finding
-from clinml.paths import BUNDLED
-from clinml.progress import Progress
 
 SYNTHETIC = Finding(
     "synthetic-data", "The training patients are synthetic: this shows how clinml works, not what predicts dementia.",

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Bools, Floats, Ints, auc
+from clinml.base.arrays import Bools, Floats, Ints
+from clinml.base.ranks import auc
 from clinml.clinical.recognition import names_other_measurement
 from clinml.data.inputs import Input
 from clinml.data.table import Column

@@ -9,13 +9,13 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Bools, Floats, Ints
+from clinml.base.arrays import Bools, Floats, Ints
+from clinml.base.errors import DataError, suggest
+from clinml.base.findings import Finding
 from clinml.clinical.recognition import header_words, names_sex, recognise, squash
 from clinml.clinical.units import split_header
 from clinml.data.labels import MISSING, label_key, unify
 from clinml.data.numbers import Readings
-from clinml.errors import DataError, suggest
-from clinml.findings import Finding
 
 Kind = Literal["numeric", "categorical", "date", "empty"]
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from clinml.arrays import Floats
+from clinml.base.arrays import Floats
 from clinml.evidence.scored import Interval, Scored
-from clinml.logistic import fit_logistic
+from clinml.methods.logistic import fit_logistic
 
 FEWEST_IN_A_BAND = 20
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Floats, Ints
+from clinml.base.arrays import Floats, Ints
 
 # Hundredths made by division equal their literals; numpy.arange lands just above 0.15, and drops the ties there.
 THRESHOLDS = [step / 100 for step in range(1, 81)]

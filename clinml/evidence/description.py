@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Floats, Ints
+from clinml.base.arrays import Floats, Ints
 from clinml.clinical.units import pretty
 from clinml.data.cohort import Cohort
 from clinml.data.inputs import Input, display_names

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from clinml.arrays import Floats, Ints, auc, placements
+from clinml.base.arrays import Floats, Ints
+from clinml.base.ranks import auc, placements
 from clinml.evidence.scored import Interval, Scored, wilson
 
 _GRID = np.linspace(0, 1, 101).round(2)

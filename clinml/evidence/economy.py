@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Floats, Ints, auc
+from clinml.base.arrays import Floats, Ints
+from clinml.base.errors import count
+from clinml.base.progress import Progress
+from clinml.base.ranks import auc
 from clinml.data.cohort import Cohort
-from clinml.errors import count
-from clinml.progress import Progress
 from clinml.study.candidate import Candidate
 from clinml.study.splits import Split, make_holdout
 from clinml.study.study import Study

@@ -5,11 +5,12 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Floats, auc
+from clinml.base.arrays import Floats
+from clinml.base.progress import Progress
+from clinml.base.ranks import auc
 from clinml.data.inputs import display_names
 from clinml.evidence.profile import profiles_of, synthetic_background
 from clinml.evidence.shapley import shapley_values
-from clinml.progress import Progress
 from clinml.study.fold import sample_rows
 from clinml.study.revision import refit
 from clinml.study.study import Study

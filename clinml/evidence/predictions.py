@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from clinml.base.errors import DataError, count
+from clinml.base.findings import Finding
 from clinml.data.identity import find_id, identify
 from clinml.data.labs import row_numbers
 from clinml.data.outcome import define_outcome, with_stated_cut_off
 from clinml.data.roles import Roles
 from clinml.data.table import Table
-from clinml.errors import DataError, count
 from clinml.evidence.scored import Scored
-from clinml.findings import Finding
 
 
 def scored_table(table: Table, roles: Roles, risk_column: str, threshold: float) -> tuple[Scored, list[Finding]]:

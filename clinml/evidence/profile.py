@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from clinml.arrays import Floats
+from clinml.base.arrays import Floats
 from clinml.data.inputs import Input
 
 LEVELS = np.linspace(0.025, 0.975, 20)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Floats
+from clinml.base.arrays import Floats
 
 
 def friedman(scores: pd.DataFrame) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clinml.base.findings import Finding
 from clinml.evidence.calibration import calibration_curve, calibration_intercept, calibration_slope, risk_bands
 from clinml.evidence.comparison import comparison, leaderboard
 from clinml.evidence.decisions import decision_curve, per_thousand, risk_distribution
@@ -18,7 +19,6 @@ from clinml.evidence.readings import HOW_TO_READ
 from clinml.evidence.sample_size import sample_size
 from clinml.evidence.scored import Scored
 from clinml.evidence.subgroups import subgroups, usual_columns
-from clinml.findings import Finding
 from clinml.methods.pipeline import score_probabilities
 from clinml.study.own_cut import confusion_counts
 from clinml.study.plan import BASELINES

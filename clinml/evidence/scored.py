@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
-from clinml.arrays import Bools, Floats, Ints
+from clinml.base.arrays import Bools, Floats, Ints
 
 Interval = dict[str, float]
 Z = float(ndtri(0.975))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from clinml.arrays import Floats, Ints
+from clinml.base.arrays import Floats, Ints
 
 _MOST_VALUES = 4_000_000
 

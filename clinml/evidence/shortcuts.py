@@ -8,11 +8,12 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Floats, Ints, auc
+from clinml.base.arrays import Floats, Ints
+from clinml.base.progress import Progress
+from clinml.base.ranks import auc
 from clinml.data.cohort import Cohort
 from clinml.data.inputs import Input
 from clinml.evidence.synthetic import study_resamplers, with_resampler
-from clinml.progress import Progress
 from clinml.study.candidate import Candidate, choice_label
 from clinml.study.fold import Fold
 from clinml.study.recipe import Recipe

@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Floats
+from clinml.base.arrays import Floats
+from clinml.base.progress import Progress
 from clinml.evidence.description import histogram
 from clinml.methods.resamplers import WITHOUT_NEW_ROWS
 from clinml.methods.tsne import tsne_map
-from clinml.progress import Progress
 from clinml.study.candidate import Candidate
 from clinml.study.fold import Stage
 from clinml.study.study import Study

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, ndtr
 
-from clinml.arrays import Bools, Floats, Ints
-from clinml.logistic import fit_logistic
+from clinml.base.arrays import Bools, Floats, Ints
 from clinml.methods.gaps import normal_scores
+from clinml.methods.logistic import fit_logistic
 
 PROBES = 2_000
 INNER_PROBES = 400  # an inner fold's errors average out with those of the other folds, and there are many to fit

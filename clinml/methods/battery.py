@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags, check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from clinml.arrays import Floats
+from clinml.base.arrays import Floats
 from clinml.methods.tsne import tsne_map
 
 _PARTS = ("LDA", "PCA", "ICA", "LLE", "t-SNE")

@@ -11,8 +11,8 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from clinml.arrays import Floats, Ints
-from clinml.logistic import fit_logistic
+from clinml.base.arrays import Floats, Ints
+from clinml.methods.logistic import fit_logistic
 from clinml.methods.penalised import fit_lasso, fit_ridge
 
 _POWERS = np.linspace(-3, 5, 33)

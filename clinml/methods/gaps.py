@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from clinml.arrays import Bools, Floats, Ints
+from clinml.base.arrays import Bools, Floats, Ints
 
 RAREST = 0.02  # of the rows
 HABITUAL = 0.1

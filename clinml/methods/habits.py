@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from clinml.arrays import Bools, Floats, Ints, auc
+from clinml.base.arrays import Bools, Floats, Ints
+from clinml.base.ranks import auc
 from clinml.data.habits import HABIT_AUC, recording_auc
 from clinml.data.inputs import Input
 from clinml.methods.gaps import FEWEST_ROWS, normal_scores, telltale_inputs

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from clinml.arrays import Floats, Ints
+from clinml.base.arrays import Floats, Ints
 
 _BLOCK = 256
 

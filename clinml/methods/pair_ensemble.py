@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from clinml.arrays import Floats
+from clinml.base.arrays import Floats
 
 
 class FeaturePairEnsemble(ClassifierMixin, BaseEstimator):

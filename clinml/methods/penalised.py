@@ -7,8 +7,8 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.extmath import randomized_svd
 
-from clinml.arrays import Floats, Ints
-from clinml.logistic import LogisticFit, fit_logistic
+from clinml.base.arrays import Floats, Ints
+from clinml.methods.logistic import LogisticFit, fit_logistic
 
 MOST_TERMS = 600
 

@@ -1,4 +1,4 @@
-"""A fitted model, from a patient's inputs to a score, and the map from that score to a risk."""
+"""A fitted model, from a patient's inputs to a score."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from clinml.arrays import Floats, Ints
-from clinml.logistic import fit_logistic
+from clinml.base.arrays import Floats
 from clinml.methods.allowance import Allowance
 from clinml.methods.preparation import Encoder, Feature, Filler
 
 _MARGIN = 0.002  # keeps a unanimous vote from becoming infinite log-odds
-_FLATTEST = 1e-3
 _BLOCK = 20_000
 
 
@@ -65,29 +63,3 @@ class Pipeline:
 
     def without_flags(self) -> "Pipeline":
         return replace(self, encoder=self.encoder.without_flags())
-
-
-@dataclass(frozen=True)
-class Calibrator:
-    """Platt scaling with a positive slope, so that it never reverses the ranking."""
-
-    intercept: float = 0.0
-    slope: float = 1.0
-
-    @classmethod
-    def fit(cls, scores: Floats, y: Ints) -> "Calibrator":
-        """Fit to the scores of real rows, from models that had not seen them."""
-        events = y.sum()
-        # Platt's softened targets keep the fit finite where the scores separate the classes.
-        targets = np.where(y == 1, (events + 1) / (events + 2), 1 / (len(y) - events + 2))
-        centre, spread = scores.mean(), scores.std()
-        intercept, slope = logit(targets.mean()), 0.0
-        if spread > 1e-9:
-            design = np.column_stack([np.ones(len(y)), (scores - centre) / spread])
-            fitted = fit_logistic(design, targets).coefficients
-            intercept, slope = fitted if fitted[1] > _FLATTEST else (intercept, _FLATTEST)
-            slope /= spread
-        return cls(float(intercept - slope * centre), float(slope))
-
-    def risks(self, scores: Floats) -> Floats:
-        return expit(self.intercept + self.slope * scores)

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clinml.arrays import Floats, Ints
+from clinml.base.arrays import Floats, Ints
+from clinml.base.errors import listing
 from clinml.clinical.ratios import RATIOS
 from clinml.data.inputs import Input, display_names, part_values, ratio_parts
-from clinml.errors import listing
 from clinml.methods.gaps import lacks_all, trust
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from clinml.errors import RecipeError, suggest
+from clinml.base.errors import RecipeError, suggest
 
 Factory = Callable[..., Any]
 

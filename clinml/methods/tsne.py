@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clinml.arrays import Floats
+from clinml.base.arrays import Floats
 
 
 def tsne_map(X: Floats, seed: int) -> Floats:

@@ -10,7 +10,7 @@ from imblearn.over_sampling import SMOTE
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 
-from clinml.arrays import Bools, Floats
+from clinml.base.arrays import Bools, Floats
 
 Blocks = Sequence[Sequence[int]]
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
-from clinml.errors import ClinmlError, suggest
+from clinml.base.errors import ClinmlError, suggest
+from clinml.base.progress import Progress
 from clinml.evidence import importance
 from clinml.evidence.results import Results, study_results
 from clinml.evidence.synthetic import study_resamplers, synthetic_check
-from clinml.progress import Progress
 from clinml.reporting import hindsight, sentences, tripod
 from clinml.reporting.exhibit import Exhibit, table_of
 from clinml.reporting.exhibits import cohort, comparison, explanation, performance, synthetic

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from clinml.base.errors import listing
 from clinml.data.hindsight import QUESTION, Doubt
-from clinml.errors import listing
 from clinml.reporting.exhibit import Exhibit, table_of
 
 _MOST_NAMED = 12

@@ -1,7 +1,7 @@
 """The Methods paragraph, written from the recipe that ran."""
 
+from clinml.base.errors import count
 from clinml.clinical.ratios import RATIOS
-from clinml.errors import count
 from clinml.evidence.held_out import held_out
 from clinml.evidence.results import study_results
 from clinml.reporting import hindsight, sentences

@@ -5,13 +5,13 @@ import zipfile
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from clinml.errors import ClinmlError, listing
-from clinml.files import write_file
-from clinml.progress import Progress
+from clinml.base.errors import ClinmlError, listing
+from clinml.base.progress import Progress
+from clinml.data.spreadsheet import workbook, write_rows
 from clinml.reporting.document import Document, study_document
 from clinml.reporting.repeat import repeat_script
 from clinml.screening.model import DISCLAIMER
-from clinml.spreadsheet import workbook, write_rows
+from clinml.storage.files import write_file
 from clinml.study.study import Study
 
 FORMS = ("html", "pdf", "xlsx", "zip", "py")

@@ -8,7 +8,7 @@ from typing import Any
 
 import typst
 
-from clinml.errors import listing
+from clinml.base.errors import listing
 from clinml.reporting.document import Document
 from clinml.reporting.exhibit import Exhibit
 from clinml.reporting.exhibits import patient

@@ -1,8 +1,8 @@
 """The results in plain words. Pages, reports and the command line all print these."""
 
-from clinml.errors import count, listing
+from clinml.base.errors import count, listing
+from clinml.base.findings import without_rows
 from clinml.evidence.results import Results
-from clinml.findings import without_rows
 from clinml.reporting.exhibit import Number, risk_text
 
 

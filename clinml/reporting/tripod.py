@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from clinml.base.errors import count, listing
 from clinml.data.audit import CHECKS
 from clinml.data.hindsight import CODES
 from clinml.data.inputs import display_names
-from clinml.errors import count, listing
 from clinml.evidence.results import study_results
 from clinml.reporting import sentences
 from clinml.reporting.exhibit import Exhibit, table_of

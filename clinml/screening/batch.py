@@ -7,14 +7,14 @@ from typing import IO
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Floats
+from clinml.base.arrays import Floats
+from clinml.base.errors import DataError, count
+from clinml.base.findings import Finding
+from clinml.base.progress import Progress
+from clinml.data.spreadsheet import csv_bytes, workbook, write_rows
 from clinml.data.table import Column, Table
-from clinml.errors import DataError, count
-from clinml.findings import Finding
-from clinml.progress import Progress
 from clinml.screening.intake import Intake, take_in
 from clinml.screening.model import ScreeningModel
-from clinml.spreadsheet import csv_bytes, workbook, write_rows
 
 _BLOCK = 10_000
 _MOST_EXCEL_CELLS = 4_000_000  # a workbook is built in memory, so that no temporary file holds patients

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from clinml.arrays import Bools, Floats
+from clinml.base.arrays import Bools, Floats
 from clinml.data.inputs import Input
 from clinml.evidence.profile import Profile
 

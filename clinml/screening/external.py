@@ -6,18 +6,18 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Floats
+from clinml.base.arrays import Floats
+from clinml.base.errors import DataError, count
+from clinml.base.findings import Finding
+from clinml.base.progress import Progress
 from clinml.data.identity import count_patients, find_id, group_rows, identify, named_as_id
 from clinml.data.outcome import define_outcome, with_stated_cut_off
 from clinml.data.roles import Roles
 from clinml.data.table import Column, Table
-from clinml.errors import DataError, count
 from clinml.evidence.description import cohort_table
 from clinml.evidence.results import Results, assess, plain
 from clinml.evidence.scored import Scored
 from clinml.evidence.subgroups import usual_columns
-from clinml.findings import Finding
-from clinml.progress import Progress
 from clinml.screening.batch import score_intake
 from clinml.screening.intake import take_in
 from clinml.screening.matching import match_columns

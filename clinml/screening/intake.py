@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Bools, Floats, Ints
+from clinml.base.arrays import Bools, Floats, Ints
+from clinml.base.errors import DataError, count, listing
+from clinml.base.findings import Finding
 from clinml.clinical.recognition import recognise
 from clinml.clinical.units import pretty, unit_key
 from clinml.data.inputs import Input
 from clinml.data.labs import in_one_unit, known_unit
 from clinml.data.table import Column, Table
-from clinml.errors import DataError, count, listing
 from clinml.evidence.profile import Profile
-from clinml.findings import Finding
 from clinml.screening.checks import atypical_median, doubted_units, impossible, likely_units, outside_training
 from clinml.screening.matching import match_cells, match_columns, near_misses, same_name
 from clinml.screening.model import LARGE_EFFECT, ScreeningModel

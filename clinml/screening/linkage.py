@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import binom
 
-from clinml.arrays import Bools, Floats, Ints
+from clinml.base.arrays import Bools, Floats, Ints
 from clinml.data.inputs import Input
 
 _SHIFTS = tuple(sign * step for step in range(1, 11) for sign in (-1, 1))

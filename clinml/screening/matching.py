@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 
+from clinml.base.errors import DataError, listing
+from clinml.base.findings import Finding
 from clinml.clinical.recognition import names_sex, recognise, sex_codes
 from clinml.clinical.units import pretty, split_header, unit_key
 from clinml.data.inputs import Input
 from clinml.data.labels import MISSING, find_label, label_key, sex_label
 from clinml.data.table import Column, Table, header_key
-from clinml.errors import DataError, listing
-from clinml.findings import Finding
 
 _MOLAR = "mmol/L"  # the one unit in which urea and BUN are the same number
 

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from clinml.arrays import Bools, Floats
+from clinml.base.arrays import Bools, Floats
+from clinml.base.findings import without_rows
 from clinml.data.inputs import Input, display_names
 from clinml.data.outcome import Outcome
 from clinml.evidence.profile import Profile, profiles_of, synthetic_background
 from clinml.evidence.results import Results, study_results
-from clinml.findings import without_rows
-from clinml.methods.pipeline import Calibrator, Pipeline
+from clinml.methods.calibration import Calibrator
+from clinml.methods.pipeline import Pipeline
 from clinml.screening.trace import Trace
 from clinml.study.recipe import Threshold
 from clinml.study.study import Study

@@ -6,11 +6,11 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Bools, Floats, Ints
+from clinml.base.arrays import Bools, Floats, Ints
+from clinml.base.errors import DataError, count
+from clinml.base.findings import Finding
 from clinml.data.cohort import Cohort
 from clinml.data.identity import Identity, count_patients, id_keys, possible_stems
-from clinml.errors import DataError, count
-from clinml.findings import Finding
 from clinml.screening.linkage import link, shifted
 from clinml.screening.model import ScreeningModel
 from clinml.screening.trace import Use

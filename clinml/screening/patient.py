@@ -8,13 +8,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Floats
+from clinml.base.arrays import Floats
+from clinml.base.errors import DataError, listing, suggest
 from clinml.clinical.ratios import RATIOS
 from clinml.clinical.units import pretty, unit_key
 from clinml.data.inputs import Input, part_values
 from clinml.data.labels import MISSING
 from clinml.data.numbers import read_cell
-from clinml.errors import DataError, listing, suggest
 from clinml.evidence.profile import Profile
 from clinml.evidence.shapley import shapley_values
 from clinml.screening.checks import doubted_units, impossible, likely_units, outside_training

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Ints
-from clinml.errors import DataError
+from clinml.base.arrays import Ints
+from clinml.base.errors import DataError
+from clinml.base.findings import Finding
 from clinml.evidence.results import assess, plain
 from clinml.evidence.scored import Scored
-from clinml.findings import Finding
-from clinml.methods.pipeline import Calibrator
+from clinml.methods.calibration import Calibrator
 from clinml.screening.external import ExternalValidation
 from clinml.screening.model import ScreeningModel, carried_evidence
 from clinml.study.splits import make_folds

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from clinml.arrays import Floats
+from clinml.base.arrays import Floats
+from clinml.base.errors import listing
+from clinml.base.findings import Finding
 from clinml.clinical.units import pretty
-from clinml.errors import listing
 from clinml.evidence.profile import Profile
-from clinml.findings import Finding
 from clinml.screening.model import ScreeningModel
 
 

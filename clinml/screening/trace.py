@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import chdtr
 
-from clinml.arrays import Floats
+from clinml.base.arrays import Floats
 from clinml.data.inputs import Input
 from clinml.evidence.profile import Profile
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
-from clinml.errors import StoreError
+from clinml.base.errors import StoreError
 from clinml.evidence.results import FORMAT, plain
 
 Record = TypeVar("Record")

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from clinml.arrays import Floats
-from clinml.errors import StoreError, listing
+from clinml.base.arrays import Floats
+from clinml.base.errors import StoreError, listing
 from clinml.methods.pipeline import Pipeline
 
 MAX_UNZIPPED = 2 * 2**30

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from clinml.errors import StoreError
+from clinml.base.errors import StoreError
 from clinml.evidence.results import Results
-from clinml.files import PARTIAL
+from clinml.storage.files import PARTIAL
 from clinml.storage.study_folder import RECORD, save_study
 from clinml.study.study import Study
 

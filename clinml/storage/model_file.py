@@ -8,16 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
+from clinml.base.errors import StoreError
 from clinml.data.outcome import Outcome
-from clinml.errors import StoreError
 from clinml.evidence.profile import Profile
 from clinml.evidence.results import FORMAT
-from clinml.files import write_file
-from clinml.methods.pipeline import Calibrator
+from clinml.methods.calibration import Calibrator
 from clinml.screening.model import ScreeningModel
 from clinml.screening.trace import Trace
 from clinml.storage.documents import json_bytes, opening, read_document, restore
 from clinml.storage.estimators import check_patients, check_unzipped, dump_pipeline, load_pipeline, verify
+from clinml.storage.files import write_file
 from clinml.study.recipe import Threshold
 
 _MANIFEST, _PIPELINE, _SUMS = "model.json", "pipeline.skops", "SHA256SUMS"

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clinml.base.errors import StoreError
+from clinml.base.findings import Finding
 from clinml.data.cohort import Cohort
 from clinml.data.hindsight import Doubt
 from clinml.data.inputs import Input
 from clinml.data.outcome import Outcome
 from clinml.data.roles import Roles
+from clinml.data.spreadsheet import csv_bytes
 from clinml.data.table import ReadOptions
-from clinml.errors import StoreError
 from clinml.evidence.results import FORMAT, study_results
-from clinml.files import replace_files, write_folder
-from clinml.findings import Finding
 from clinml.screening.model import ScreeningModel, screening_model
-from clinml.spreadsheet import csv_bytes
 from clinml.storage.documents import json_bytes, opening, read_document, restore
 from clinml.storage.estimators import check_patients, dump_pipeline, load_pipeline, verify
+from clinml.storage.files import replace_files, write_folder
 from clinml.storage.model_file import read_model_file
 from clinml.study.candidate import Candidate
 from clinml.study.recipe import Recipe

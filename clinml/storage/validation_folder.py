@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from clinml.errors import StoreError
+from clinml.base.errors import StoreError
 from clinml.evidence.results import Results
-from clinml.files import write_folder
 from clinml.storage.documents import json_bytes, opening, read_document
+from clinml.storage.files import write_folder
 
 
 def save_validation(results: Results, folder: Path) -> None:

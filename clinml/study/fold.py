@@ -9,15 +9,16 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Bools, Floats, Ints
+from clinml.base.arrays import Bools, Floats, Ints
 from clinml.clinical.ratios import ratio_names
 from clinml.data.inputs import Input
 from clinml.methods import RESAMPLERS
 from clinml.methods.allowance import PROBES, Allowance, Probes
+from clinml.methods.calibration import Calibrator
 from clinml.methods.gaps import flagged_panels
 from clinml.methods.habits import Disguised, disguise
 from clinml.methods.imputers import WITH_FLAGS
-from clinml.methods.pipeline import Calibrator, Pipeline, classifier_scores, reduced_features
+from clinml.methods.pipeline import Pipeline, classifier_scores, reduced_features
 from clinml.methods.preparation import Encoder, Feature, Filler
 from clinml.methods.registry import Method, Setting
 from clinml.methods.resamplers import CLASS_WEIGHTS

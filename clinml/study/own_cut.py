@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Floats, Ints, auc
+from clinml.base.arrays import Floats, Ints
+from clinml.base.ranks import auc
 
 METRICS = {"auc": "AUC", "accuracy": "Accuracy", "precision": "Precision", "recall": "Recall", "f1": "F1", "mcc": "MCC"}
 

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from clinml.arrays import Ints
+from clinml.base.arrays import Ints
+from clinml.base.errors import RecipeError, suggest
+from clinml.base.findings import Finding
 from clinml.clinical.analytes import ANALYTES
 from clinml.clinical.ratios import RATIOS, ratio_names
 from clinml.data.cohort import Cohort
-from clinml.errors import RecipeError, suggest
-from clinml.findings import Finding
 from clinml.methods import REGISTRIES
 from clinml.methods.preparation import usable_ratios
 from clinml.study.candidate import Candidate

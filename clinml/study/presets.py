@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from clinml.errors import RecipeError, suggest
+from clinml.base.errors import RecipeError, suggest
 from clinml.study.recipe import Recipe
 
 DEFAULT = "auto"

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 import tomli_w
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from clinml.base.errors import RecipeError, suggest
 from clinml.clinical.ratios import RATIOS, SETS
-from clinml.errors import RecipeError, suggest
 from clinml.methods import REGISTRIES
 from clinml.study.candidate import AXES, Candidate
 

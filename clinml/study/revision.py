@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pandas as pd
 
-from clinml.errors import RecipeError, listing
+from clinml.base.errors import RecipeError, listing
+from clinml.base.progress import Progress
 from clinml.methods.pipeline import Pipeline
-from clinml.progress import Progress
 from clinml.study.candidate import Candidate
 from clinml.study.plan import check_subgroups
 from clinml.study.recipe import Recipe

@@ -11,14 +11,14 @@ from platform import python_version
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Floats
+from clinml.base.arrays import Floats
+from clinml.base.errors import RecipeError, listing
+from clinml.base.findings import Finding
+from clinml.base.progress import Progress
 from clinml.data.cohort import Cohort
 from clinml.data.habits import HABIT_AUC, recording_auc
-from clinml.errors import RecipeError, listing
-from clinml.findings import Finding
 from clinml.methods.habits import evenly_tested, habit_raises_auc
 from clinml.methods.pipeline import Pipeline, score_probabilities
-from clinml.progress import Progress
 from clinml.study.candidate import Candidate
 from clinml.study.own_cut import mean_metrics
 from clinml.study.plan import Level, baseline_candidates, check_subgroups, plan_levels, planning_findings

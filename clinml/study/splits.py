@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Ints
+from clinml.base.arrays import Ints
+from clinml.base.errors import RecipeError, suggest
 from clinml.data.cohort import MOST_SUBGROUPS, Cohort
-from clinml.errors import RecipeError, suggest
 from clinml.study.recipe import Validation
 
 

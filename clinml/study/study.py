@@ -11,12 +11,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Floats, auc
+from clinml.base.arrays import Floats
+from clinml.base.errors import StoreError
+from clinml.base.findings import Finding
+from clinml.base.ranks import auc
 from clinml.data.cohort import Cohort
-from clinml.errors import StoreError
-from clinml.files import write_file
-from clinml.findings import Finding
-from clinml.methods.pipeline import Calibrator, Pipeline
+from clinml.methods.calibration import Calibrator
+from clinml.methods.pipeline import Pipeline
+from clinml.storage.files import write_file
 from clinml.study.candidate import AXES, Candidate, choice_label
 from clinml.study.recipe import Recipe
 from clinml.study.splits import Split

@@ -7,11 +7,11 @@ from functools import cache
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from clinml.arrays import Floats, Ints
+from clinml.base.arrays import Floats, Ints
+from clinml.base.progress import Progress
 from clinml.data.cohort import Cohort
 from clinml.methods.allowance import INNER_PROBES, PROBES
 from clinml.methods.pipeline import Pipeline
-from clinml.progress import Progress
 from clinml.study.candidate import Candidate
 from clinml.study.fold import Fold, Untested, finite_scores, sample_rows, steps_of
 from clinml.study.splits import Split

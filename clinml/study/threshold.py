@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clinml.arrays import Floats, Ints
+from clinml.base.arrays import Floats, Ints
 from clinml.study.recipe import Threshold
 
 

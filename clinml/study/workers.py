@@ -9,8 +9,8 @@ from contextlib import ExitStack
 from importlib import import_module
 from typing import Any, Self, TypeVar
 
-from clinml.errors import ClinmlError
-from clinml.progress import Progress
+from clinml.base.errors import ClinmlError
+from clinml.base.progress import Progress
 
 Result = TypeVar("Result")
 MOST_DEFAULT_WORKERS = 8

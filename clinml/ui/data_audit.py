@@ -5,9 +5,9 @@ from typing import TypeVar
 
 import streamlit as st
 
+from clinml.base.errors import count
 from clinml.data.hindsight import QUESTION, Doubt
 from clinml.data.inspection import Examined, Inspection
-from clinml.errors import count
 from clinml.ui.data_roles import position
 from clinml.ui.text import literal
 from clinml.ui.workspace import Workspace

@@ -3,13 +3,13 @@
 import pandas as pd
 import streamlit as st
 
+from clinml.base.errors import count
 from clinml.clinical.analytes import ANALYTES, SEX
 from clinml.clinical.recognition import names_sex, recognise
 from clinml.clinical.units import pretty
 from clinml.data.inspection import Inspection
 from clinml.data.labs import NO_LAB
 from clinml.data.table import Table
-from clinml.errors import count
 from clinml.ui.data_roles import position
 from clinml.ui.text import literal
 from clinml.ui.widgets import sheet

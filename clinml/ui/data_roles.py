@@ -4,11 +4,11 @@ from typing import Any
 
 import streamlit as st
 
+from clinml.base.errors import listing
 from clinml.data.cut_off import COMPARISONS, Comparison, read_statement
 from clinml.data.outcome import doubtful_labels, holds_numbers, outcome_labels, plain_event, unknown_labels
 from clinml.data.roles import Roles
 from clinml.data.table import Column, Table
-from clinml.errors import listing
 from clinml.ui.text import literal
 from clinml.ui.workspace import Workspace
 

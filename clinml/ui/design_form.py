@@ -4,9 +4,9 @@ from typing import Any
 
 import streamlit as st
 
+from clinml.base.errors import RecipeError
 from clinml.clinical.ratios import RATIOS, SETS
 from clinml.data.cohort import MOST_SUBGROUPS, Cohort
-from clinml.errors import RecipeError
 from clinml.methods import REGISTRIES
 from clinml.study.candidate import AXES, choice_label
 from clinml.study.presets import PRESETS, preset_name

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from clinml.errors import RecipeError
+from clinml.base.errors import RecipeError
 from clinml.methods import REGISTRIES
 from clinml.study.recipe import Recipe
 from clinml.ui.text import literal

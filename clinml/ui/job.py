@@ -7,8 +7,8 @@ import traceback
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from clinml.errors import ClinmlError
-from clinml.progress import Progress
+from clinml.base.errors import ClinmlError
+from clinml.base.progress import Progress
 from clinml.study.workers import Workers
 
 Result = TypeVar("Result")

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from clinml.errors import ClinmlError
-from clinml.paths import BUNDLED
+from clinml.base.errors import ClinmlError
+from clinml.base.paths import BUNDLED
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 

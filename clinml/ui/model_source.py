@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from clinml.errors import ClinmlError
+from clinml.base.errors import ClinmlError
 from clinml.screening.model import ScreeningModel, screening_model
 from clinml.screening.rowless import rowless_recipe
 from clinml.storage.model_file import model_bytes, model_from_bytes

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from clinml.paths import BUNDLED
+from clinml.base.paths import BUNDLED
 from clinml.ui.launch import never_look_up_address
 
 PAGES = {

@@ -2,11 +2,11 @@
 
 import streamlit as st
 
+from clinml.base.errors import DataError
 from clinml.clinical.units import pretty
 from clinml.data.grid import SEPARATORS
 from clinml.data.reader import read_bytes
 from clinml.data.table import ReadOptions, Table
-from clinml.errors import DataError
 from clinml.screening.matching import match_columns
 from clinml.screening.model import ScreeningModel
 from clinml.ui.text import literal

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from clinml.errors import listing
+from clinml.base.errors import listing
 from clinml.evidence.economy import learning_curve, smallest_panel
 from clinml.evidence.results import Results, study_results
 from clinml.evidence.shortcuts import shortcut_effects

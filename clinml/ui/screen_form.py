@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import streamlit as st
 
+from clinml.base.errors import DataError
 from clinml.clinical.analytes import ANALYTES, SEX
 from clinml.clinical.units import pretty, with_unit
 from clinml.data.inputs import Input, plain_number
-from clinml.errors import DataError
 from clinml.reporting.exhibits.patient import reference_interval
 from clinml.screening.model import ScreeningModel
 from clinml.screening.patient import read_field

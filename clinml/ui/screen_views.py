@@ -7,7 +7,7 @@ from typing import IO
 
 import streamlit as st
 
-from clinml.errors import DataError, listing
+from clinml.base.errors import DataError, listing
 from clinml.reporting.chart import EVENT, NO_EVENT
 from clinml.reporting.exhibits import patient
 from clinml.screening.batch import fits_excel, screen_table

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 import streamlit as st
 
-from clinml.errors import DataError
+from clinml.base.errors import DataError
 from clinml.ui import training
 from clinml.ui.access import has_sign_in
 from clinml.ui.job import explain_failure

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from clinml.errors import StoreError
-from clinml.progress import Progress
+from clinml.base.errors import StoreError
+from clinml.base.progress import Progress
 from clinml.ui.job import Job, host_workers
 from clinml.ui.navigation import go_to
 from clinml.ui.text import literal

@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from clinml.errors import count
-from clinml.progress import Progress
+from clinml.base.errors import count
+from clinml.base.progress import Progress
 from clinml.ui.job import Job
 from clinml.ui.text import literal
 from clinml.ui.workspace import Workspace

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
+from clinml.base.errors import DataError, StoreError
 from clinml.data.roles import Roles
-from clinml.errors import DataError, StoreError
 from clinml.ui.access import Visitor, current_visitor
 from clinml.ui.job import Job
 

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Floats
+from clinml.base.arrays import Floats
 from clinml.data.hindsight.doubt import Sheet
 from clinml.data.hindsight.shapes import FEWEST_ROWS
 from clinml.data.suspect import Suspect

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clinml.arrays import Floats, Ints, auc
+from clinml.base.arrays import Floats, Ints
+from clinml.base.ranks import auc
 from clinml.data.suspect import Suspect
 
 NEARLY_PERFECT = 0.95

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from clinml.arrays import Ints
+from clinml.base.arrays import Ints
 from clinml.data.hindsight.headers import Header
 from clinml.data.suspect import Suspect
 

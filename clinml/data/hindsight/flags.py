@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clinml.arrays import Bools, Ints
+from clinml.base.arrays import Bools, Ints
 from clinml.data.hindsight import shapes
 from clinml.data.hindsight.doubt import Sheet
 from clinml.data.hindsight.times import Nesting

@@ -5,7 +5,7 @@ import re
 import numpy as np
 from scipy.special import bdtr
 
-from clinml.arrays import Bools, Ints
+from clinml.base.arrays import Bools, Ints
 from clinml.clinical.diagnoses import defining_scale
 from clinml.data.habits import recording_auc
 from clinml.data.hindsight.doubt import Event, Sheet

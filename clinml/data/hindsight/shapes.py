@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clinml.arrays import Floats, Ints, auc
+from clinml.base.arrays import Floats, Ints
+from clinml.base.ranks import auc
 
 FEWEST_ROWS = 10
 _FEWEST_BY_CHANCE = 10  # with this many exceptions expected, seeing none has a chance of about 1 in 20,000

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clinml.arrays import Floats
+from clinml.base.arrays import Floats
 from clinml.data.hindsight import shapes
 from clinml.data.hindsight.doubt import Event, Sheet
 from clinml.data.hindsight.shapes import Pair

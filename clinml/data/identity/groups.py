@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from clinml.arrays import Bools, Ints
+from clinml.base.arrays import Bools, Ints
+from clinml.base.findings import Finding
 from clinml.data.identity.persons import Identity
-from clinml.findings import Finding
 
 _MOST_EQUALS_BY_CHANCE = 5  # of one row; a row with more is nobody's in particular
 _SPARSE = 0.5  # share of empty cells from which a row holds a few tests, and not a whole patient

@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from clinml.arrays import Ints
+from clinml.base.arrays import Ints
+from clinml.base.errors import DataError, count
+from clinml.base.findings import Finding
 from clinml.data.identity.signs import (
     distinct,
     looks_like_codes,
@@ -15,8 +17,6 @@ from clinml.data.identity.signs import (
 from clinml.data.identity.visits import may_name_visits, person_stems
 from clinml.data.identity.witness import Neighbours
 from clinml.data.table import Column
-from clinml.errors import DataError, count
-from clinml.findings import Finding
 
 MOST_CANDIDATES = 12  # each is held against every other column, so a limit keeps the search linear in the table
 _PATCHY = 0.2  # share of empty cells from which an ID may be written on first rows only

@@ -5,7 +5,7 @@ import re
 import numpy as np
 from scipy.special import ndtri
 
-from clinml.arrays import Floats
+from clinml.base.arrays import Floats
 from clinml.clinical.recognition import recognise, squash
 from clinml.data.table import Column
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clinml.arrays import Ints
+from clinml.base.arrays import Ints
 from clinml.clinical.recognition import names_sex
 from clinml.data.identity.signs import names_place
 from clinml.data.table import Column

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clinml.base.findings import without_rows
 from clinml.clinical.units import with_unit
 from clinml.data.inputs import plain_number
 from clinml.evidence.readings import HOW_TO_READ
 from clinml.evidence.results import Results
-from clinml.findings import without_rows
 from clinml.reporting.chart import (
     EVENT,
     LOW_TO_HIGH,

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from clinml.base.errors import count
 from clinml.clinical.units import with_unit
 from clinml.data.inputs import display_names
-from clinml.errors import count
 from clinml.evidence.importance import decision_surface
 from clinml.evidence.readings import HOW_TO_READ
 from clinml.reporting.chart import (

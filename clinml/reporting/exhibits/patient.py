@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from clinml.base.errors import listing
 from clinml.clinical.ratios import RATIOS
 from clinml.clinical.units import pretty, with_unit
 from clinml.data.inputs import Input, plain_number
-from clinml.errors import listing
 from clinml.reporting import sentences
 from clinml.reporting.chart import EVENT, MODEL, NO_EVENT, REFERENCE, Axis, Bars, Chart, Dots, Layer, Line, Rule
 from clinml.reporting.exhibit import Exhibit, Number, risk_text, table_of

@@ -1,6 +1,6 @@
 """The rows that a resampler made."""
 
-from clinml.errors import count
+from clinml.base.errors import count
 from clinml.evidence.synthetic import KINDS, KS_LIMIT, MAP_ROWS, SyntheticCheck
 from clinml.reporting.chart import EVENT, NO_EVENT, SYNTHETIC, Axis, Bars, Chart, Cloud, Layer, Line, Rule
 from clinml.reporting.exhibit import Exhibit, Number, table_of

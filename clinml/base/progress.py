@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import Event
 
-from clinml.errors import Cancelled
+from clinml.base.errors import Cancelled
 
 
 @dataclass

@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from clinml.arrays import Floats, Ints
+from clinml.base.arrays import Floats, Ints
+
+_MOST_STEPS = 60  # a fit takes about six; only separated classes take more
 
 
 class LogisticFit(NamedTuple):
@@ -20,20 +22,21 @@ def fit_logistic(
     penalty: Floats | float = 1e-9,
     start: Floats | None = None,
     tolerance: float = 1e-9,
+    weights: Floats | float = 1.0,
 ) -> LogisticFit:
-    """Minimise the log loss plus ``penalty / 2`` times each squared coefficient."""
+    """Minimise the weighted log loss plus ``penalty / 2`` times each squared coefficient."""
 
     def loss(coefficients: Floats) -> float:
         odds = design @ coefficients + offset
-        return float((np.logaddexp(0, odds) - y * odds).sum() + (penalty * coefficients**2).sum() / 2)
+        return float((weights * (np.logaddexp(0, odds) - y * odds)).sum() + (penalty * coefficients**2).sum() / 2)
 
     coefficients = np.zeros(design.shape[1]) if start is None else start
     current = loss(coefficients)
-    for _ in range(60):
+    for _ in range(_MOST_STEPS):
         risk = expit(design @ coefficients + offset)
-        scaled = design * np.sqrt(risk * (1 - risk))[:, None]
+        scaled = design * np.sqrt(weights * risk * (1 - risk))[:, None]
         information = scaled.T @ scaled + np.eye(len(coefficients)) * penalty
-        step = np.linalg.solve(information, design.T @ (y - risk) - penalty * coefficients)
+        step = np.linalg.solve(information, design.T @ (weights * (y - risk)) - penalty * coefficients)
         while (trial := loss(coefficients + step)) > current + 1e-9 and np.abs(step).max() > tolerance:
             step /= 2
         coefficients, current = coefficients + step, trial

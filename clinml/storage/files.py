@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
-from clinml.errors import StoreError
+from clinml.base.errors import StoreError
 
 PARTIAL = ".partial-"
 

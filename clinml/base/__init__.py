@@ -1,0 +1,1 @@
+"""What every layer needs: array types, errors, progress, findings and records."""

@@ -1,0 +1,40 @@
+"""The map from a model's score to a risk."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from clinml.base.arrays import Floats, Ints
+from clinml.methods.logistic import fit_logistic
+
+_FLATTEST = 1e-3  # log-odds for each standard deviation of the score
+
+
+@dataclass(frozen=True)
+class Calibrator:
+    """Platt scaling with a positive slope, so that it never reverses the ranking."""
+
+    intercept: float = 0.0
+    slope: float = 1.0
+
+    @classmethod
+    def fit(cls, scores: Floats, y: Ints, weights: Floats | None = None) -> "Calibrator":
+        """Fit to the scores of real rows, from models that had not seen them."""
+        weights = np.ones(len(y)) if weights is None else weights
+        events = weights @ y
+        others = weights.sum() - events
+        # Platt's softened targets keep the fit finite where the scores separate the classes.
+        targets = np.where(y == 1, (events + 1) / (events + 2), 1 / (others + 2))
+        intercept = logit(np.average(targets, weights=weights))
+        centre = np.average(scores, weights=weights)
+        spread = np.sqrt(np.average((scores - centre) ** 2, weights=weights))
+        if spread <= 1e-9:
+            return cls(float(intercept), 0.0)
+        design = np.column_stack([np.ones(len(y)), (scores - centre) / spread])
+        fitted = fit_logistic(design, targets, weights=weights).coefficients
+        intercept, slope = fitted if fitted[1] > _FLATTEST else (intercept, _FLATTEST)
+        return cls(float(intercept - slope / spread * centre), float(slope / spread))
+
+    def risks(self, scores: Floats) -> Floats:
+        return expit(self.intercept + self.slope * scores)
