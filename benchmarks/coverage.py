@@ -15,6 +15,7 @@ import clinml
 from clinml.base.arrays import Floats
 from clinml.data.inputs import Input
 from clinml.data.outcome import Outcome
+from clinml.data.target import YesNo
 from clinml.evidence.discrimination import auc_interval
 from clinml.evidence.held_out import held_out
 
@@ -31,7 +32,7 @@ def simulate(rows: int, visits: int, seed: int) -> clinml.Cohort:
     )
     frame = pd.DataFrame(noise + np.outer(y, SHIFT)).add_prefix("x")
     inputs, numbers = tuple(Input(name) for name in frame), np.arange(rows) + 1
-    return clinml.Cohort("simulated", inputs, Outcome("y"), frame, y, numbers, patient, pd.Series(patient), rows)
+    return clinml.Cohort("simulated", inputs, Outcome("y"), frame, YesNo(y), numbers, patient, pd.Series(patient), rows)
 
 
 def trial(rows: int, scheme: str, visits: int, seed: int) -> tuple[bool, float]:
@@ -41,7 +42,7 @@ def trial(rows: int, scheme: str, visits: int, seed: int) -> tuple[bool, float]:
     truth = ndtr(weights @ SHIFT / np.linalg.norm(weights) / np.sqrt(2))  # exact for a linear score of normal inputs
     scored = held_out(study)
     interval = auc_interval(scored)
-    return bool(interval["low"] <= truth <= interval["high"]), scored.widening
+    return bool(interval.low <= truth <= interval.high), scored.widening
 
 
 def main(cohorts: int = 500) -> None:

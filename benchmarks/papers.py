@@ -38,7 +38,8 @@ def presets(_: Path) -> None:
             study = clinml.run_study(load(*source), clinml.preset(preset))
             results = clinml.study_results(study)
             accuracy = next(c for c in results["candidates"] if c["name"] == study.chosen)["held_out"]["accuracy"]
-            print(f"{preset}: AUC {estimate(results, 'auc')}, accuracy {accuracy:.2f}, {study.label()}", flush=True)
+            area = estimate(results.performance.auc)
+            print(f"{preset}: AUC {area}, accuracy {accuracy:.2f}, {results.model.label}", flush=True)
             print(f"  {len(study.finished)} of {len(study.entries)} candidates finished")
             if preset in ("extra-trees-dementia", "smote-wenn"):
                 print(clinml.shortcut_effects(study).round(2).to_string(index=False))
@@ -58,7 +59,7 @@ def noise(folder: Path) -> None:
     cohort = load(make_cohort(folder, 4_000, "--noise"), clinml.Roles("dementia"))
     for name in TABLES:
         study = clinml.run_study(cohort, clinml.preset(name))
-        print(f"{name} on noise: AUC {estimate(clinml.study_results(study), 'auc', '.3f')}", flush=True)
+        print(f"{name} on noise: AUC {estimate(clinml.study_results(study).performance.auc, '.3f')}", flush=True)
     study = clinml.run_study(cohort, clinml.preset("extra-trees-dementia").changed(resampler=list(RESAMPLERS)))
     areas = [candidate["held_out"]["auc"] for candidate in clinml.study_results(study)["candidates"]]
     print(f"every resampler on noise: AUC {min(areas):.3f} to {max(areas):.3f}")

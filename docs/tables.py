@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from clinml.base.findings import CATALOGUE
 from clinml.clinical.analytes import ANALYTES
 from clinml.clinical.ratios import RATIOS
 from clinml.clinical.units import pretty
@@ -24,7 +25,14 @@ def _method(method: Method) -> list[str]:
     return [f"`{method.name}`", f"**{method.label}.** {method.help}", settings, "yes" if method.holds_rows else ""]
 
 
+def _findings(section: str) -> str:
+    kinds = {code: kind for code, kind in CATALOGUE.items() if kind.section == section}
+    rows = ([f"`{code}`", kind.meaning, kind.remedy, kind.weight] for code, kind in kinds.items())
+    return _table("Code | Meaning | Remedy | Weight", rows)
+
+
 TABLES = {
+    **{kind.section: _findings(kind.section) for kind in CATALOGUE.values()},
     **{
         axis: _table("Name | What it does | Default [grid] | Holds rows", map(_method, methods.values()))
         for axis, methods in REGISTRIES.items()

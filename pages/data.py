@@ -1,7 +1,5 @@
 """Upload a table, and settle what each column is."""
 
-from dataclasses import asdict
-
 import streamlit as st
 
 from clinml.base.errors import DataError, count
@@ -58,7 +56,7 @@ with page("data") as space:
             f"Ready: {len(cohort):,} {synthetic}rows, {cohort.events:,} with the outcome, "
             f"and {count(len(cohort.inputs), 'input')}."
         )
-    show_findings([asdict(finding) for finding in cohort.findings])
+    show_findings(cohort.findings)
     with st.container(horizontal=True):
         link("explore")
         link("design", "Skip to Design")

@@ -13,7 +13,9 @@ from clinml.ui.widgets import show, tabs
 
 with page("explore") as space:
     cohort = need_cohort(space)
-    entries = space.memo("described", cohort, lambda: description.cohort_table(cohort.inputs, cohort.matrix, cohort.y))
+    entries = space.memo(
+        "described", cohort, lambda: description.cohort_table(cohort.inputs, cohort.matrix, cohort.target.question)
+    )
     rows = "synthetic rows" if cohort.is_synthetic else "rows"
     answer(
         f"{cohort.events:,} of {len(cohort):,} {rows} ({cohort.events / len(cohort):.0%}) have the outcome "

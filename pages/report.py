@@ -5,6 +5,7 @@ import streamlit as st
 from clinml.data.spreadsheet import csv_bytes
 from clinml.reporting.outputs import report_bytes
 from clinml.screening.model import screening_model
+from clinml.study.predictions import predictions
 from clinml.ui.model_source import offer_export
 from clinml.ui.report_views import author_notes, reports
 from clinml.ui.shell import need_study, page
@@ -22,5 +23,5 @@ with page("report") as space:
     with st.container(horizontal=True):
         download("Recipe", "recipe.toml", lambda: study.recipe.to_toml().encode(), help="For clinml run --recipe.")
         download("Python script", "repeat.py", lambda: report_bytes(study, "py"), help="Repeats the study.")
-        download("Predictions", "predictions.csv", lambda: csv_bytes(study.predictions))
+        download("Predictions", "predictions.csv", lambda: csv_bytes(predictions(study)))
     st.caption("The predictions are patient data: a risk, an outcome and any ID for each held-out row.")

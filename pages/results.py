@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from clinml.evidence.results import study_results
+from clinml.evidence.study_results import study_results
 from clinml.ui.navigation import link
 from clinml.ui.results_views import VIEWS, lead
 from clinml.ui.shell import need_study, page

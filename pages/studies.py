@@ -31,7 +31,7 @@ with page("studies") as space:
             "Compare two", range(len(readable)), format_func=lambda at: title(readable[at]), max_selections=2
         )
         if len(pair) == 2:
-            show(side_by_side([readable[at].results or {} for at in pair]))
+            show(side_by_side([results for at in pair if (results := readable[at].results)]))
     for each in saved:
         study_card(space, library, each)
     if space.visitor.is_host:

@@ -26,8 +26,8 @@ with page("validate") as space:
     table = new_patients(space, "site", "Upload another hospital's patients, with their outcomes")
     if table is None:
         say("The model is applied as it is. Columns are matched by name or by measurement, and units are converted.")
-        for earlier in study.validations if study else []:
-            say(f"In the report: {earlier['source']}, with AUC {sentences.estimate(earlier, 'auc')}.")
+        for earlier in study.own_validations if study else []:
+            say(f"In the report: {earlier.source}, with AUC {sentences.estimate(earlier.performance.auc)}.")
         st.stop()
 
     usual = table.find(model.outcome.column)
@@ -50,7 +50,7 @@ with page("validate") as space:
 
     results = validation.results
     if study and results not in study.validations:
-        study.validations = [*(each for each in study.validations if each["source"] != table.source), results]
+        study.validations = (*(each for each in study.validations if each.source != table.source), results)
         space.save_change(study)
     with top:
         results_views.lead(results)
@@ -67,7 +67,7 @@ with page("validate") as space:
     else:
         updated = space.memo("recalibrated", validation, partial(recalibrate, validation))
         say("Recalibration keeps the ranking, and learns the risks and the threshold anew from these patients.")
-        say(f"Cross-validated here: {sentences.headline(updated.evidence)}")
-        show(performance.metrics(updated.evidence))
+        say(f"Cross-validated here: {sentences.headline(updated.evidence.performance)}")
+        show(performance.metrics(updated.evidence.performance))
         offer_export(space, updated, "recalibrated.clinml")
     link("report")

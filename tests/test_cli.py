@@ -36,7 +36,8 @@ def test_the_public_files(folder):
     succeed("validate", "m.clinml", "other.csv", "--out", "site", "--recalibrate", "site.clinml")
     assert json.loads((folder / "site/results.json").read_text())["performance"].keys() == results["performance"].keys()
     succeed("screen", "site.clinml", "other.csv", "--out", "screened.xlsx")
-    succeed("report", "a", "--out", "r.html", "--section", "external", "--validation", "site", "--title", "A & B")
+    succeed("validate", "a", "other.csv", "--out", "own-site")
+    succeed("report", "a", "--out", "r.html", "--section", "external", "--validation", "own-site", "--title", "A & B")
     assert "Calibration: other.csv" in (folder / "r.html").read_text()
     assert "would be lost" in cli("screen", "a", "other.csv", "--out", "other.csv")[2]
 

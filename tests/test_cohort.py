@@ -5,6 +5,7 @@ import pytest
 import clinml
 from clinml.base.errors import DataError
 from clinml.data.outcome import plain_event
+from clinml.study.predictions import predictions
 from tests.support import codes, cohort_of, in_si, patients, quick, run, simulated
 
 RANDOM = np.random.default_rng(0)
@@ -165,13 +166,13 @@ def test_egfr_waits_for_the_coding_of_sex():
         run(c, quick(ratios="four"))
         for c in (cohort_of(frame, "dementia", female="2"), cohort_of(patients(200), "dementia"))
     )
-    np.testing.assert_allclose(told.predictions["risk"], worded.predictions["risk"], atol=5e-3)  # other random draws
+    np.testing.assert_allclose(predictions(told)["risk"], predictions(worded)["risk"], atol=5e-3)  # other random draws
 
 
 def test_si_and_conventional_units_give_the_same_risks():
     recipe = quick(ratios="all", imputer="knn", classifier="extra_trees", resampler="smote")
     usual, si = (run(cohort_of(frame, "dementia"), recipe) for frame in (patients(), in_si(patients())))
-    np.testing.assert_allclose(si.predictions["risk"], usual.predictions["risk"], atol=1e-9)
+    np.testing.assert_allclose(predictions(si)["risk"], predictions(usual)["risk"], atol=1e-9)
     model = clinml.screening_model(usual)
     risks = [clinml.screen_table(model, clinml.read_table(frame)).risk for frame in (patients(), in_si(patients()))]
     np.testing.assert_allclose(*risks, atol=1e-9)

@@ -5,8 +5,6 @@ import re
 
 import pytest
 
-from clinml.data.audit import CHECKS
-from clinml.data.hindsight import CODES
 from docs.tables import refreshed
 from tests.support import ROOT, SHARED, commands, manual, needs_shared, succeed
 
@@ -51,13 +49,3 @@ def test_tables_are_current_and_links_lead_somewhere(page):
     assert refreshed(text) == text, "run: python -m docs.tables"
     for target in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / target).exists(), target
-
-
-def test_every_finding_has_a_remedy():
-    source = "".join(path.read_text() for path in (ROOT / "clinml").rglob("*.py"))
-    codes = set(re.findall(r'Finding\(\s*"([a-z-]+)"', source)) | {check.code for check in CHECKS} | set(CODES)
-    codes |= set(re.findall(r'intake\.report\(\s*[^,]+,\s*"([a-z-]+)"', source))
-    assert len(codes) > 35
-    assert (
-        codes - set(re.findall(r"^\| `([a-z-]+)`", (ROOT / "docs" / "findings.md").read_text(), re.MULTILINE)) == set()
-    )

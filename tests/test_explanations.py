@@ -61,7 +61,7 @@ def test_the_learning_curve_rises():
 
 def test_synthetic_counts_add_up(forest_study):
     check = synthetic_check(forest_study, "smote")
-    others, events = np.bincount(forest_study.inner(1)["y"])
+    others, events = np.bincount(forest_study.scores.inner(1).question.answers)
     assert check.counts["after"].tolist() == [others, events, others - events]
     assert (len(check.distances), len(check.map)) == (24, 2 * others)
 

@@ -15,7 +15,7 @@ from clinml.methods import CLASSIFIERS, IMPUTERS, habits
 from clinml.methods.habits import disguise, evenly_tested, habit_inputs
 from clinml.reporting import sentences
 from clinml.storage.study_folder import load_study, save_study
-from clinml.study.plan import plan_levels
+from clinml.study.plan import plan_splits
 from clinml.study.runner import SCORED_UNTESTED
 from clinml.study.splits import outer_splits
 from tests.support import ROOT, codes, cohort_of, lightened, quick, run, simulated
@@ -47,7 +47,7 @@ def assert_travels(study, clinic, columns):
     y, everyone, no_one = clinic["y"].to_numpy(), screened(study, clinic), screened(study, clinic.drop(columns=columns))
     assert reported(study) < auc(y, everyone) + 0.05
     assert [everyone.mean(), no_one.mean()] == pytest.approx([y.mean()] * 2, abs=0.04)
-    assert (no_one[y == 1] >= study.threshold()).mean() > 0.7
+    assert (no_one[y == 1] >= study.final.threshold).mean() > 0.7
 
 
 @pytest.mark.parametrize("preset", ["auto", "extra-trees-dementia", "feature-pair-ensemble", "smote-wenn"])
@@ -174,7 +174,7 @@ def test_habits_of_every_shape(shape, columns, cases, controls, imputer):
 def test_every_fold_sees_a_habit_that_is_just_over_the_line():
     cohort = cohort_of(ordered(TRAINING, ["x2"], 0.8, 0.295))
     missing = np.isnan(cohort.matrix)
-    levels = plan_levels(cohort, clinml.preset().resolved(len(cohort))).values()
+    levels = plan_splits(cohort, clinml.preset().resolved(len(cohort))).values()
     folds = [fold.train for level in levels for fold in level.folds]
     assert min(recording_auc(missing[rows, 2], cohort.y[rows]) for rows in folds) < 0.75
     assert all(habit_inputs(missing[rows], cohort.y[rows]) == [2] for rows in folds)

@@ -13,6 +13,7 @@ from sklearn.datasets import load_breast_cancer
 
 import clinml
 from clinml.reporting.document import study_document
+from clinml.study.predictions import predictions
 from tests.support import ROOT, cohort_of, run, simulated, succeed
 
 CASES = ROOT / "tests" / "cases"
@@ -221,7 +222,7 @@ def test_follow_up_no_longer_inflates_the_auc():
     frame, later = followed_up(np.random.default_rng(3))
     whole = frame.assign(a=later["to_relapse"], b=later["relapsed"], c=later["to_end"], y=later["died"])
     by_default, honest = (run(cohort_of(each)) for each in (whole, frame.assign(y=later["died"])))
-    assert by_default.predictions["risk"].tolist() == honest.predictions["risk"].tolist()
+    assert predictions(by_default)["risk"].tolist() == predictions(honest)["risk"].tolist()
 
 
 def test_a_duration_that_is_longer_with_the_outcome_stays(people):

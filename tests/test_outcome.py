@@ -10,11 +10,11 @@ from streamlit.testing.v1 import AppTest
 
 import clinml
 from clinml.base.errors import DataError
+from clinml.base.records import restore
 from clinml.data.inspection import inspect_table
 from clinml.data.labels import find_label
 from clinml.data.outcome import Outcome, define_outcome, plain_event
 from clinml.screening.external import validate_model
-from clinml.storage.documents import restore
 from tests.support import ROOT, cli, cohort_of, run, simulated, succeed
 
 CASES = ROOT / "tests" / "cases"

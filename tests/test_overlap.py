@@ -98,7 +98,7 @@ def test_a_later_scan_has_another_id():
 
 
 def test_held_out_rows_are_no_external_test(numbered):
-    table = clinml.read_table(site(0).iloc[numbered.split(1).test])
+    table = clinml.read_table(site(0).iloc[numbered.final_split.test])
     model = clinml.screening_model(numbered)
     for study in (numbered, None):
         with pytest.raises(DataError, match="No new patient"):
@@ -114,8 +114,8 @@ def test_held_out_rows_are_no_external_test(numbered):
     ],
 )
 def test_a_model_file_knows_its_training_file(model, change):
-    without_traces = replace(model, traces=())
-    for each in (model, without_traces):
+    as_in_format_1 = replace(model, traces=(Trace.from_profiles(model.profiles),))
+    for each in (model, as_in_format_1):
         with pytest.raises(DataError, match="trained on"):
             clinml.validate_model(passed_on(each), clinml.read_table(change(patients(600))))
 

@@ -8,6 +8,7 @@ import clinml
 from clinml import Recipe
 from clinml.base.errors import RecipeError
 from clinml.study.plan import estimate_cost
+from clinml.study.predictions import predictions
 from clinml.study.presets import PRESETS
 from clinml.study.recipe import Threshold
 from clinml.study.tasks import Fits
@@ -72,7 +73,7 @@ def test_grid_search_finds_the_point_that_must_win(diabetes):
 def test_the_number_of_fits_is_as_announced(diabetes, scheme):
     recipe, fits = quick(classifier=["lda", "svm_linear"], tune=True, validation={"scheme": scheme, "folds": 2}), Fits()
     study = run(diabetes, recipe, fits=fits)
-    assert estimate_cost(diabetes, recipe, 2).fits == fits.made - study.baselines.shape[1] * len(study.levels)
+    assert estimate_cost(diabetes, recipe, 2).fits == fits.made - study.baselines.shape[1] * len(study.scores.outer)
 
 
 @given(st.integers(0, 10**6), st.floats(0.05, 0.95), st.sampled_from(["sensitivity", "specificity"]))
@@ -96,14 +97,14 @@ def test_picks_are_marked_used_everywhere_and_repeatable(study):
     picked = clinml.with_threshold(clinml.with_candidate(study, loser), "risk", 0.4)
     results = clinml.study_results(picked)
     assert {"candidate-picked", "threshold-picked"} <= set(codes(results["findings"]))
-    assert {results["threshold"], clinml.screening_model(picked).threshold, *picked.predictions["threshold"]} == {0.4}
+    assert {results["threshold"], clinml.screening_model(picked).threshold, *predictions(picked)["threshold"]} == {0.4}
     again = run(study.cohort, Recipe.from_toml(picked.recipe.to_toml()))
-    pd.testing.assert_frame_equal(again.predictions, picked.predictions)
+    pd.testing.assert_frame_equal(predictions(again), predictions(picked))
     np.testing.assert_array_equal(*(each.pipeline.scores(study.cohort.matrix) for each in (again, picked)))
 
 
 def test_a_site_column_splits_and_is_no_input():
     cohort = cohort_of(simulated(300).assign(site=["north", "south", "east"] * 100))
     study = run(cohort, quick(validation={"scheme": "site", "by": "site"}))
-    assert study.predictions["split"].tolist() == ["north", "south", "east"] * 100
+    assert predictions(study)["split"].tolist() == ["north", "south", "east"] * 100
     assert "site" not in clinml.study_results(study)["inputs"]

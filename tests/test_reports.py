@@ -46,8 +46,8 @@ def written(source):
     )
     study = run(cohort, lightened(recipe))
     other = patients(900)[600:].rename(columns=dict(zip(["sodium", "potassium", "bun", "ldl"], HOSTILE, strict=True)))
-    study.validations.append(
-        clinml.validate_model(clinml.screening_model(study), clinml.read_table(other), study=study).results
+    study.validations = (
+        clinml.validate_model(clinml.screening_model(study), clinml.read_table(other), study=study).results,
     )
     study.author_notes = {"title": f"{NAMES} नमस्ते", "17": "Approved by the *ethics* board."}
     return study

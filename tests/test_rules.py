@@ -7,9 +7,11 @@ import pandas as pd
 import pytest
 
 import clinml
+from clinml.data.target import YesNo
 from clinml.evidence.held_out import held_out
 from clinml.methods import RESAMPLERS
-from clinml.study.plan import plan_levels
+from clinml.study.plan import plan_splits
+from clinml.study.predictions import predictions
 from clinml.study.splits import outer_splits
 from clinml.study.tasks import Fits
 from tests.support import codes, cohort_of, lightened, patients, quick, run, simulated
@@ -31,25 +33,25 @@ EVERYTHING = quick(
 def test_1_held_out_rows_shape_nothing(recipe):
     cohort = cohort_of(patients(180), "dementia")
     splits = outer_splits(cohort, recipe.validation, 0)
-    before = run(cohort, recipe, splits=splits).tested
+    before = predictions(run(cohort, recipe, splits=splits))
     for level, split in list(enumerate(splits, 1))[: 3 if recipe.tune else 1]:
         y, frame, spared = cohort.y.copy(), cohort.frame.copy(), split.test[::2]
         y[split.test] = 1 - y[split.test]
         frame.loc[split.test[1::2], ["age", "sbp", "creatinine"]] *= 1.3
-        after = run(replace(cohort, y=y, frame=frame), recipe, splits=splits).tested
-        rows = (before["level"] == level) & before["position"].isin(spared)
+        after = predictions(run(replace(cohort, target=YesNo(y), frame=frame), recipe, splits=splits))
+        rows = before.index.isin(spared)
         np.testing.assert_allclose(
             after.loc[rows, ["risk", "threshold"]], before.loc[rows, ["risk", "threshold"]], rtol=1e-9
         )
         assert not np.allclose(
-            after.loc[before["level"] != level, "risk"], before.loc[before["level"] != level, "risk"]
+            after.loc[before["split"] != str(level), "risk"], before.loc[before["split"] != str(level), "risk"]
         )
 
 
 def test_2_the_scheme_follows_the_size_and_a_hold_outs_model_is_the_one_tested(forest_study):
     assert [clinml.Recipe().resolved(rows).validation.scheme for rows in (5000, 5001)] == ["nested", "holdout"]
-    tested = forest_study.tested
-    risks = clinml.screening_model(forest_study).risks(forest_study.cohort.matrix[tested["position"]])
+    tested = predictions(forest_study)
+    risks = clinml.screening_model(forest_study).risks(forest_study.cohort.matrix[tested["row"] - 1])
     np.testing.assert_allclose(risks, tested["risk"], rtol=1e-12)
 
 
@@ -57,7 +59,7 @@ def test_2_each_split_has_its_own_winner():
     """Among many models of noise, the best on its own test rows would look good. The headline does not."""
     recipe = quick(classifier=["knn", "decision_tree", "naive_bayes"], resampler=["none", "smote", "random_under"])
     study = run(cohort_of(simulated(300, 8, signal=0)), recipe.changed(validation={"scheme": "nested", "folds": 2}))
-    assert len({study.winner(level) for level in study.levels}) > 1
+    assert len({study.selections[level].winner for level in study.scores.outer}) > 1
     results = clinml.study_results(study)
     assert not results["better_than_chance"]
     assert codes(results["findings"])[0] == "no-better-than-chance"
@@ -68,7 +70,7 @@ def test_3_a_patient_is_on_one_side_of_every_split(validation):
     random = np.random.default_rng(0)
     frame = simulated(400).assign(patient_id=random.integers(0, 250, 400), site=random.choice(list("abc"), 400))
     cohort = cohort_of(frame)
-    for level in plan_levels(cohort, quick(validation=validation)).values():
+    for level in plan_splits(cohort, quick(validation=validation)).values():
         for split in (level.split, *level.folds):
             assert not set(frame["patient_id"][split.train]) & set(frame["patient_id"][split.test])
         assert sorted(np.concatenate([fold.test for fold in level.folds])) == sorted(level.split.train)
@@ -77,9 +79,9 @@ def test_3_a_patient_is_on_one_side_of_every_split(validation):
 def test_4_synthetic_rows_are_only_trained_on(cohort):
     study = run(cohort, quick(resampler="smote", validation={"scheme": "nested", "folds": 2}))
     results = clinml.study_results(study)
-    assert study.predictions["row"].tolist() == list(range(1, 601))
+    assert predictions(study)["row"].tolist() == list(range(1, 601))
     assert sum(results["confusion"].values()) == results["rows"] == 600
-    assert sorted(study.inner(0)["position"]) == list(range(600))
+    assert sorted(study.scores.inner(0)["position"]) == list(range(600))
 
 
 def test_5_resampled_scores_are_brought_back_to_the_true_rate():
@@ -114,8 +116,8 @@ def test_8_any_number_of_workers_gives_the_same_result(cohort):
         classifier=["extra_trees", "blend", "neural_network"]
     )
     alone, shared = run(cohort, recipe), clinml.run_study(cohort, recipe, workers=clinml.Workers(2))
-    pd.testing.assert_frame_equal(alone.scores, shared.scores, check_exact=True)
-    assert not alone.scores.equals(run(cohort, recipe.changed(seed=1)).scores)
+    pd.testing.assert_frame_equal(alone.scores.table, shared.scores.table, check_exact=True)
+    assert not alone.scores.table.equals(run(cohort, recipe.changed(seed=1)).scores.table)
 
 
 def test_9_a_failed_candidate_is_reported_and_the_rest_finish(cohort):
@@ -151,6 +153,6 @@ def test_a_rerun_fits_only_what_is_new_and_never_reuses_other_data(cohort):
     recipe = quick(classifier=["logistic_regression", "decision_tree"])
     again = run(cohort, recipe, fits=fits)
     assert fits.made - made == 3 + 1  # the new candidate's inner folds and outer split
-    pd.testing.assert_frame_equal(again.scores, run(cohort, recipe).scores)
+    pd.testing.assert_frame_equal(again.scores.table, run(cohort, recipe).scores.table)
     edited = replace(cohort, frame=cohort.frame.assign(age=cohort.frame["age"].mask(cohort.frame.index == 3, 55.0)))
     pd.testing.assert_frame_equal(run(edited, recipe, fits=fits).scores, run(edited, recipe).scores)

@@ -143,7 +143,7 @@ def test_shift_and_recalibration_at_a_sicker_site(model):
     assert shifts["sodium"] == pytest.approx(1, abs=0.2)  # 3 mEq/L is one SD
     assert validation.results["performance"]["calibration_intercept"]["low"] > 0.5  # the odds were tripled
     updated = clinml.recalibrate(validation)
-    assert abs(updated.evidence["performance"]["calibration_intercept"]["value"]) < 0.05
+    assert abs(updated.evidence.performance.calibration_intercept.value) < 0.05
     assert np.nanmean(screen(updated, site).risk) == pytest.approx(site["dementia"].mean(), abs=0.01)
 
 

@@ -22,6 +22,7 @@ from clinml.storage.estimators import dump_pipeline, load_pipeline
 from clinml.storage.library import Library
 from clinml.storage.model_file import _sums, model_bytes, model_from_bytes
 from clinml.storage.study_folder import update_study
+from clinml.study.predictions import predictions
 from tests.support import ROOT, patients, quick, run
 
 STORED = Path(__file__).parent / "stored"
@@ -35,7 +36,7 @@ def test_a_study_comes_back_whole_and_private(study, tmp_path):
         == clinml.study_results(study)
         == json.loads((tmp_path / "s/results.json").read_text())
     )
-    pd.testing.assert_frame_equal(opened.predictions, study.predictions)
+    pd.testing.assert_frame_equal(predictions(opened), predictions(study))
     assert all(path.stat().st_mode & 0o077 == 0 for path in [tmp_path / "s", *(tmp_path / "s").iterdir()])
     with pytest.raises(StoreError, match="never overwritten"):
         clinml.save_study(opened, tmp_path / "s")

@@ -5,7 +5,16 @@ from difflib import get_close_matches
 
 
 class ClinmlError(Exception):
-    """A mistake to show to the user as it is, without a traceback."""
+    """A mistake to show to the user as it is, without a traceback.
+
+    Examples
+    --------
+    >>> try:
+    ...     clinml.preset("no such preset")
+    ... except clinml.ClinmlError as error:
+    ...     print("no such preset" in str(error))
+    True
+    """
 
 
 class DataError(ClinmlError):

@@ -10,7 +10,14 @@ from clinml.base.errors import Cancelled
 
 @dataclass
 class Progress:
-    """Shared between the work and whoever watches it. Set ``cancel`` from any thread to stop the work."""
+    """Shared between the work and whoever watches it. Set ``cancel`` from any thread to stop the work.
+
+    Examples
+    --------
+    >>> progress = clinml.Progress(lambda share, stage: print(stage, share))
+    >>> progress.update(0.5, "Fitting")
+    Fitting 0.5
+    """
 
     listener: Callable[[float, str], None] | None = None
     cancel: Event = field(default_factory=Event)

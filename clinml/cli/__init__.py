@@ -39,6 +39,7 @@ for command in (
     data.inspect,
     studies.run,
     studies.report,
+    studies.refit,
     models.screen,
     models.validate,
     models.export,

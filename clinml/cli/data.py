@@ -19,6 +19,7 @@ def inspect(data: Data, as_json: AsJson = False, *, options: Any, roles: Roles) 
     import pandas as pd
 
     from clinml import inspect_table, read_table
+    from clinml.base.findings import merged
     from clinml.reporting.hindsight import terminal_lines
 
     inspection = inspect_table(read_table(data, options), roles)
@@ -41,7 +42,8 @@ def inspect(data: Data, as_json: AsJson = False, *, options: Any, roles: Roles) 
         .splitlines()
     )
     listed = {doubt.column for doubt in inspection.doubts}
-    say(["", *(f"[{each.code}] {each.message}" for each in inspection.findings if each.column not in listed)])
+    lines = merged((each for each in inspection.findings if each.column not in listed), with_rows=True)
+    say(["", *(f"[{line.code}] {line.text}" for line in lines)])
     if listed:
         say(["", *terminal_lines(inspection.doubts)])
 
@@ -58,18 +60,18 @@ def metrics(
 ) -> None:
     """Compute performance, with intervals, from any model's predictions."""
     from clinml import read_table
+    from clinml.base.records import plain
     from clinml.evidence.performance import performance
     from clinml.evidence.predictions import scored_table
-    from clinml.evidence.results import plain
     from clinml.reporting.exhibits import performance as exhibits
 
     scored, findings = scored_table(read_table(file, options), roles, risk, threshold)
     say((finding.message for finding in findings), err=True)
-    figures = plain(performance(scored))
+    figures = performance(scored)
     if as_json:
-        typer.echo(json.dumps(figures, indent=1))
+        typer.echo(json.dumps(plain(figures), indent=1))
     else:
-        say(f"{name:28}{value}" for name, value, _ in exhibits.metrics({"performance": figures}).texts().to_numpy())
+        say(f"{name:28}{value}" for name, value, _ in exhibits.metrics(figures).texts().to_numpy())
 
 
 def sample(

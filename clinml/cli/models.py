@@ -33,6 +33,7 @@ def screen(
 ) -> None:
     """Give each patient in a table a risk."""
     import clinml
+    from clinml.base.findings import merged
     from clinml.screening.batch import require_fits_excel
     from clinml.screening.model import DISCLAIMER
 
@@ -44,10 +45,8 @@ def screen(
         screened = clinml.screen_table(loaded, table, roles.units, roles.female, progress)
     with atomic_file(out) as file:
         (screened.write_excel if as_excel else screened.write_csv)(file)
-    say(
-        [*(f"! {f['message']}" for f in loaded.evidence["findings"]), *(f"- {f.message}" for f in screened.findings)],
-        err=True,
-    )
+    say((f"! {line.text}" for line in merged(loaded.evidence.findings)), err=True)
+    say((f"- {line.text}" for line in merged(screened.findings, with_rows=True)), err=True)
     say([f"{screened.summary} Wrote {out}.", DISCLAIMER])
 
 
@@ -83,9 +82,8 @@ def validate(
     say_results(validation.results)
     if recalibrate:
         write_file(recalibrate, content)
-        slope, intercept = (
-            sentences.estimate(updated.evidence, f"calibration_{name}") for name in ("slope", "intercept")
-        )
+        slope = sentences.estimate(updated.evidence.performance.calibration_slope)
+        intercept = sentences.estimate(updated.evidence.performance.calibration_intercept)
         say(
             [
                 f"Wrote {recalibrate}. Cross-validated here, its calibration slope is {slope} and its intercept "

@@ -5,13 +5,16 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from clinml.base.errors import ClinmlError
 from clinml.base.progress import Progress
 from clinml.data.roles import Roles
+
+if TYPE_CHECKING:
+    from clinml.evidence.results import StudyResults, ValidationResults
 
 Command = Callable[..., None]
 Data = Annotated[Path, typer.Argument(help="A table: CSV, TSV, Excel, Parquet, SPSS, Stata or SAS.")]
@@ -113,25 +116,20 @@ def say(lines: Iterable[str], err: bool = False) -> None:
         typer.echo("".join(character if character.isprintable() else " " for character in line), err=err)
 
 
-def say_results(results: dict[str, Any]) -> None:
+def say_results(results: "StudyResults | ValidationResults") -> None:
+    from clinml.base.findings import merged
     from clinml.data.hindsight import CODES as LISTED_AS_DOUBTFUL
     from clinml.reporting import sentences
 
-    findings = [
-        f"  {'!' if finding['limits'] else '-'} {finding['message']}"
-        for finding in results["findings"]
-        if finding["code"] not in ("unit-inferred", *LISTED_AS_DOUBTFUL)
-    ]
-    inferred = sum(finding["code"] == "unit-inferred" for finding in results["findings"])
-    findings += [f"  - Units inferred from the values: {inferred}. 'clinml inspect' lists them."] * bool(inferred)
-    say([sentences.headline(results), sentences.patients(results), *sentences.summary(results)])
-    say(["Findings:", *findings] if findings else [])
+    say([sentences.headline(results.performance), sentences.patients(results), *sentences.summary(results)])
+    if lines := [line for line in merged(results.findings, with_rows=True) if line.code not in LISTED_AS_DOUBTFUL]:
+        say(["Findings:", *(f"  {'!' if line.limits else '-'} {line.text}" for line in lines)])
 
 
 def require_apart(out: Path, *inputs: Path) -> None:
     """Refuse an output that would take the place of an input, or of a study's own file."""
     is_in_study = (out.parent / "study.json").is_file() and (
-        out.suffix in (".parquet", ".json", ".skops") or out.name == "predictions.csv"
+        out.suffix in (".parquet", ".json") or out.name == "predictions.csv" or out.name.startswith("pipeline-")
     )
     if out.exists() and (is_in_study or any(path.exists() and out.samefile(path) for path in inputs)):
         raise ClinmlError(f"{out} is an input, and would be lost. Choose another name for --out.")

@@ -1,6 +1,7 @@
 """Commands that make a study, and write it up."""
 
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -51,6 +52,19 @@ def run(
     say([f"Saved the study in {out}."])
 
 
+def refit(study: StudyFolder, jobs: Jobs = None) -> None:
+    """Fit a study's final model again with today's libraries, if it can no longer be loaded."""
+    import clinml
+    from clinml.storage.study_folder import update_study
+
+    opened = clinml.load_study(study)
+    with progress_bar() as progress:
+        refitted = clinml.with_candidate(opened, opened.chosen, clinml.Workers(jobs), progress)
+    update_study(refitted)
+    change = "the same as before" if refitted.fingerprint == opened.fingerprint else f"and was {opened.fingerprint}"
+    say([f"Refitted the model in {study}. Its fingerprint is {refitted.fingerprint}, {change}."])
+
+
 def report(
     study: StudyFolder,
     out: Annotated[
@@ -74,9 +88,10 @@ def report(
 
     notes = _answers(answers) | {key: text for key, text in (("title", title), ("authors", authors)) if text}
     opened = clinml.load_study(study)
-    opened.validations += [
-        results for results in map(load_validation, validation or []) if results not in opened.validations
-    ]
+    given = [load_validation(folder, opened) for folder in validation or []]
+    opened = replace(
+        opened, validations=(*opened.validations, *(each for each in given if each not in opened.validations))
+    )
     analyses = {clinml.smallest_panel: panel, clinml.learning_curve: learning_curve, clinml.shortcut_effects: shortcuts}
     with progress_bar() as progress:
         for analysis in filter(analyses.get, analyses):

@@ -14,19 +14,16 @@ from clinml.base.findings import Finding
 from clinml.data.hindsight import Doubt
 from clinml.data.identity import Identity, count_patients, group_rows, id_keys, identify
 from clinml.data.inputs import Input, to_matrix
-from clinml.data.inspection import Examined, Inspection, excluded, inspect_table
+from clinml.data.inspection import Examined, Inspection, inspect_table
 from clinml.data.outcome import Outcome
 from clinml.data.roles import Roles
 from clinml.data.table import Column, ReadOptions, Table
+from clinml.data.target import Target, YesNo
 
 FEWEST_PER_CLASS = 10
 MOST_SUBGROUPS = 30
 MOST_FEATURES = 5_000
-PICKED = Finding(
-    "inputs-picked",
-    "The inputs were picked after seeing results on these patients, so the figures are somewhat high.",
-    limits=True,
-)
+PICKED = Finding.of("inputs-picked")
 
 
 @dataclass(eq=False)
@@ -45,13 +42,18 @@ class Cohort:
         The columns that may be known only after screening: those left out, and those that the user vouched for.
     ids, persons
         Each row's ID as the file has it, and the key of its person. They differ where the IDs are of scans or visits.
+
+    Examples
+    --------
+    >>> cohort.matrix.shape == (len(cohort.y), len(cohort.inputs))
+    True
     """
 
     source: str
     inputs: tuple[Input, ...]
     outcome: Outcome
     frame: pd.DataFrame
-    y: Ints
+    target: Target
     rows: Ints
     groups: Ints
     ids: pd.Series | None
@@ -63,7 +65,12 @@ class Cohort:
     persons: pd.Series | None = None
 
     def __len__(self) -> int:
-        return len(self.y)
+        return len(self.rows)
+
+    @property
+    def y(self) -> Ints:
+        """1 for each row that is known to have the outcome, and otherwise 0."""
+        return self.target.question.answers
 
     @cached_property
     def matrix(self) -> Floats:
@@ -92,7 +99,7 @@ class Cohort:
         """SHA-256 of everything that a fit can depend on."""
         described = [(i.name, i.categories, i.analyte, i.unit, i.female) for i in self.inputs]
         digest = hashlib.sha256(repr(described).encode())
-        for array in (np.nan_to_num(self.matrix, nan=np.inf), self.y, self.groups):
+        for array in (np.nan_to_num(self.matrix, nan=np.inf), *self.target.frame().to_numpy().T, self.groups):
             digest.update(np.ascontiguousarray(array, "<f8").tobytes())
         return digest.hexdigest()
 
@@ -108,14 +115,22 @@ class Cohort:
             self.roles, exclude=(*self.roles.exclude, *dropped), keep=keep, picked=self.roles.picked or picked
         )
         findings = [finding for finding in self.findings if finding.column not in dropped]
-        findings += [excluded(name) for name in dropped] + [PICKED] * (picked and not self.roles.picked)
+        findings += [Finding.of("excluded", name) for name in dropped]
+        if picked and not self.roles.picked:
+            findings.append(PICKED)
         inputs = tuple(each for each in self.inputs if each.name not in dropped)
         doubts = tuple(doubt for doubt in self.doubts if doubt.column not in dropped)
         return replace(self, inputs=inputs, roles=roles, findings=findings, doubts=doubts)
 
 
 def make_cohort(table: Table, roles: Roles) -> Cohort:
-    """Audit a table, and build the cohort that a study runs on."""
+    """Audit a table, and build the cohort that a study runs on.
+
+    Examples
+    --------
+    >>> len(clinml.make_cohort(table, clinml.Roles("dementia"))) == len(table)
+    True
+    """
     return cohort_from(inspect_table(table, roles))
 
 
@@ -132,9 +147,9 @@ def cohort_from(inspection: Inspection) -> Cohort:
         why = " ".join([each.objection.message for each in inspection.columns if each.objection][:3])
         raise DataError(f"No column is left to predict from. {why} Restore one (--keep COL).".replace("  ", " "))
 
-    target = table[inspection.outcome.column]
     id_column = inspection.id or _kept_id(inspection)
-    identity = identify(id_column, table.columns, target, findings).take(rows) if id_column else None
+    outcome_column = table[inspection.outcome.column]
+    identity = identify(id_column, table.columns, outcome_column, findings).take(rows) if id_column else None
     others = [each for each in inspection.columns if each.role == "excluded"]
     groups = group_rows(identity, _views(used, others, rows, y), findings)
     _require_both_outcomes(inspection.outcome, y, groups)
@@ -154,7 +169,7 @@ def cohort_from(inspection: Inspection) -> Cohort:
         inputs,
         inspection.outcome,
         frame.reset_index(drop=True),
-        y,
+        YesNo(y),
         rows + 1,
         groups,
         identity.ids if identity else None,
@@ -188,8 +203,7 @@ def _without_lone_labels(labels: pd.Series, groups: Ints, findings: list[Finding
     lone = holders.index[holders == 1]
     if len(lone) in (0, len(holders)):
         return labels
-    message = f"'{labels.name}' has {count(len(lone), 'label')} that only one patient has, taken as missing."
-    findings.append(Finding("lone-label", message, str(labels.name)))
+    findings.append(Finding.of("lone-label", str(labels.name), count=len(lone)))
     return labels.mask(labels.isin(lone))
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from clinml.base.arrays import Bools, Ints
-from clinml.base.errors import listing
 from clinml.base.findings import Finding
 
 HABIT_AUC = 0.75
@@ -20,11 +19,4 @@ def recording_auc(missing: Bools, y: Ints) -> float:
 def habit_findings(missing: Mapping[str, Bools], y: Ints) -> list[Finding]:
     """One finding for all the inputs that were ordered by habit. ``missing`` has each input's gaps."""
     habits = [name for name, gaps in missing.items() if recording_auc(gaps, y) >= HABIT_AUC]
-    if not habits:
-        return []
-    names = listing((f"'{name}'" for name in habits), 25)
-    message = (
-        f"Who was tested follows the outcome closely for {names}. That is one clinic's habit, so the model learns "
-        "from the results alone, and not from whether the test was ordered."
-    )
-    return [Finding("ordering-habit", message, habits[0] if len(habits) == 1 else None)]
+    return [Finding.of("ordering-habit", *habits)] if habits else []

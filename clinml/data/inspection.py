@@ -89,7 +89,14 @@ class Inspection:
 
 
 def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
-    """Audit every column. Where the outcome's labels need the user's word, that is a finding, not an error."""
+    """Audit every column. Where the outcome's labels need the user's word, that is a finding, not an error.
+
+    Examples
+    --------
+    >>> inspection = clinml.inspect_table(table, clinml.Roles("dementia"))
+    >>> inspection.id.name, inspection.doubts
+    ('patient_id', [])
+    """
     roles = _with_true_names(table, with_stated_cut_off(table, roles or Roles()))
     findings = list(table.findings)
     target = table[roles.outcome] if roles.outcome else None
@@ -100,7 +107,7 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
             events = outcome.events(target)
             findings += dropped_rows(target, events)
         except DataError as error:
-            findings.append(Finding("outcome-unclear", str(error), target.name))
+            findings.append(Finding.of("outcome-unclear", target.name, problem=str(error)))
     id_column = choose_id(table, roles, target, findings)
     examined = {}
     if target:
@@ -145,10 +152,6 @@ def _with_true_names(table: Table, roles: Roles) -> Roles:
     if both := set(roles.keep) & {*roles.exclude, roles.id}:
         raise DataError(f"'{both.pop()}' is to be kept as an input, but is also excluded or the ID. Choose one.")
     return roles
-
-
-def excluded(name: str) -> Finding:
-    return Finding("excluded", f"'{name}' is left out at your request.", name)
 
 
 @dataclass(frozen=True)
@@ -197,19 +200,17 @@ def _settle(described: _Described, doubt: Doubt | None, roles: Roles, findings: 
     """Give the column its role, from the audit's case against it and the user's word."""
     suspect, name = described.suspect, described.suspect.name
     case = doubt or described.flaw
-    objection = Finding(case.code, f"'{name}' is left out: {case.reason}.", name) if case else None
+    objection = Finding.of(case.code, name, reason=case.reason) if case else None
     left_out = Examined(suspect.column, "excluded", suspect.input, described.values, objection, doubt)
     if name in roles.exclude:
-        findings.append(excluded(name))
+        findings.append(Finding.of("excluded", name))
         return left_out
     if objection and (name not in roles.keep or suspect.distinct == 0):
         findings.append(objection)
         return left_out
     findings += described.notes
     if case:
-        message = f"'{name}' is kept at your request, though {case.reason}."
-        findings.append(Finding("kept", message, name, limits=case.code not in _HARMLESS_TO_KEEP))
+        findings.append(Finding.of("kept", name, reason=case.reason, is_serious=case.code not in _HARMLESS_TO_KEEP))
     elif suspect.value_auc >= STRONG_AUC:
-        message = f"'{name}' is a strong predictor (AUC {suspect.value_auc:.2f} alone). Check that it is known in time."
-        findings.append(Finding("strong-predictor", message, name))
+        findings.append(Finding.of("strong-predictor", name, auc=suspect.value_auc))
     return replace(left_out, role="input", doubt=doubt and replace(doubt, overruled=True))

@@ -1,11 +1,13 @@
 """Turn a column into an Input: which measurement it is, its unit, and its usable values."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from clinml.base.arrays import Bools, Floats
-from clinml.base.errors import DataError, count, listing, suggest
-from clinml.base.findings import Finding
+from clinml.base.errors import DataError, listing, suggest
+from clinml.base.findings import Finding, first_rows
 from clinml.clinical.analytes import ANALYTES, SEX, Analyte
 from clinml.clinical.recognition import Match, names_sex, recognise, sex_codes
 from clinml.clinical.units import pretty, unit_key
@@ -14,6 +16,7 @@ from clinml.data.labels import find_label
 from clinml.data.table import Column
 
 NO_LAB = "none"
+_MANY_IN_ANOTHER_UNIT = 0.02  # of the rows: no longer slips, but a second laboratory
 
 
 def known_unit(analyte: Analyte, text: str, column: str) -> str:
@@ -38,6 +41,10 @@ def row_numbers(rows: Bools) -> str:
     return listing(np.flatnonzero(rows) + 1, 20)
 
 
+def _on_rows(code: str, column: str, rows: Bools, **details: str) -> Finding:
+    return Finding(code, (column,), int(rows.sum()), first_rows(rows), details)
+
+
 def describe_column(
     column: Column, findings: list[Finding], lab: str | None, unit: str | None, female: str | None, as_codes: bool
 ) -> tuple[Input, pd.Series]:
@@ -47,11 +54,7 @@ def describe_column(
     if column.kind != "numeric" and (lab in ANALYTES or unit):
         raise DataError(f"Column '{column.name}' does not hold numbers, so it cannot be a lab or have a unit.")
     if column.kind == "numeric" and column.unreadable.any():
-        cells = count(int(column.unreadable.sum()), "cell")
-        message = (
-            f"'{column.name}' has {cells} with no number, taken as missing. Rows: {row_numbers(column.unreadable)}."
-        )
-        findings.append(Finding("unreadable-cells", message, column.name))
+        findings.append(_on_rows("unreadable-cells", column.name, column.unreadable))
     is_flag = column.levels.max() <= 1 and lab not in ANALYTES and not unit
     is_sex = lab == SEX or (lab is None and names_sex(column.name) and column.levels.max() < 5)
     if column.kind == "numeric" and not (is_flag or is_sex or as_codes):
@@ -67,11 +70,7 @@ def describe_column(
     if female and not women:
         raise DataError(f"Column '{column.name}' has no code '{female}'. Its codes are: {listing(categories)}.")
     if not women and len(categories) > 1:
-        message = (
-            f"'{column.name}' is coded {listing(categories)}, which does not say who is female. It is an input, but "
-            "eGFR is left out until you give the code for women (--female CODE)."
-        )
-        findings.append(Finding("sex-coding-unknown", message, column.name))
+        findings.append(Finding.of("sex-coding-unknown", column.name, codes=categories))
     return Input(column.name, categories, SEX, female=women), labels.astype("str")
 
 
@@ -93,8 +92,7 @@ def _measurement(
         if given or analyte.find_unit(stated):
             unit = known_unit(analyte, stated, name)
         else:
-            message = f"'{name}' is in {stated}, which is not a unit of {analyte.label}. It is used as a plain number."
-            findings.append(Finding("lab-unmatched", message, name))
+            findings.append(Finding.of("lab-unmatched", name, case="unit", unit=stated, measurement=analyte.label))
             analyte = None
     elif matches:
         analyte, unit = _infer(name, column.numbers[bare], matches, lab is not None, findings)
@@ -113,22 +111,14 @@ def _infer(
     fits = [(m.analyte, unit) for m in matches for unit in m.analyte.typical_units(median) if not is_graded]
     if len(fits) == 1 and not fits[0][0].overlap:
         analyte, unit = fits[0]
-        findings.append(Finding("unit-inferred", f"'{name}' is read as {analyte.label} in {pretty(unit)}.", name))
+        findings.append(Finding.of("unit-inferred", name, measurement=analyte.label, unit=pretty(unit)))
         return analyte, unit
     possible = [m.analyte for m in matches if m.analyte.typical_units(median, m.analyte.all_units) and not is_graded]
     if confirmed or len(possible) == 1:
         analyte = (possible or [matches[0].analyte])[0]
-        message = (
-            f"'{name}' is {analyte.label}, but its values do not tell the unit. It is an input, but ratios that need "
-            f"it are left out until you give the unit (--unit '{name}=UNIT')."
-        )
-        findings.append(Finding("unit-unknown", message, name))
+        findings.append(Finding.of("unit-unknown", name, measurement=analyte.label))
         return analyte, None
-    message = (
-        f"'{name}' is named like {matches[0].analyte.label}, but its values are not typical of that in any unit. "
-        f"It is used as a plain number. If it is that measurement, give its unit (--unit '{name}=UNIT')."
-    )
-    findings.append(Finding("lab-unmatched", message, name))
+    findings.append(Finding.of("lab-unmatched", name, measurement=matches[0].analyte.label))
     return None, None
 
 
@@ -141,12 +131,9 @@ def _without_impossible(name: str, values: Floats, analyte: Analyte, unit: str, 
             f"Most values of '{name}' are not possible for {analyte.label} in {pretty(unit)}.{hint} "
             f"Correct the unit (--unit '{name}=UNIT'), or say that it is no lab (--lab '{name}=none')."
         )
-    for code, rows, what in (
-        ("impossible-values", impossible & ~foreign, "that cannot be right"),
-        ("mixed-units", foreign, f"apparently not in {pretty(unit)}"),
-    ):
-        if rows.any():
-            message = f"'{name}' has {count(int(rows.sum()), 'value')} {what}, taken as missing."
-            limits = bool(code == "mixed-units" and rows.mean() > 0.02)
-            findings.append(Finding(code, f"{message} Rows: {row_numbers(rows)}.", name, limits))
+    if (impossible & ~foreign).any():
+        findings.append(_on_rows("impossible-values", name, impossible & ~foreign))
+    if foreign.any():
+        finding = _on_rows("mixed-units", name, foreign, unit=pretty(unit))
+        findings.append(replace(finding, is_serious=bool(foreign.mean() > _MANY_IN_ANOTHER_UNIT)))
     return np.where(impossible | foreign, np.nan, values)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clinml.base.arrays import Bools, Floats
-from clinml.base.errors import DataError, count, listing
+from clinml.base.errors import DataError, listing
 from clinml.base.findings import Finding
 from clinml.clinical.recognition import squash
 from clinml.data.cut_off import Comparison, read_cut_off, with_stated_cut_off
@@ -236,16 +236,13 @@ def dropped_rows(column: Column, events: Floats) -> list[Finding]:
     doubtful = doubtful_labels(outcome_labels(column)) if (dropped & ~absent).any() else []
     coded = dropped & column.labels.isin(doubtful).to_numpy(bool)
     unknown = _examples(column, absent & _is_unknown(column))
-    reasons = (
-        ("no-outcome", absent, f"with no outcome{unknown}"),
-        ("label-left-out", coded, f"whose outcome looks like a code for 'unknown'{_examples(column, coded)}"),
-        ("label-left-out", dropped & ~absent & ~coded, "whose label is neither positive nor negative"),
-    )
-    return [
-        Finding(code, f"Dropped {count(int(rows.sum()), 'row')} {why}.", column.name)
-        for code, rows, why in reasons
-        if rows.any()
+    unplaced = dropped & ~absent & ~coded
+    findings = [
+        Finding.of("no-outcome", column.name, count=absent.sum(), examples=unknown),
+        Finding.of("label-left-out", column.name, count=coded.sum(), case="code", examples=_examples(column, coded)),
+        Finding.of("label-left-out", column.name, count=unplaced.sum()),
     ]
+    return [finding for finding in findings if finding.count]
 
 
 def _examples(column: Column, rows: Bools) -> str:

@@ -33,6 +33,12 @@ def read_table(
     """Read a file, or take a DataFrame through the same steps.
 
     ``keep_blank_rows`` keeps rows of nothing but separators, so that output lines up with the input.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> len(clinml.read_table(pd.DataFrame({"age": [70, 81], "sex": ["F", "M"]})))
+    2
     """
     if isinstance(source, pd.DataFrame):
         return _table(frame_grid(source, "DataFrame"), "the table", options or ReadOptions(), keep_blank_rows)
@@ -96,13 +102,11 @@ def _table(grid: Grid, name: str, options: ReadOptions, keep_blank_rows: bool) -
     skipped = {"above the header": titles, "of units": int(bool(layout.units)), "of totals or notes": footers}
     skipped["repeating the header"] = int(headers.sum())
     if parts := [f"{count(number, 'row')} {what}" for what, number in skipped.items() if number]:
-        table.findings.append(Finding("rows-skipped", f"Not read as patients: {listing(parts)}."))
+        table.findings.append(Finding.of("rows-skipped", parts=tuple(parts)))
     for header in (header for header, times in Counter(filter(None, layout.names)).items() if times > 1):
-        message = f"Several columns are called '{header}'. That name means the first, and the others are numbered."
-        table.findings.append(Finding("repeated-header", message, header))
+        table.findings.append(Finding.of("repeated-header", header))
     if len(short) > footers:
-        message = f"Lines with fewer cells than the header were filled up with missing values: {listing(short)}."
-        table.findings.append(Finding("short-rows", message))
+        table.findings.append(Finding.of("short-rows", count=len(short), lines=listing(short)))
     return table
 
 

@@ -23,6 +23,12 @@ class Roles:
         The inputs were chosen after seeing held-out figures on these patients.
     later_from
         This column, and every one to its right, is only known after screening.
+
+    Examples
+    --------
+    >>> cohort = clinml.make_cohort(table, clinml.Roles("dementia", exclude=["sex"]))
+    >>> "sex" in [each.name for each in cohort.inputs]
+    False
     """
 
     outcome: str | None = None

@@ -8,10 +8,7 @@ from clinml.base.paths import BUNDLED
 from clinml.base.progress import Progress
 from clinml.data.roles import Roles
 
-SYNTHETIC = Finding(
-    "synthetic-data", "The training patients are synthetic: this shows how clinml works, not what predicts dementia.",
-    limits=True,
-)  # fmt: skip
+SYNTHETIC = Finding.of("synthetic-data")
 
 
 @dataclass(frozen=True)

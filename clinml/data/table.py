@@ -27,7 +27,15 @@ _DATE = (
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Overrides for reading a file. ``header_row`` counts from 1, and 0 means that there is no header."""
+    """Overrides for reading a file. ``header_row`` counts from 1, and 0 means that there is no header.
+
+    Examples
+    --------
+    >>> import pathlib
+    >>> _ = pathlib.Path("labs.csv").write_text("age;urea\\n70;6,5\\n81;7,25\\n")
+    >>> clinml.read_table("labs.csv", clinml.ReadOptions(decimal=","))["urea"].numbers.tolist()
+    [6.5, 7.25]
+    """
 
     separator: str | None = None
     decimal: str | None = None
@@ -151,7 +159,13 @@ class Column:
 
 @dataclass(eq=False)
 class Table:
-    """``how`` tells, in words for the user, how the file was read. Rows are numbered from 1, below the header."""
+    """``how`` tells, in words for the user, how the file was read. Rows are numbered from 1, below the header.
+
+    Examples
+    --------
+    >>> table.names[:3]
+    ['patient_id', 'age', 'sex']
+    """
 
     source: str
     columns: list[Column]

@@ -1,14 +1,18 @@
 """Candidates side by side, on the splits that they share."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from clinml.evidence.discrimination import auc_difference, curves
+from clinml.base.records import Figure
+from clinml.evidence.discrimination import Curves, Difference, auc_difference, curves
 from clinml.evidence.held_out import held_out
-from clinml.evidence.ranking import critical_difference, friedman, holm
-from clinml.study.own_cut import METRICS, mean_metrics, own_cut_metrics
+from clinml.evidence.ranking import Friedman, critical_difference, friedman, holm
+from clinml.study.cache import once_for_each
+from clinml.study.native_threshold import METRICS, NativeMetrics, mean_metrics, metrics_table
+from clinml.study.predictions import candidate_risks
 from clinml.study.presets import preset_name
 from clinml.study.study import Study
 
@@ -16,59 +20,114 @@ MOST_CURVES = 6
 _REMOVABLE = {"ratios": "ratios", "reducer": "feature reduction", "resampler": "resampling"}
 
 
-def fold_metrics(study: Study, name: str) -> pd.DataFrame:
-    """A row for each of the final model's inner folds, and a column for each metric."""
+@dataclass(frozen=True, kw_only=True)
+class CandidateRow:
+    """One line of the leaderboard. A candidate that failed has an ``error``, and no figures."""
 
-    def compute() -> pd.DataFrame:
-        inner = study.inner(study.final_level)
-        y, folds, scores = (inner[column].to_numpy() for column in ("y", "fold", name))
-        return pd.DataFrame([own_cut_metrics(y[folds == fold], scores[folds == fold]) for fold in np.unique(folds)])
-
-    return study.remember(f"folds-{name}", compute)
-
-
-def leaderboard(study: Study) -> list[dict[str, Any]]:
-    """Every candidate, best first, with those that failed at the end."""
-    rows = []
-    for name, entry in study.entries.items():
-        row: dict[str, Any] = {"name": name, "label": study.label(name), **entry.candidate.choices}
-        row |= {"cv_auc": None, "error": entry.error}
-        if not entry.error:
-            folds = fold_metrics(study, name)
-            tested = [study.held_out(level) for level in study.levels]
-            row |= {
-                "cv_auc": study.cv_auc(name, study.final_level),
-                "parameters": entry.tuned[study.final_level].parameters,
-                "training": entry.training,
-                "cv_mean": folds.mean().to_dict(),
-                "cv_sd": folds.std().to_dict(),
-                "held_out": mean_metrics([(part["y"].to_numpy(), part[name].to_numpy()) for part in tested]),
-            }
-        rows.append(row)
-    return sorted(rows, key=lambda row: 1 if row["error"] else -row["cv_auc"])
+    name: str
+    label: str
+    imputer: str
+    ratios: str
+    reducer: str
+    resampler: str
+    classifier: str
+    cv_auc: Figure = np.nan
+    error: str | None = None
+    parameters: dict[str, dict[str, Any]] = field(default_factory=dict)
+    training: NativeMetrics | None = None
+    cv_mean: NativeMetrics | None = None
+    cv_sd: NativeMetrics | None = None
+    held_out: NativeMetrics | None = None
 
 
-def comparison(study: Study, ranked: list[dict[str, Any]]) -> dict[str, Any] | None:
+@dataclass(frozen=True)
+class PairedTest(Difference):
+    """The winner's lead over the candidate ``name``."""
+
+    name: str
+    p_holm: Figure
+
+
+@dataclass(frozen=True)
+class Variant:
+    variant: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Comparison:
     """Ranks over the inner folds, and paired tests on the held-out rows of the winner against each other candidate."""
-    names = [row["name"] for row in ranked if not row["error"]]
-    if len(names) < 2:
-        return None
-    by_metric = {m: pd.DataFrame({name: fold_metrics(study, name)[m] for name in names}).dropna() for m in METRICS}
-    risks = {name: study.held_out_risks(name) for name in names}
-    best = held_out(study).with_risks(risks[names[0]])
-    tests = [{"name": name, **auc_difference(best, risks[name])} for name in names[1:]]
-    adjusted = holm(np.array([test["p"] for test in tests]))
+
+    winner: str
+    friedman: dict[str, Friedman]
+    critical_difference: Figure
+    delong: list[PairedTest]
+    curves: dict[str, Curves]
+    ablation: list[Variant]
+
+
+@once_for_each
+def _fold_metrics(study: Study) -> dict[str, pd.DataFrame]:
+    """For each candidate, a row for each of the final model's inner folds, and a column for each metric."""
+    inner = study.scores.inner(study.scores.final)
+    folds = [inner.folds == fold for fold in np.unique(inner.folds)]
     return {
-        "winner": names[0],
-        "friedman": {metric: friedman(scores) for metric, scores in by_metric.items()},
-        "critical_difference": critical_difference(len(names), max(len(by_metric["auc"]), 1)),
-        "delong": [{**test, "p_holm": float(p)} for test, p in zip(tests, adjusted, strict=True)],
-        "curves": {name: curves(best.y, risks[name]).to_dict("list") for name in names[:MOST_CURVES]},
-        "ablation": _ablation(study, names),
+        name: metrics_table([NativeMetrics.of(inner.question[rows], inner[name][rows]) for rows in folds])
+        for name in study.finished
     }
 
 
-def _ablation(study: Study, ranked: list[str]) -> list[dict[str, str]]:
+def leaderboard(study: Study) -> list[CandidateRow]:
+    """Every candidate, best first, with those that failed at the end."""
+    rows = [_row(study, name) for name in study.entries]
+    return sorted(rows, key=lambda row: 1 if row.error else -row.cv_auc)
+
+
+def _row(study: Study, name: str) -> CandidateRow:
+    entry = study.entries[name]
+    choices: dict[str, Any] = entry.candidate.choices
+    if entry.error:
+        return CandidateRow(name=name, label=study.labels[name], **choices, error=entry.error)
+    folds = _fold_metrics(study)[name]
+    tested = [study.scores.held_out(number) for number in study.scores.outer]
+    return CandidateRow(
+        name=name,
+        label=study.labels[name],
+        **choices,
+        cv_auc=study.scores.cv_auc(name, study.scores.final),
+        parameters=entry.tuned[study.scores.final].parameters,
+        training=entry.training,
+        cv_mean=NativeMetrics(**folds.mean().to_dict()),
+        cv_sd=NativeMetrics(**folds.std().to_dict()),
+        held_out=mean_metrics([NativeMetrics.of(side.question, side[name]) for side in tested]),
+    )
+
+
+def comparison(study: Study, ranked: list[CandidateRow]) -> Comparison | None:
+    names = [row.name for row in ranked if not row.error]
+    if len(names) < 2:
+        return None
+    winner, *rivals = names
+    folds = _fold_metrics(study)
+    by_metric = {metric: pd.DataFrame({name: folds[name][metric] for name in names}).dropna() for metric in METRICS}
+    risks = {name: candidate_risks(study, name) for name in names}
+    best = held_out(study).with_risks(risks[winner])
+    leads = [auc_difference(best, risks[name]) for name in rivals]
+    adjusted = holm(np.array([lead.p for lead in leads]))
+    return Comparison(
+        winner=winner,
+        friedman={metric: friedman(scores) for metric, scores in by_metric.items()},
+        critical_difference=critical_difference(len(names), max(len(by_metric["auc"]), 1)),
+        delong=[
+            PairedTest(lead.value, lead.low, lead.high, lead.p, name, float(p_holm))
+            for name, lead, p_holm in zip(rivals, leads, adjusted, strict=True)
+        ],
+        curves={name: curves(best.question, risks[name]) for name in names[:MOST_CURVES]},
+        ablation=_ablation(study, names),
+    )
+
+
+def _ablation(study: Study, ranked: list[str]) -> list[Variant]:
     """One full model beside the candidates that lack one of its steps, all of them, or its classifier.
 
     The full model is a paper's proposed one, or else the best of those that have the most such variants.
@@ -92,4 +151,4 @@ def _ablation(study: Study, ranked: list[str]) -> list[dict[str, str]]:
     rivals = [n for n in ranked if n != full and {**study.entries[n].candidate.choices, "classifier": ""} == steps]
     if rivals:
         rows["Best other classifier"] = rivals[0]
-    return [{"variant": variant, "name": name} for variant, name in rows.items()] if len(rows) > 1 else []
+    return [Variant(variant, name) for variant, name in rows.items()] if len(rows) > 1 else []

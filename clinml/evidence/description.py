@@ -1,35 +1,62 @@
 """The cohort described: by outcome, by what is missing, and input against input."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from clinml.base.arrays import Floats, Ints
+from clinml.base.arrays import Floats
 from clinml.clinical.units import pretty
 from clinml.data.cohort import Cohort
 from clinml.data.inputs import Input, display_names
+from clinml.data.target import Question
 
 MOST_CORRELATED = 25
 
 
-def cohort_table(inputs: Sequence[Input], matrix: Floats, y: Ints) -> list[dict[str, Any]]:
-    """For each input, in each outcome group: quartiles or category counts, and the number missing."""
-    entries = []
-    for position, (each, label) in enumerate(zip(inputs, display_names(inputs), strict=True)):
-        entry: dict[str, Any] = {"input": each.name, "label": label, "unit": pretty(each.unit)}
-        entry["categories"] = list(each.categories)
-        for group, value in (("others", 0), ("events", 1)):
-            values = matrix[y == value, position]
-            known = values[~np.isnan(values)]
-            entry[group] = {"known": len(known), "missing": len(values) - len(known)}
-            if each.categories:
-                entry[group]["counts"] = np.bincount(known.astype(int), minlength=len(each.categories)).tolist()
-            elif len(known):
-                entry[group]["quartiles"] = each.from_model(np.quantile(known, [0.25, 0.5, 0.75])).tolist()
-        entries.append(entry)
-    return entries
+@dataclass(frozen=True)
+class GroupSummary:
+    """One input in one outcome group: the ``counts`` of its categories, or its ``quartiles`` in the file's unit."""
+
+    known: int
+    missing: int
+    counts: tuple[int, ...] = ()
+    quartiles: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class InputSummary:
+    input: str
+    label: str
+    unit: str
+    categories: tuple[str, ...]
+    others: GroupSummary
+    events: GroupSummary
+
+
+def cohort_table(inputs: Sequence[Input], matrix: Floats, question: Question) -> list[InputSummary]:
+    return [
+        InputSummary(
+            each.name,
+            label,
+            pretty(each.unit),
+            each.categories,
+            others=_group_summary(each, values[question.answered(0)]),
+            events=_group_summary(each, values[question.answered(1)]),
+        )
+        for each, label, values in zip(inputs, display_names(inputs), matrix.T, strict=True)
+    ]
+
+
+def _group_summary(each: Input, values: Floats) -> GroupSummary:
+    known = values[~np.isnan(values)]
+    missing = len(values) - len(known)
+    if each.categories:
+        counts = np.bincount(known.astype(int), minlength=len(each.categories))
+        return GroupSummary(len(known), missing, counts=tuple(counts.tolist()))
+    quartiles = each.from_model(np.quantile(known, [0.25, 0.5, 0.75])).tolist() if len(known) else []
+    return GroupSummary(len(known), missing, quartiles=tuple(quartiles))
 
 
 def histogram(groups: dict[str, Floats], bins: int = 24) -> pd.DataFrame:
@@ -49,7 +76,8 @@ def histogram(groups: dict[str, Floats], bins: int = 24) -> pd.DataFrame:
 
 def distribution(cohort: Cohort, each: Input) -> pd.DataFrame:
     """One input by outcome, in the file's unit."""
-    groups = {name: cohort.frame[each.name][cohort.y == value] for name, value in (("others", 0), ("events", 1))}
+    question, values = cohort.target.question, cohort.frame[each.name]
+    groups = {"others": values[question.answered(0)], "events": values[question.answered(1)]}
     if not each.categories:
         return histogram({name: values.to_numpy(float) for name, values in groups.items()})
     shares = {name: values.value_counts(normalize=True).reindex(each.categories) for name, values in groups.items()}

@@ -4,16 +4,21 @@ import numpy as np
 import pandas as pd
 
 from clinml.evidence.scored import Scored
+from clinml.study.cache import once_for_each
+from clinml.study.predictions import held_out_risks, held_out_thresholds
 from clinml.study.study import Study
 
 
+@once_for_each
 def held_out(study: Study) -> Scored:
-    def build() -> Scored:
-        tested = study.tested
-        y, risk, threshold = (tested[name].to_numpy() for name in ("y", "risk", "threshold"))
-        return Scored(y, risk, threshold, study.cohort.groups[tested["position"]], nested_widening(study))
-
-    return study.remember("held-out", build)
+    tested = study.scores.tested
+    return Scored(
+        study.cohort.target.take(tested),
+        held_out_risks(study),
+        held_out_thresholds(study),
+        study.cohort.groups[tested],
+        nested_widening(study),
+    )
 
 
 def nested_widening(study: Study) -> float:
@@ -26,14 +31,15 @@ def nested_widening(study: Study) -> float:
     The share is estimated from how much one row's out-of-fold score differs between outer splits. Fits on random
     fractions f of the rows differ by (1/f − 1) times the variance of a fit on all of them.
     """
-    if len(study.levels) == 1:
+    if len(study.scores.outer) == 1:
         return 1.0
-    scores, fractions = [], []
-    for level in study.levels:
-        inner = study.inner(level)
-        raw = inner[study.used(level)].set_axis(inner["position"])
+    scores = []
+    fractions = []
+    for number in study.scores.outer:
+        inner = study.scores.inner(number)
+        raw = pd.Series(inner[study.selections[number].candidate], inner.positions)
         scores.append((raw - raw.mean()) / (raw.std() or 1))
-        fractions.append(len(inner) / len(study.cohort) * (1 - 1 / inner["fold"].nunique()))
+        fractions.append(len(inner) / len(study.cohort) * (1 - 1 / len(np.unique(inner.folds))))
     disagreement = pd.concat(scores, axis=1).var(axis=1).mean()
     noise = disagreement / (1 / np.mean(fractions) - 1)
     return float(np.sqrt(1 + np.fmin(1, 2 * noise)))

@@ -7,10 +7,10 @@ import pandas as pd
 
 from clinml.base.arrays import Floats
 from clinml.base.progress import Progress
-from clinml.base.ranks import auc
 from clinml.data.inputs import display_names
 from clinml.evidence.profile import profiles_of, synthetic_background
 from clinml.evidence.shapley import shapley_values
+from clinml.evidence.slow import slow_table
 from clinml.study.fold import sample_rows
 from clinml.study.revision import refit
 from clinml.study.study import Study
@@ -37,29 +37,31 @@ def permutation_importance(study: Study, progress: Progress | None = None) -> pd
     def compute() -> pd.DataFrame:
         cohort, random, losses = study.cohort, np.random.default_rng(study.recipe.seed), []
         width = len(cohort.inputs)
-        most = int(np.clip(60_000 / width / len(study.levels), 100, 1_500))
-        for level in study.levels:
-            watch.update((level - 1) / len(study.levels), "Shuffling each input among held-out patients")
-            test = study.split(level).test
+        most = int(np.clip(60_000 / width / len(study.scores.outer), 100, 1_500))
+        for number in study.scores.outer:
+            watch.update((number - 1) / len(study.scores.outer), "Shuffling each input among held-out patients")
+            test = study.scores.split(number).test
             test = test[sample_rows(cohort.y[test], most, study.recipe.seed)]
             pipeline = study.pipeline
-            if level != study.final_level:
-                pipeline = refit(study, study.candidate(level), level, Workers(1), Progress(cancel=watch.cancel))
-            X, y = cohort.matrix[test], cohort.y[test]
-            whole, loss = auc(y, pipeline.scores(X)), []
+            if number != study.scores.final:
+                pipeline = refit(study, study.candidate(number), number, Workers(1), Progress(cancel=watch.cancel))
+            X = cohort.matrix[test]
+            question = cohort.target.take(test).question
+            whole = question.auc(pipeline.scores(X))
+            loss = []
             for batch in np.array_split(np.arange(width), 1 + width * width * len(X) // 500_000):
                 watch.check()
                 shuffled = np.tile(X, (_REPEATS, len(batch), 1, 1))
                 for repeat, place in np.ndindex(_REPEATS, len(batch)):
                     random.shuffle(shuffled[repeat, place, :, batch[place]])
                 scores = pipeline.scores(shuffled.reshape(-1, width)).reshape(_REPEATS, len(batch), len(X))
-                loss.append([[whole - auc(y, each) for each in repeat] for repeat in scores])
+                loss.append([[whole - question.auc(each) for each in repeat] for repeat in scores])
             losses.append(np.hstack(loss))
         spread = pd.DataFrame(np.vstack(losses))
         table = pd.DataFrame({"feature": display_names(cohort.inputs), "importance": spread.mean(), "sd": spread.std()})
         return table.sort_values("importance", ascending=False, ignore_index=True)
 
-    return study.keep("permutation", compute)
+    return slow_table(study, "permutation", compute)
 
 
 def shap_values(study: Study, progress: Progress | None = None) -> pd.DataFrame:
@@ -81,11 +83,11 @@ def shap_values(study: Study, progress: Progress | None = None) -> pd.DataFrame:
             }
         )
 
-    return study.keep("shap", compute)
+    return slow_table(study, "shap", compute)
 
 
 def _some_patients(study: Study, most: int) -> Floats:
-    rows = np.random.default_rng(study.recipe.seed).permutation(study.tested["position"].to_numpy())
+    rows = np.random.default_rng(study.recipe.seed).permutation(study.scores.tested)
     return study.cohort.matrix[rows[:most]]
 
 
@@ -104,8 +106,8 @@ def _tree_shap(study: Study, progress: Progress) -> tuple[list[str], Floats, Flo
 
 
 def _path_shap(study: Study, progress: Progress) -> tuple[list[str], Floats, Floats]:
-    cohort, calibrator = study.cohort, study.calibrator(study.final_level)
-    training, width = cohort.matrix[study.split(study.final_level).train], len(cohort.inputs)
+    cohort, calibrator = study.cohort, study.final.calibrator
+    training, width = cohort.matrix[study.final_split.train], len(cohort.inputs)
     background = synthetic_background(profiles_of(cohort.inputs, training), training, study.recipe.seed)
     X, values = _some_patients(study, int(np.clip(2_000 / width, 30, 80))), []
 
@@ -128,13 +130,13 @@ def f_values(study: Study) -> pd.DataFrame:
     def compute() -> pd.DataFrame:
         from sklearn.feature_selection import f_classif
 
-        stage = make_fold(study.cohort, study.split(study.final_level), study.recipe.seed).encoded(study.candidate())
+        stage = make_fold(study.cohort, study.final_split, study.recipe.seed).encoded(study.candidate())
         with warnings.catch_warnings(action="ignore"):  # a feature may be constant
             values = np.nan_to_num(f_classif(stage.X, stage.y)[0], posinf=1e9)
         table = pd.DataFrame({"feature": [feature.name for feature in stage.features], "importance": values})
         return table.sort_values("importance", ascending=False, ignore_index=True)
 
-    return study.keep("f-values", compute)
+    return slow_table(study, "f-values", compute)
 
 
 def strongest_numbers(study: Study) -> list[int]:
@@ -147,9 +149,9 @@ def strongest_numbers(study: Study) -> list[int]:
 def decision_surface(study: Study, across: int, up: int) -> pd.DataFrame:
     """The risk over two numeric inputs, in the file's units, with every other input at its middle value."""
     inputs = study.cohort.inputs
-    profiles = profiles_of(inputs, study.cohort.matrix[study.split(study.final_level).train])
+    profiles = profiles_of(inputs, study.cohort.matrix[study.final_split.train])
     x, y = (np.linspace(profiles[at].quantiles[0], profiles[at].quantiles[-1] + 1e-6, 30) for at in (across, up))
     rows = np.tile([profile.at(np.array([0.5]))[0] for profile in profiles], (len(x) * len(y), 1))
     rows[:, across], rows[:, up] = (grid.ravel() for grid in np.meshgrid(x, y))
-    risks = study.calibrator(study.final_level).risks(study.pipeline.scores(rows)).reshape(len(y), len(x))
+    risks = study.final.calibrator.risks(study.pipeline.scores(rows)).reshape(len(y), len(x))
     return pd.DataFrame(risks, index=inputs[up].from_model(y), columns=inputs[across].from_model(x))

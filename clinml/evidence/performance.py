@@ -1,11 +1,13 @@
 """The headline figures, each with its 95% interval."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from clinml.evidence.calibration import brier, calibration_intercept, calibration_slope, observed_expected
 from clinml.evidence.discrimination import auc_interval
 from clinml.evidence.scored import Interval, Scored
-from clinml.study.own_cut import confusion_counts, confusion_rates
+from clinml.study.confusion import confusion_cells, confusion_counts, confusion_rates
 
 LABELS = {
     "auc": "AUC",
@@ -23,29 +25,56 @@ LABELS = {
 }
 
 
-def performance(scored: Scored) -> dict[str, Interval]:
+@dataclass(frozen=True)
+class Performance:
     """A figure that is undefined, such as the predictive value of no positives, is NaN."""
-    event, positive = scored.y == 1, scored.positive
-    return {
-        "auc": auc_interval(scored),
-        "sensitivity": scored.proportion(positive, event),
-        "specificity": scored.proportion(~positive, ~event),
-        "ppv": scored.proportion(event, positive),
-        "npv": scored.proportion(~event, ~positive),
-        "accuracy": scored.proportion(event == positive, np.ones(len(scored), bool)),
-        "f1": _from_counts(scored, "f1", 0),
-        "mcc": _from_counts(scored, "mcc", -1),
-        "brier": brier(scored),
-        "calibration_intercept": calibration_intercept(scored),
-        "calibration_slope": calibration_slope(scored),
-        "observed_expected": observed_expected(scored),
-    }
+
+    auc: Interval
+    sensitivity: Interval
+    specificity: Interval
+    ppv: Interval
+    npv: Interval
+    accuracy: Interval
+    f1: Interval
+    mcc: Interval
+    brier: Interval
+    calibration_intercept: Interval
+    calibration_slope: Interval
+    observed_expected: Interval
+
+    def __getitem__(self, name: str) -> Interval:
+        """By its key in ``LABELS``."""
+        return getattr(self, name)
+
+    @property
+    def beats_chance(self) -> bool:
+        return bool(self.auc.low > 0.5)
+
+
+def performance(scored: Scored) -> Performance:
+    event = scored.question.answers == 1
+    positive = scored.positive
+    return Performance(
+        auc=auc_interval(scored),
+        sensitivity=scored.proportion(positive, event),
+        specificity=scored.proportion(~positive, ~event),
+        ppv=scored.proportion(event, positive),
+        npv=scored.proportion(~event, ~positive),
+        accuracy=scored.proportion(event == positive, np.ones(len(scored), bool)),
+        f1=_from_counts(scored, "f1", lowest=0),
+        mcc=_from_counts(scored, "mcc", lowest=-1),
+        brier=brier(scored),
+        calibration_intercept=calibration_intercept(scored),
+        calibration_slope=calibration_slope(scored),
+        observed_expected=observed_expected(scored),
+    )
 
 
 def _from_counts(scored: Scored, name: str, lowest: float) -> Interval:
     """By the jackknife: a row's influence is the change from leaving it out, which is the same throughout its cell."""
-    counts = confusion_counts(scored.y, scored.positive)
+    question = scored.question
+    counts = confusion_counts(question, scored.positive)
     value = float(confusion_rates(counts)[name])
     change = value - confusion_rates(np.maximum(counts - np.eye(4), 0))[name]
-    influence = np.nan_to_num(change)[np.array([3, 1, 2, 0])[2 * scored.y + scored.positive]]
+    influence = question.weights * np.nan_to_num(change)[confusion_cells(question, scored.positive)]
     return scored.interval(value, scored.standard_error(influence - influence.mean()), lowest, 1)

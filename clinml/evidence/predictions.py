@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from clinml.base.errors import DataError, count
+from clinml.base.errors import DataError
 from clinml.base.findings import Finding
 from clinml.data.identity import find_id, identify
 from clinml.data.labs import row_numbers
 from clinml.data.outcome import define_outcome, with_stated_cut_off
 from clinml.data.roles import Roles
 from clinml.data.table import Table
+from clinml.data.target import YesNo
 from clinml.evidence.scored import Scored
 
 
@@ -26,16 +27,14 @@ def scored_table(table: Table, roles: Roles, risk_column: str, threshold: float)
     if len(np.unique(events[used])) < 2:
         raise DataError(f"The rows that have a risk in '{column.name}' do not include both outcomes.")
     if not used.all():
-        findings.append(
-            Finding("no-outcome", f"Left out {count(int((~used).sum()), 'row')} with no outcome or no risk.")
-        )
+        findings.append(Finding.of("no-outcome", count=(~used).sum(), case="metrics"))
     others = [each for each in table if each is not column]
     id_column = find_id(others, target) if roles.id is None else table[roles.id] if roles.id else None
     patient = np.full(len(table), -1)
     if id_column:
         patient = pd.factorize(identify(id_column, others, target, findings).persons)[0]
     groups = np.where(patient < 0, len(table) + np.arange(len(table)), patient)[used]
-    scored = Scored(events[used].astype(np.int64), risks[used], np.full(used.sum(), threshold), groups)
+    scored = Scored(YesNo(events[used].astype(np.int64)), risks[used], np.full(used.sum(), threshold), groups)
     if id_column and scored.repeats:
-        findings.append(Finding("patient-id", f"Intervals allow for the patients who repeat in '{id_column.name}'."))
+        findings.append(Finding.of("patient-id", id_column.name, case="intervals"))
     return scored, findings

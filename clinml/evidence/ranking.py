@@ -1,14 +1,22 @@
 """Tests among several methods: Friedman's ranks, Nemenyi's critical difference, and Holm's correction."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from clinml.base.arrays import Floats
+from clinml.base.records import Figure
 
 
-def friedman(scores: pd.DataFrame) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Friedman:
+    statistic: Figure
+    p: Figure
+    mean_ranks: dict[str, Figure]
+
+
+def friedman(scores: pd.DataFrame) -> Friedman:
     """``scores`` has a row for each fold and a column for each method. Rank 1 is best. Ties are corrected for."""
     from scipy.special import chdtrc
 
@@ -17,7 +25,7 @@ def friedman(scores: pd.DataFrame) -> dict[str, Any]:
     middle = (methods + 1) / 2
     spread = float(((ranks - middle) ** 2).to_numpy().sum())
     statistic = (methods - 1) * float(((ranks.sum() - folds * middle) ** 2).sum()) / spread if spread else 0.0
-    return {"statistic": statistic, "p": float(chdtrc(methods - 1, statistic)), "mean_ranks": ranks.mean().to_dict()}
+    return Friedman(statistic, float(chdtrc(methods - 1, statistic)), ranks.mean().to_dict())
 
 
 def critical_difference(methods: int, folds: int) -> float:

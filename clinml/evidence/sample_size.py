@@ -1,7 +1,7 @@
 """Riley's minimum sample size for developing a model with a yes/no outcome (BMJ 2020;368:m441)."""
 
 import math
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, logit, ndtri
@@ -12,7 +12,20 @@ from clinml.methods.preparation import usable_ratios
 from clinml.study.recipe import Recipe
 
 ASSUMED_AUC = 0.75
+# Riley's three criteria: the least shrinkage factor, the optimism in R², and the margin of error of the overall risk.
 _SHRINKAGE = 0.9
+_OPTIMISM = 0.05
+_MARGIN = 0.05
+
+
+@dataclass(frozen=True)
+class SampleSize:
+    """The patients that a regression on these inputs and ratios needs, beside those that the model is fitted on."""
+
+    needed: int
+    available: int
+    parameters: int
+    assumed_auc: float
 
 
 def _null_log_likelihood(prevalence: float) -> float:
@@ -35,19 +48,18 @@ def riley(r2: float, parameters: int, prevalence: float) -> tuple[int, int, int]
     def for_shrinkage(shrinkage: float) -> int:
         return math.ceil(parameters / ((shrinkage - 1) * math.log(1 - r2 / shrinkage)))
 
-    precise = math.ceil((1.96 / 0.05) ** 2 * prevalence * (1 - prevalence))
-    return for_shrinkage(_SHRINKAGE), for_shrinkage(r2 / (r2 + 0.05 * largest_r2)), precise
+    precise = math.ceil((1.96 / _MARGIN) ** 2 * prevalence * (1 - prevalence))
+    return for_shrinkage(_SHRINKAGE), for_shrinkage(r2 / (r2 + _OPTIMISM * largest_r2)), precise
 
 
-def sample_size(cohort: Cohort, recipe: Recipe, auc: float = ASSUMED_AUC) -> dict[str, Any]:
-    """The patients that a regression on these inputs and ratios needs, beside those that the model is fitted on."""
+def sample_size(cohort: Cohort, recipe: Recipe, auc: float = ASSUMED_AUC) -> SampleSize:
     ratios = max(len(usable_ratios(ratio_names(c.ratios.name), cohort.inputs)) for c in recipe.expand().values())
     parameters = sum(max(len(each.categories) - 1, 1) for each in cohort.inputs) + ratios
-    prevalence = cohort.events / len(cohort)
+    prevalence = cohort.target.question.prevalence
     validation = recipe.resolved(len(cohort)).validation
-    return {
-        "needed": max(riley(cox_snell_r2(auc, prevalence), parameters, prevalence)),
-        "available": round(cohort.patients * (1 - validation.test_share if validation.scheme == "holdout" else 1)),
-        "parameters": parameters,
-        "assumed_auc": auc,
-    }
+    return SampleSize(
+        needed=max(riley(cox_snell_r2(auc, prevalence), parameters, prevalence)),
+        available=round(cohort.patients * (1 - validation.test_share if validation.scheme == "holdout" else 1)),
+        parameters=parameters,
+        assumed_auc=auc,
+    )

@@ -8,9 +8,22 @@ import pandas as pd
 from scipy.special import ndtri, stdtrit
 
 from clinml.base.arrays import Bools, Floats, Ints
+from clinml.base.records import Figure
+from clinml.data.target import Question, Target
 
-Interval = dict[str, float]
 Z = float(ndtri(0.975))
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A figure with its 95% interval."""
+
+    value: Figure
+    low: Figure
+    high: Figure
+
+
+UNDEFINED = Interval(np.nan, np.nan, np.nan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,20 +34,24 @@ class Scored:
     patient, which gives in closed form the spread that resampling whole patients approaches.
     """
 
-    y: Ints
+    target: Target
     risk: Floats
     threshold: Floats
     groups: Ints
     widening: float = 1.0
 
     def __len__(self) -> int:
-        return len(self.y)
+        return len(self.risk)
 
     def __getitem__(self, rows: Bools) -> "Scored":
-        return Scored(self.y[rows], self.risk[rows], self.threshold[rows], self.groups[rows], self.widening)
+        return Scored(self.target.take(rows), self.risk[rows], self.threshold[rows], self.groups[rows], self.widening)
 
     def with_risks(self, risk: Floats) -> "Scored":
         return replace(self, risk=risk)
+
+    @property
+    def question(self) -> Question:
+        return self.target.question
 
     @property
     def positive(self) -> Bools:
@@ -48,45 +65,49 @@ class Scored:
     def repeats(self) -> bool:
         return bool(self.patient.max() + 1 < len(self))
 
+    @property
+    def is_simple_sample(self) -> bool:
+        """Whether each row is one patient who counts once, as the textbook variances assume."""
+        return not self.repeats and not self.question.is_weighted
+
+    def patients(self, rows: Bools) -> int:
+        return len(np.unique(self.patient[rows]))
+
     @cached_property
     def fewest_patients(self) -> int:
         """The number of patients in the smaller class."""
-        return min(len(np.unique(self.patient[self.y == value])) for value in (0, 1))
+        return min(self.patients(self.question.answered(answer)) for answer in (0, 1))
 
     @property
     def quantile(self) -> float:
         """What a standard error is multiplied by for a 95% interval. Few clusters call for Student's t."""
         return float(stdtrit(max(self.fewest_patients - 1, 1), 0.975)) if self.repeats else Z
 
+    def by_patient(self, influence: Floats) -> Floats:
+        """From how far each row moves a figure, how far each patient does."""
+        return np.bincount(self.patient, influence).astype(float)
+
     def standard_error(self, influence: Floats) -> float:
-        """``influence`` is how far each row moves the figure."""
-        return float(np.sqrt(np.sum(np.bincount(self.patient, influence) ** 2)) * self.widening)
+        return float(np.sqrt(np.sum(self.by_patient(influence) ** 2)) * self.widening)
 
     def interval(self, value: float, error: float, low: float = -np.inf, high: float = np.inf) -> Interval:
         margin = self.quantile * error
-        return {
-            "value": value,
-            "low": float(np.maximum(value - margin, low)),
-            "high": float(np.minimum(value + margin, high)),
-        }
+        return Interval(value, float(np.maximum(value - margin, low)), float(np.minimum(value + margin, high)))
 
     def proportion(self, hits: Bools, among: Bools) -> Interval:
-        """Wilson's interval, on the effective number of rows where patients repeat."""
-        rows = int(among.sum())
-        if not rows:
-            return dict.fromkeys(("value", "low", "high"), np.nan)
-        share = float(hits[among].mean())
-        effective = len(np.unique(self.patient[among])) / self.widening**2
-        if self.repeats and (error := self.standard_error(among * (hits - share) / rows)) > 1e-12:
-            effective = min(share * (1 - share) / error**2, rows / self.widening**2)
+        """Wilson's interval, on the effective number of rows where patients repeat or have weights."""
+        weights = self.question.weights * among
+        if not weights.any():
+            return UNDEFINED
+        share = float(np.average(hits, weights=weights))
+        effective = self.patients(weights > 0) / self.widening**2
+        error = 0 if self.is_simple_sample else self.standard_error(weights * (hits - share) / weights.sum())
+        if error > 1e-12:
+            effective = min(share * (1 - share) / error**2, np.count_nonzero(among) / self.widening**2)
         return wilson(share, effective, self.quantile)
 
 
 def wilson(share: float, rows: float, z: float = Z) -> Interval:
     centre = (share + z**2 / (2 * rows)) / (1 + z**2 / rows)
     margin = z * np.sqrt(share * (1 - share) / rows + z**2 / (4 * rows**2)) / (1 + z**2 / rows)
-    return {
-        "value": share,
-        "low": float(np.clip(centre - margin, 0, share)),
-        "high": float(np.clip(centre + margin, share, 1)),
-    }
+    return Interval(share, float(np.clip(centre - margin, 0, share)), float(np.clip(centre + margin, share, 1)))

@@ -13,6 +13,8 @@ from clinml.base.progress import Progress
 from clinml.base.ranks import auc
 from clinml.data.cohort import Cohort
 from clinml.data.inputs import Input
+from clinml.data.target import YesNo
+from clinml.evidence.slow import slow_table
 from clinml.evidence.synthetic import study_resamplers, with_resampler
 from clinml.study.candidate import Candidate, choice_label
 from clinml.study.fold import Fold
@@ -69,7 +71,7 @@ def _resampling_first(cohort: Cohort, candidate: Candidate, seed: int) -> Data:
 def _cross_validated(cohort: Cohort, candidate: Candidate, recipe: Recipe, prepare: Shortcut) -> float:
     inputs, X, y, groups, candidate = prepare(cohort, candidate, recipe.seed)
     areas = []
-    for split in random_splits(y, groups, recipe.validation, recipe.seed):
+    for split in random_splits(YesNo(y), groups, recipe.validation, recipe.seed):
         fold = Fold(
             inputs, X[split.train], y[split.train], groups[split.train], X[split.test], recipe.seed, len(cohort)
         )
@@ -79,7 +81,13 @@ def _cross_validated(cohort: Cohort, candidate: Candidate, recipe: Recipe, prepa
 
 
 def shortcut_effects(study: Study, workers: Workers | None = None, progress: Progress | None = None) -> pd.DataFrame:
-    """For each shortcut that applies, the chosen candidate's mean AUC over the splits without it, and with it."""
+    """For each shortcut that applies, the chosen candidate's mean AUC over the splits without it, and with it.
+
+    Examples
+    --------
+    >>> list(clinml.shortcut_effects(study, clinml.Workers(1)))
+    ['shortcut', 'honest', 'inflated']
+    """
 
     def compute() -> pd.DataFrame:
         cohort, own, watch = study.cohort, study.candidate(), progress or Progress()
@@ -103,4 +111,4 @@ def shortcut_effects(study: Study, workers: Workers | None = None, progress: Pro
         rows = [(label, areas[c, _honestly], areas[c, prepare]) for label, c, prepare in applying]
         return pd.DataFrame(rows, columns=["shortcut", "honest", "inflated"])
 
-    return study.keep("shortcuts", compute)
+    return slow_table(study, "shortcuts", compute)

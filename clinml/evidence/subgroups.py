@@ -1,8 +1,8 @@
 """Performance within groups of patients."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,24 @@ from clinml.data.cohort import MOST_SUBGROUPS
 from clinml.data.inputs import Input, plain_number
 from clinml.evidence.calibration import observed_expected
 from clinml.evidence.discrimination import auc_interval
-from clinml.evidence.scored import Scored
+from clinml.evidence.scored import Interval, Scored
 
 FEWEST = 10
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    """A group with under 10 patients of either outcome is ``too_few``, and has no figures."""
+
+    column: str
+    group: str
+    rows: int
+    events: int
+    too_few: bool
+    auc: Interval | None = None
+    sensitivity: Interval | None = None
+    specificity: Interval | None = None
+    observed_expected: Interval | None = None
 
 
 def usual_columns(inputs: Sequence[Input]) -> list[str]:
@@ -31,19 +46,28 @@ def group_labels(values: pd.Series) -> pd.Series:
     return values.map(plain_number, na_action="ignore") if values.dtype == float else values
 
 
-def subgroups(scored: Scored, columns: pd.DataFrame) -> list[dict[str, Any]]:
-    """One entry for each group of each column. A group with under 10 patients of either outcome has no figures."""
-    entries = []
+def subgroups(scored: Scored, columns: pd.DataFrame) -> list[Subgroup]:
+    """One for each group of each column."""
+    groups = []
     for name in columns:
         labels = group_labels(columns[name].reset_index(drop=True))
         for label, rows in list(labels.groupby(labels, observed=True).groups.items())[:MOST_SUBGROUPS]:
-            part = scored[labels.index.isin(rows)]
-            entry = {"column": name, "group": str(label), "rows": len(part), "events": int(part.y.sum())}
-            entry["too_few"] = part.fewest_patients < FEWEST
-            if not entry["too_few"]:
-                entry["auc"] = auc_interval(part)
-                entry["sensitivity"] = part.proportion(part.positive, part.y == 1)
-                entry["specificity"] = part.proportion(~part.positive, part.y == 0)
-                entry["observed_expected"] = observed_expected(part)
-            entries.append(entry)
-    return entries
+            groups.append(_subgroup(name, str(label), scored[labels.index.isin(rows)]))
+    return groups
+
+
+def _subgroup(column: str, label: str, scored: Scored) -> Subgroup:
+    event = scored.question.answered(1)
+    if scored.fewest_patients < FEWEST:
+        return Subgroup(column, label, len(scored), int(event.sum()), too_few=True)
+    return Subgroup(
+        column,
+        label,
+        len(scored),
+        int(event.sum()),
+        too_few=False,
+        auc=auc_interval(scored),
+        sensitivity=scored.proportion(scored.positive, event),
+        specificity=scored.proportion(~scored.positive, ~event),
+        observed_expected=observed_expected(scored),
+    )

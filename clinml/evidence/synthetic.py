@@ -9,6 +9,7 @@ import pandas as pd
 from clinml.base.arrays import Floats
 from clinml.base.progress import Progress
 from clinml.evidence.description import histogram
+from clinml.evidence.slow import slow_table
 from clinml.methods.resamplers import WITHOUT_NEW_ROWS
 from clinml.methods.tsne import tsne_map
 from clinml.study.candidate import Candidate
@@ -67,7 +68,7 @@ def with_resampler(study: Study, resampler: str) -> Candidate:
 
 def synthetic_check(study: Study, resampler: str, progress: Progress | None = None) -> SyntheticCheck:
     watch, candidate = progress or Progress(), with_resampler(study, resampler)
-    fold = make_fold(study.cohort, study.split(study.final_level), study.recipe.seed)
+    fold = make_fold(study.cohort, study.final_split, study.recipe.seed)
 
     @cache
     def stage() -> Stage:
@@ -107,4 +108,4 @@ def synthetic_check(study: Study, resampler: str, progress: Progress | None = No
         return pd.DataFrame({"x": x, "y": y, "kind": np.array(KINDS)[np.where(stage().synthetic, 2, stage().y)[rows]]})
 
     parts = (counts, distances, histograms, drawn)
-    return SyntheticCheck(resampler, *(study.keep(f"{part.__name__}-{resampler}", part) for part in parts))
+    return SyntheticCheck(resampler, *(slow_table(study, f"{part.__name__}-{resampler}", part) for part in parts))

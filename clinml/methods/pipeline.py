@@ -63,3 +63,16 @@ class Pipeline:
 
     def without_flags(self) -> "Pipeline":
         return replace(self, encoder=self.encoder.without_flags())
+
+    unavailable = None
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return hasattr(self.classifier, "predict_proba")
+
+    @property
+    def digest(self) -> str:
+        import hashlib
+
+        X = np.outer([0.0, 1.0], np.ones(len(self.encoder.inputs)))
+        return hashlib.sha256(self.scores(X).round(8).tobytes()).hexdigest()

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field, replace
 from clinml.base.errors import ClinmlError, suggest
 from clinml.base.progress import Progress
 from clinml.evidence import importance
-from clinml.evidence.results import Results, study_results
+from clinml.evidence.results import Results, StudyResults
+from clinml.evidence.slow import cached_table
+from clinml.evidence.study_results import study_results
 from clinml.evidence.synthetic import study_resamplers, synthetic_check
 from clinml.reporting import hindsight, sentences, tripod
 from clinml.reporting.exhibit import Exhibit, table_of
@@ -44,13 +46,13 @@ class Document:
 @dataclass(frozen=True)
 class _Sources:
     study: Study
-    results: Results
+    results: StudyResults
     notes: Mapping[str, str]
     progress: Progress
 
 
 def _patients(sources: _Sources) -> Content:
-    entries = sources.results["cohort"]
+    entries = sources.results.cohort
     return [
         cohort.flow(sources.results),
         hindsight.exhibit(sources.study.cohort.doubts),
@@ -60,29 +62,37 @@ def _patients(sources: _Sources) -> Content:
 
 
 def _methods(sources: _Sources) -> Content:
-    return [methods_paragraph(sources.study), sentences.sample_size(sources.results["sample_size"])]
+    return [methods_paragraph(sources.study), sentences.sample_size(sources.results.sample_size)]
 
 
 def _comparison(sources: _Sources) -> Content:
     results = sources.results
-    if not results["comparison"]:
+    compared = results.comparison
+    if compared is None:
         return [comparison.failures(results)]
     return [
-        sentences.comparison(results),
-        comparison.ablation(results),
+        sentences.comparison(compared, results.candidates),
+        comparison.ablation(results, compared),
         comparison.heat_map(results),
-        *(comparison.overlaid(results, column) for column in ("sensitivity", "precision")),
+        *(comparison.overlaid(results, compared, column) for column in ("sensitivity", "precision")),
         *(comparison.leaderboard(results, part) for part in comparison.PARTS),
-        comparison.ranks(results),
-        comparison.paired_tests(results),
+        comparison.ranks(results, compared),
+        comparison.paired_tests(results, compared),
         comparison.failures(results),
     ]
 
 
 def _evidence(results: Results) -> list[Exhibit]:
-    parts = [performance.metrics, performance.roc, performance.precision_recall, performance.calibration]
-    parts += [performance.decision_curve, performance.risk_distribution, performance.confusion, performance.thousand]
-    return [part(results) for part in parts]
+    return [
+        performance.metrics(results.performance),
+        performance.roc(results),
+        performance.precision_recall(results),
+        performance.calibration(results),
+        performance.decision_curve(results),
+        performance.risk_distribution(results),
+        performance.confusion(results),
+        performance.thousand(results),
+    ]
 
 
 def _performance(sources: _Sources) -> Content:
@@ -102,6 +112,8 @@ def _synthetic(sources: _Sources) -> Content:
 
 def _importance(sources: _Sources) -> Content:
     study = sources.study
+    if study.pipeline.unavailable:
+        return [study.pipeline.unavailable]
     values, impurity = importance.shap_values(study, sources.progress), importance.impurity_importance(study)
     content: Content = [
         explanation.permutation(importance.permutation_importance(study, sources.progress)),
@@ -120,7 +132,9 @@ def _importance(sources: _Sources) -> Content:
 
 def _further(sources: _Sources) -> Content:
     """Only what the user has asked to have computed."""
-    panel, curve, shortcuts = map(sources.study.kept_table, ("smallest-panel", "learning-curve", "shortcuts"))
+    panel, curve, shortcuts = (
+        cached_table(sources.study, name) for name in ("smallest-panel", "learning-curve", "shortcuts")
+    )
     return [
         None if panel is None else explanation.panel_sentence(sources.study, panel),
         None if panel is None else explanation.smallest_panel(panel),
@@ -131,11 +145,8 @@ def _further(sources: _Sources) -> Content:
 
 def _external(sources: _Sources) -> Content:
     content: Content = []
-    for number, results in enumerate(sources.study.validations, 1):
-        earlier = (
-            " It had another threshold or model then." if results["threshold"] != sources.results["threshold"] else ""
-        )
-        said = [sentences.patients(results), sentences.testing(results) + earlier, sentences.headline(results)]
+    for number, results in enumerate(sources.study.own_validations, 1):
+        said = [sentences.patients(results), sentences.testing(results), sentences.headline(results.performance)]
         content.append(" ".join([*said, *sentences.limits(results)]))
         exhibits = [
             *_evidence(results),
@@ -144,8 +155,7 @@ def _external(sources: _Sources) -> Content:
             cohort.findings(results),
         ]
         content += [
-            replace(each, key=f"site-{number}-{each.key}", title=f"{each.title}: {results['source']}")
-            for each in exhibits
+            replace(each, key=f"site-{number}-{each.key}", title=f"{each.title}: {results.source}") for each in exhibits
         ]
     return content
 
@@ -154,6 +164,7 @@ def _repeating(sources: _Sources) -> Content:
     study = sources.study
     command = repeat_command(study)
     rows = [("Command", command), ("Seed", str(study.recipe.seed)), ("Data digest (SHA-256)", study.cohort.digest)]
+    rows.append(("Model fingerprint", study.fingerprint))
     rows.append(("Versions", ", ".join(f"{name} {version}" for name, version in study.versions.items())))
     if "--recipe" in command:
         rows += [
@@ -186,27 +197,26 @@ def study_document(
     progress: Progress | None = None,
 ) -> Document:
     """``notes`` adds to the study's own: the ``title``, the ``authors``, and TRIPOD+AI answers by item number."""
-    for name in (name for name in sections or () if name not in SECTIONS):
-        raise ClinmlError(f"The report has no section '{name}'. {suggest(name, SECTIONS)}")
-    results, given = (
-        study_results(study),
-        {key: text for key, text in (study.author_notes | dict(notes or {})).items() if text},
-    )
+    if unknown := [name for name in sections or () if name not in SECTIONS]:
+        raise ClinmlError(f"The report has no section '{unknown[0]}'. {suggest(unknown[0], SECTIONS)}")
+    results = study_results(study)
+    given = {key: text for key, text in (study.author_notes | dict(notes or {})).items() if text}
     sources = _Sources(study, results, {"1": given.get("title", ""), **given}, progress or Progress())
     limits = sentences.limits(results)
     if len(limits) > MOST_LIMITS_ON_PAGE_ONE:
         limits[MOST_LIMITS_ON_PAGE_ONE:] = [f"{len(limits) - MOST_LIMITS_ON_PAGE_ONE} more are among the findings."]
     external = [
-        f"At {each['source']}, the AUC was {sentences.estimate(each, 'auc')}." for each in study.validations[-3:]
+        f"At {each.source}, the AUC was {sentences.estimate(each.performance.auc)}."
+        for each in study.own_validations[-3:]
     ]
     document = Document(
         given.get("title", study.name),
         " · ".join(filter(None, [given.get("authors"), study.created[:10]])),
-        sentences.headline(results),
+        sentences.headline(results.performance),
         {
             "The question": [sentences.question(results), *hindsight.sentences(study.cohort.doubts)],
             "The patients": [sentences.patients(results)],
-            "The answer": [f"The model is: {results['model']['label']}.", *sentences.summary(results), *external],
+            "The answer": [f"The model is: {results.model.label}.", *sentences.summary(results), *external],
             "What limits it": limits + ([] if external else ["It has not been tested on another hospital's patients."]),
         },
     )

@@ -1,12 +1,12 @@
 """An Exhibit: one piece of evidence as a table, the figure drawn from it, and a sentence on how to read it."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from clinml.evidence.scored import Interval
 from clinml.reporting.chart import Chart
 
 
@@ -21,8 +21,8 @@ class Number:
     sd: float | None = None
 
     @classmethod
-    def of(cls, interval: Mapping[str, Any], style: str = ".3f") -> "Number":
-        return cls(interval["value"], style, interval["low"], interval["high"])
+    def of(cls, interval: Interval, style: str = ".3f") -> "Number":
+        return cls(interval.value, style, interval.low, interval.high)
 
     def _text(self, value: float | None) -> str:
         if value is None or math.isnan(value):
@@ -41,7 +41,7 @@ class Number:
     def __str__(self) -> str:
         if self.sd is not None:
             return f"{self.point} ± {self._text(self.sd)}"
-        return self.point if self.low is None else f"{self.point} ({self.span})"
+        return self.point if self.low is None or math.isnan(self.low) else f"{self.point} ({self.span})"
 
 
 @dataclass(frozen=True)

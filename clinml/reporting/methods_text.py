@@ -3,7 +3,7 @@
 from clinml.base.errors import count
 from clinml.clinical.ratios import RATIOS
 from clinml.evidence.held_out import held_out
-from clinml.evidence.results import study_results
+from clinml.evidence.study_results import study_results
 from clinml.reporting import hindsight, sentences
 from clinml.study.candidate import Candidate
 from clinml.study.study import Study
@@ -21,7 +21,7 @@ def _joined(*parts: object) -> str:
 
 
 def _validation(study: Study) -> str:
-    recipe, splits, candidates = study.recipe, len(study.levels), len(study.entries)
+    recipe, splits, candidates = study.recipe, len(study.scores.outer), len(study.entries)
     scheme = {
         "holdout": f"a stratified hold-out of {recipe.validation.test_share:.0%} of the patients",
         "nested": f"nested cross-validation with {splits} outer folds",
@@ -31,7 +31,7 @@ def _validation(study: Study) -> str:
     if recipe.pick:
         choice = "this one was picked after held-out figures had been seen"
     return _joined(
-        f"Performance was estimated by {scheme}, with {study.inner(1)['fold'].nunique()} inner folds.",
+        f"Performance was estimated by {scheme}, with {len(set(study.scores.inner(1).folds))} inner folds.",
         "Every step was learned from training rows alone.",
         held_out(study).repeats and "A patient's rows stayed on one side of every split.",
         recipe.tune and "Hyperparameters were tuned by grid search on the inner folds.",

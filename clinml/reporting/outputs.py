@@ -83,5 +83,17 @@ def write_report(
     notes: Mapping[str, str] | None = None,
     progress: Progress | None = None,
 ) -> None:
-    """Write a report (.html, .pdf), every table (.xlsx), every figure (.zip), or a script that repeats it (.py)."""
+    """Write a report (.html, .pdf), every table (.xlsx), every figure (.zip), or a script that repeats it (.py).
+
+    Parameters
+    ----------
+    sections
+        By default, all of them.
+    notes
+        The ``title``, the ``authors``, and TRIPOD+AI answers by item number.
+
+    Examples
+    --------
+    >>> clinml.write_report(study, "report.html", ["performance"], {"title": "Dementia from routine labs"})
+    """
     write_file(Path(path), report_bytes(study, Path(path).suffix.lower().lstrip("."), sections, notes, progress))

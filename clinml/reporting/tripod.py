@@ -6,7 +6,7 @@ from clinml.base.errors import count, listing
 from clinml.data.audit import CHECKS
 from clinml.data.hindsight import CODES
 from clinml.data.inputs import display_names
-from clinml.evidence.results import study_results
+from clinml.evidence.study_results import study_results
 from clinml.reporting import sentences
 from clinml.reporting.exhibit import Exhibit, table_of
 from clinml.reporting.methods_text import method_parts
@@ -31,13 +31,13 @@ FOR_AUTHORS = (1, 2, 3, 4, 5, 6, 8, 17, 18, 19, 25, 26, 27)
 def _drafts(study: Study) -> dict[int, str]:
     results, parts = study_results(study), method_parts(study)
     audited = [f.column for f in study.cohort.findings if f.code in {*CODES, *(check.code for check in CHECKS)}]
-    groups = list(dict.fromkeys(entry["column"] for entry in results["subgroups"]))
-    external = [f"{each['source']}: AUC {sentences.estimate(each, 'auc')}." for each in study.validations]
+    groups = list(dict.fromkeys(entry.column for entry in results.subgroups))
+    external = [f"{each.source}: AUC {sentences.estimate(each.performance.auc)}." for each in study.own_validations]
     return {
         7: "Units were settled, and impossible values were set to missing. "
         + (f"The audit left out: {listing(audited, 12)}." if audited else "The audit left out no column."),
         9: f"{parts['predictors']} Inputs: {listing(display_names(study.cohort.inputs), 25)}.",
-        10: sentences.sample_size(results["sample_size"]),
+        10: sentences.sample_size(results.sample_size),
         11: parts["missing"],
         12: f"{parts['model']} {parts['validation']} {parts['intervals']}",
         13: parts["imbalance"],
@@ -52,10 +52,10 @@ def _drafts(study: Study) -> dict[int, str]:
         ),
         20: sentences.patients(results),
         21: (
-            f"{count(results['tested']['rows'], 'row')} with {count(results['tested']['events'], 'event')} were "
+            f"{count(results.tested.rows, 'row')} with {count(results.tested.events, 'event')} were "
             "scored while held out."
         ),
-        22: f"{results['model']['label']}. 'clinml export' writes it to a file that others can run.",
+        22: f"{results.model.label}. 'clinml export' writes it to a file that others can run.",
         23: " ".join([sentences.discrimination(results), sentences.at_threshold(results), *external]),
         24: "The model in this report was not updated after development.",
     }

@@ -115,10 +115,24 @@ def screen_table(
     female: str | None = None,
     progress: Progress | None = None,
 ) -> Screened:
+    """Give each patient in a table a risk.
+
+    Parameters
+    ----------
+    units
+        By column, where the file does not state them and they are not the training file's.
+    female
+        The file's code for women, where sex is a number.
+
+    Examples
+    --------
+    >>> list(clinml.screen_table(model, other_site).frame())[-3:]
+    ['risk', 'screen', 'note']
+    """
     intake = take_in(model, table, units, female)
-    if not model.evidence["better_than_chance"]:
+    if not model.evidence.performance.beats_chance:
         intake.note(intake.scorable, "The model has not been shown to do better than chance.")
-    if model.evidence["synthetic"]:
+    if model.evidence.synthetic:
         intake.note(intake.scorable, "The model was trained on synthetic patients.")
     risk = model.calibrator.risks(score_intake(model, intake, progress))
     return Screened(table, risk, model.threshold, intake.notes, intake.findings)

@@ -7,15 +7,17 @@ import numpy as np
 import pandas as pd
 
 from clinml.base.arrays import Floats
-from clinml.base.errors import DataError, count
+from clinml.base.errors import DataError
 from clinml.base.findings import Finding
 from clinml.base.progress import Progress
 from clinml.data.identity import count_patients, find_id, group_rows, identify, named_as_id
 from clinml.data.outcome import define_outcome, with_stated_cut_off
 from clinml.data.roles import Roles
 from clinml.data.table import Column, Table
+from clinml.data.target import YesNo
+from clinml.evidence.assessment import assess, performance_findings
 from clinml.evidence.description import cohort_table
-from clinml.evidence.results import Results, assess, plain
+from clinml.evidence.results import ModelName, ThresholdRule, ValidationResults
 from clinml.evidence.scored import Scored
 from clinml.evidence.subgroups import usual_columns
 from clinml.screening.batch import score_intake
@@ -28,6 +30,7 @@ from clinml.screening.trace import Trace
 from clinml.study.study import Study
 
 FEWEST_TO_VALIDATE = 5
+_MANY_LEFT_OUT = 0.1  # of the rows: the rest may no longer stand for the site
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +39,7 @@ class ExternalValidation:
     ``traces`` are those by which a model that is recalibrated here knows this file again."""
 
     model: ScreeningModel
-    results: Results
+    results: ValidationResults
     scored: Scored
     scores: Floats
     traces: tuple[Trace, ...] = ()
@@ -49,7 +52,19 @@ def validate_model(
     study: Study | None = None,
     progress: Progress | None = None,
 ) -> ExternalValidation:
-    """Apply a model to a file with outcomes. Given its study, the study's own patients are left out."""
+    """Apply a model to a file with outcomes. Given its study, the study's own patients are left out.
+
+    Parameters
+    ----------
+    roles
+        Where the file's outcome, ID, units or code for women differ from the training file's.
+
+    Examples
+    --------
+    >>> validation = clinml.validate_model(model, other_site, study=study)
+    >>> validation.results.overlap
+    0
+    """
     roles = with_stated_cut_off(table, roles or Roles())
     intake = take_in(model, table, roles.units, roles.female)
     findings = intake.findings
@@ -67,12 +82,9 @@ def validate_model(
         left_out = next(finding.message for finding in findings if finding.code == "overlap")
         raise DataError(f"{table.source} holds the study's own patients. {left_out} {NEEDS_NEW_PATIENTS}")
     refuse_known_file(model, table.source, readings)
-    for rows, code, why in (
-        (np.isnan(events), "no-outcome", "whose outcome is missing, or is a label that the model does not place"),
-        (~intake.scorable, "not-scored", "that could not be scored"),
-    ):
+    for code, case, rows in (("no-outcome", "validation", ~has_outcome), ("not-scored", "", ~intake.scorable)):
         if rows.any():
-            findings.append(Finding(code, f"Left out {count(int(rows.sum()), 'row')} {why}.", limits=rows.mean() > 0.1))
+            findings.append(Finding.of(code, case=case, count=rows.sum(), is_serious=rows.mean() > _MANY_LEFT_OUT))
     used = intake.scorable = intake.scorable & has_outcome & ~overlap
     y, matrix = events[used].astype(np.int64), matrix[used]
     if min(np.bincount(y, minlength=2)) < FEWEST_TO_VALIDATE:
@@ -87,35 +99,36 @@ def validate_model(
     unused = [c.levels[used] for c in table if c is not id_column and not named_as_id(c) and c.name not in matched]
     groups = group_rows(identity, [inputs, np.column_stack([inputs, *unused])], findings)
     scores = score_intake(model, intake, progress)[used]
-    scored = Scored(y, model.calibrator.risks(scores), np.full(len(y), model.threshold), groups)
+    scored = Scored(YesNo(y), model.calibrator.risks(scores), np.full(len(y), model.threshold), groups)
     shift = input_shift(model, matrix)
     findings += more_missing([e for e, values in zip(shift, intake.values, strict=True) if values])
-    results = {
-        "kind": "validation",
-        "name": model.name,
-        "created": datetime.now().astimezone().isoformat(timespec="seconds"),
-        "source": table.source,
-        "synthetic": model.evidence["synthetic"],
-        "outcome": str(outcome),
-        "file_rows": len(table),
-        "rows": len(y),
-        "patients": count_patients(identity.persons) if identity else len(y),
-        "events": y.sum(),
-        "overlap": None if any(f.code == "overlap-not-checked" for f in findings) else overlap.sum(),
-        "inputs": [
-            each.name for each, values in zip(model.inputs, matrix.T, strict=True) if not np.isnan(values).all()
-        ],
-        "model": {"label": model.label, "ratios": model.pipeline.encoder.ratios},
-        "threshold": model.threshold,
-        "threshold_rule": {**model.threshold_rule.model_dump(), "text": str(model.threshold_rule)},
-        **assess(scored, _age_and_sex(model, matrix), findings),
-        "development": model.evidence["performance"],
-        "candidates": [],
-        "shift": shift,
-        "cohort": cohort_table(model.inputs, matrix, y),
-    }
+    assessment = assess(scored, _age_and_sex(model, matrix))
+    is_checked = not any(finding.code == "overlap-not-checked" for finding in findings)
+    results = ValidationResults(
+        **vars(assessment),
+        name=model.name,
+        created=datetime.now().astimezone().isoformat(timespec="seconds"),
+        source=table.source,
+        fingerprint=model.fingerprint,
+        synthetic=model.evidence.synthetic,
+        outcome=str(outcome),
+        file_rows=len(table),
+        rows=len(y),
+        patients=count_patients(identity.persons) if identity else len(y),
+        events=int(y.sum()),
+        overlap=int(overlap.sum()) if is_checked else None,
+        inputs=[each.name for each, values in zip(model.inputs, matrix.T, strict=True) if not np.isnan(values).all()],
+        model=ModelName(model.label, tuple(model.pipeline.encoder.ratios)),
+        threshold=model.threshold,
+        threshold_rule=ThresholdRule.of(model.threshold_rule),
+        findings=[*performance_findings(scored, assessment.performance), *findings],
+        development=model.evidence.performance,
+        candidates=[],
+        shift=shift,
+        cohort=cohort_table(model.inputs, matrix, scored.question),
+    )
     traces = dict.fromkeys(Trace.of("recalibration", rows) for rows in (*readings, matrix))
-    return ExternalValidation(model, plain(results), scored, scores, tuple(traces))
+    return ExternalValidation(model, results, scored, scores, tuple(traces))
 
 
 def _id_column(table: Table, target: Column, roles: Roles, study: Study | None) -> Column | None:

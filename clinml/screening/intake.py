@@ -2,13 +2,13 @@
 other patients; those can only cause a refusal."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from clinml.base.arrays import Bools, Floats, Ints
-from clinml.base.errors import DataError, count, listing
+from clinml.base.errors import DataError, listing
 from clinml.base.findings import Finding
 from clinml.clinical.recognition import recognise
 from clinml.clinical.units import pretty, unit_key
@@ -49,14 +49,17 @@ class Intake:
         joined = {old: (f"{text} {old}" if first else f"{old} {text}").strip() for old in set(self.notes[rows])}
         self.notes[rows] = np.array([joined[before] for before in self.notes[rows]], dtype=object)
 
-    def report(self, rows: Bools, code: str, column: str, text: str, refuses: bool = False) -> None:
-        """Note something on its rows, and count it in a finding. The reason for a refusal comes first in both."""
-        if rows.any():
-            self.note(rows, text, first=refuses)
-            self.scorable &= ~(rows & refuses)
-            message = f"{text} ({count(int(rows.sum()), 'row')}{' not scored' * refuses})"
-            finding = Finding(code, message, column, limits=bool(rows.mean() > _MANY))
-            self.findings.insert(0 if refuses else len(self.findings), finding)
+    def report(self, rows: Bools, finding: Finding, refuses: bool = False) -> None:
+        """Note a finding on its rows, and count them. The reason for a refusal comes first in both."""
+        if not rows.any():
+            return
+        self.note(rows, finding.note, first=refuses)
+        counted = replace(finding, count=int(rows.sum()), is_serious=bool(rows.mean() > _MANY))
+        if refuses:
+            self.scorable &= ~rows
+            self.findings.insert(0, counted)
+        else:
+            self.findings.append(counted)
 
 
 def take_in(
@@ -76,19 +79,18 @@ def take_in(
         [None] * len(model.inputs), np.ones(rows, bool), np.full(rows, "", dtype=object), list(table.findings)
     )
     if absent:
-        message = f"The file has no column for: {listing(absent, 25)}."
+        finding = Finding.of("column-missing", *absent)
         if abs(effect := model.effect_of_lacking(absent)) >= LARGE_EFFECT:
             way = "higher" if effect > 0 else "lower"
-            message += f" That makes the model's risks about {abs(100 * effect):.0f} points {way} on average."
-        intake.note(np.ones(rows, bool), message)
-        intake.findings.append(Finding("column-missing", message, limits=True))
+            finding = Finding.of("column-missing", *absent, case="shifts", points=abs(100 * effect), way=way)
+        intake.note(np.ones(rows, bool), finding.note)
+        intake.findings.append(finding)
         lacking, unused = [i for i in model.inputs if i.name in absent], [c for c in table if c not in columns.values()]
         intake.findings += near_misses(lacking, unused)
     for position, (each, profile) in enumerate(zip(model.inputs, model.profiles, strict=True)):
         if column := columns.get(each.name):
             if not same_name(each, column):
-                message = f"'{column.name}' is read as the model's input '{each.name}'."
-                intake.findings.append(Finding("column-matched", message, column.name))
+                intake.findings.append(Finding.of("column-matched", column.name, input=each.name))
             by_cell = np.full(len(column.cells), np.nan)
             by_cell[column.codes] = (
                 _categories(intake, each, column, female)
@@ -98,8 +100,8 @@ def take_in(
             intake.values[position] = (by_cell, column.codes)
     _doubt_unstated_units(intake, model, columns, declared)
     too_few = ~np.concatenate([model.can_score(intake.matrix(block)) for block in intake.blocks()])
-    needed = f"Too few inputs: a risk needs at least {model.fewest_inputs} of {len(model.inputs)}."
-    intake.report(too_few, "too-few-inputs", "", needed, refuses=True)
+    needed = {"fewest": model.fewest_inputs, "inputs": len(model.inputs)}
+    intake.report(too_few, Finding("too-few-inputs", details=needed), refuses=True)
     return intake
 
 
@@ -124,9 +126,12 @@ def _categories(intake: Intake, each: Input, column: Column, female: str | None)
         )
     intake.note(np.isin(column.codes, labels[20:]), f"'{column.name}' has an unknown category, taken as missing.")
     if unseen.any():
-        message = f"'{column.name}' has a category that the model does not know in {count(int(unseen.sum()), 'row')}."
-        message += f" It is taken as missing. The model knows: {listing(each.categories)}."
-        intake.findings.append(Finding("unseen-category", message, column.name, limits=bool(unseen.mean() > _MANY)))
+        is_many = bool(unseen.mean() > _MANY)
+        intake.findings.append(
+            Finding.of(
+                "unseen-category", column.name, count=unseen.sum(), is_serious=is_many, categories=each.categories
+            )
+        )
     return values
 
 
@@ -143,33 +148,24 @@ def _numbers(intake: Intake, each: Input, profile: Profile, column: Column, decl
     if stated and each.unit and not each.lab and unit_key(stated) != unit_key(each.unit):
         raise DataError(f"Column '{name}' is in {stated}, but the model needs {each.unit}. Convert it.")
     if not each.unit and (stated or column.cell_units()):
-        message = f"The training file gave no unit for '{each.name}', so its values are used as they are."
-        intake.report(~column.missing, "unit-unchecked", name, message)
+        intake.report(~column.missing, Finding("unit-unchecked", (name,)))
     values = in_one_unit(column, each.lab, unit or next(iter(column.cell_units()), None))
     if not stated and not column.cell_units():
         _refuse_other_unit(each, profile, column, values)
-    intake.report(column.unreadable, "unreadable-cells", name, f"'{name}' holds no number, and is taken as missing.")
+    intake.report(column.unreadable, Finding("unreadable-cells", (name,), case="new"))
     # Other cells settle whether '5.125' has a decimal mark. They may cost this patient a risk, but never change it.
     other_way = column.readings.values("," if column.decimal == "." else ".")[column.codes]
     read, unread = (outside_training(profile, each.to_model(numbers, unit)) for numbers in (values, other_way))
     doubtful = column.readings.ambiguous[column.codes] & read & ~unread
-    intake.report(
-        doubtful,
-        "ambiguous-number",
-        name,
-        f"'{name}' can be read in two ways. Write it without separators.",
-        refuses=True,
-    )
+    intake.report(doubtful, Finding("ambiguous-number", (name,)), refuses=True)
     likely = likely_units(each, profile, values, unit)
     for other in sorted(set(likely) - {""}):
-        message = f"'{name}' looks like {pretty(other)}, not {pretty(unit)}. Correct the value, or state its unit."
-        intake.report(likely == other, "other-unit", name, message, refuses=True)
+        units = {"unit": pretty(unit), "other": pretty(other)}
+        intake.report(likely == other, Finding("other-unit", (name,), details=units), refuses=True)
     wrong = impossible(each, values, unit) & (likely == "")
-    intake.report(wrong, "impossible-values", name, f"'{name}' cannot be right, and is taken as missing.")
+    intake.report(wrong, Finding("impossible-values", (name,), case="new"))
     values = np.where(wrong | (likely != ""), np.nan, each.to_model(values, unit))
-    intake.report(
-        outside_training(profile, values), "outside-training", name, f"'{name}' is outside the training range."
-    )
+    intake.report(outside_training(profile, values), Finding("outside-training", (name,)))
     return values
 
 
@@ -186,10 +182,8 @@ def _doubt_unstated_units(
     for at, other in doubted_units(model.inputs, units, row).items():
         if unstated[at]:
             column = columns[model.inputs[at].name]
-            message = (
-                f"'{column.name}' is taken as {pretty(units[at])}, but could be in {pretty(other)}. State its unit."
-            )
-            intake.report(~column.missing, "unit-doubted", column.name, message)
+            details = {"unit": pretty(units[at]), "other": pretty(other)}
+            intake.report(~column.missing, Finding("unit-doubted", (column.name,), details=details))
 
 
 def _refuse_other_unit(each: Input, profile: Profile, column: Column, values: Floats) -> None:

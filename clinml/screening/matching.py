@@ -38,11 +38,7 @@ def near_misses(absent: Sequence[Input], unused: Sequence[Column]) -> Iterator[F
     for each, column in product(absent, (column for column in unused if not column.stated_unit)):
         if each.lab and (_is_twin(each, column) or any(m.analyte == each.lab for m in recognise(column.name))):
             unit = _MOLAR if _is_twin(each, column) else pretty(each.lab.unit)
-            message = (
-                f"'{column.name}' is not used, as it may not be {each.lab.label}. If it is in {unit}, name it "
-                f"'{column.name} ({unit})'."
-            )
-            yield Finding("column-unmatched", message, column.name, limits=True)
+            yield Finding.of("column-unmatched", column.name, measurement=each.lab.label, unit=unit)
 
 
 def match_columns(inputs: Sequence[Input], table: Table) -> dict[str, Column]:

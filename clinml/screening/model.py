@@ -1,42 +1,66 @@
 """A ScreeningModel: all that is needed to screen a patient, without the training data."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from clinml.base.arrays import Bools, Floats
-from clinml.base.findings import without_rows
+from clinml.base.findings import Finding
 from clinml.data.inputs import Input, display_names
 from clinml.data.outcome import Outcome
+from clinml.evidence.assessment import Assessment, Tested
+from clinml.evidence.calibration import RiskBand
+from clinml.evidence.performance import Performance
 from clinml.evidence.profile import Profile, profiles_of, synthetic_background
-from clinml.evidence.results import Results, study_results
+from clinml.evidence.study_results import study_results
 from clinml.methods.calibration import Calibrator
 from clinml.methods.pipeline import Pipeline
 from clinml.screening.trace import Trace
+from clinml.study.cache import once_for_each
+from clinml.study.fingerprint import fingerprint
 from clinml.study.recipe import Threshold
 from clinml.study.study import Study
 
 DISCLAIMER = "A research and screening aid. It is not a diagnosis, and not a certified medical device."
 LARGE_EFFECT = 0.05  # of gaps on a risk, from which the user is told
-_CARRIED = ("performance", "better_than_chance", "tested", "risk_bands", "synthetic")
+
+
+@dataclass(frozen=True)
+class ModelEvidence:
+    """The figures from held-out patients that travel with a model, and the findings that limit them."""
+
+    performance: Performance
+    tested: Tested
+    risk_bands: list[RiskBand]
+    synthetic: bool
+    findings: list[Finding]
+
+    @classmethod
+    def of(cls, assessment: Assessment, synthetic: bool, findings: Iterable[Finding]) -> "ModelEvidence":
+        limits = [replace(finding, rows=()) for finding in findings if finding.limits]
+        return cls(assessment.performance, assessment.tested, assessment.risk_bands, synthetic, limits)
 
 
 @dataclass(frozen=True, eq=False)
 class ScreeningModel:
-    """
+    """A finished model, from ``screening_model`` or ``load_model``.
+
     Attributes
     ----------
     background
         Made-up patients, against whom one patient's risk is explained.
-    evidence
-        Figures from held-out patients, under their keys in results.json, and the ``findings`` that limit them.
     row_holders
         The labels of the steps whose fitted form contains patients' rows.
     traces
         One for each set of patients that the model has met, so that none passes for an external test.
+
+    Examples
+    --------
+    >>> [each.name for each in model.inputs][:2]
+    ['age', 'sex']
     """
 
     name: str
@@ -48,7 +72,7 @@ class ScreeningModel:
     threshold_rule: Threshold
     profiles: tuple[Profile, ...]
     background: Floats
-    evidence: dict[str, Any]
+    evidence: ModelEvidence
     row_holders: tuple[str, ...]
     versions: dict[str, str]
     traces: tuple[Trace, ...] = ()
@@ -56,6 +80,10 @@ class ScreeningModel:
     @property
     def inputs(self) -> tuple[Input, ...]:
         return self.pipeline.encoder.inputs
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.pipeline, self.calibrator, self.threshold)
 
     @cached_property
     def labels(self) -> list[str]:
@@ -78,20 +106,15 @@ class ScreeningModel:
         lacking = np.where([each.name in names for each in self.inputs], np.nan, self.background)
         return float(self.risks(lacking).mean() - self.risks(self.background).mean())
 
-    def band(self, risk: float) -> dict[str, Any]:
+    def band(self, risk: float) -> RiskBand:
         """The held-out patients whose risk was similar."""
-        bands = self.evidence["risk_bands"]
-        return next((band for band in bands if risk < band["end"]), bands[-1])
-
-
-def carried_evidence(results: Results) -> dict[str, Any]:
-    limits = [f | {"message": without_rows(f["message"])} for f in results["findings"] if f["limits"]]
-    return {key: results[key] for key in _CARRIED} | {"findings": limits}
+        bands = self.evidence.risk_bands
+        return next((band for band in bands if risk < band.end), bands[-1])
 
 
 def _traces(study: Study) -> tuple[Trace, ...]:
     matrix = study.cohort.matrix
-    split = study.split(study.final_level)
+    split = study.final_split
     training = Trace.of("training", matrix[split.train])
     if not len(split.test):
         return (training,)
@@ -99,25 +122,33 @@ def _traces(study: Study) -> tuple[Trace, ...]:
 
 
 def screening_model(study: Study) -> ScreeningModel:
-    """The study's final model."""
+    """The study's final model, without its training data.
 
-    def build() -> ScreeningModel:
-        training = study.cohort.matrix[study.split(study.final_level).train]
-        profiles = profiles_of(study.cohort.inputs, training)
-        return ScreeningModel(
-            study.name,
-            study.label(),
-            study.cohort.outcome,
-            study.pipeline,
-            study.calibrator(study.final_level),
-            study.threshold(),
-            study.recipe.threshold,
-            profiles,
-            synthetic_background(profiles, training, study.recipe.seed),
-            carried_evidence(study_results(study)),
-            tuple(method.label for method in study.candidate().row_holders),
-            study.versions,
-            _traces(study),
-        )
+    Examples
+    --------
+    >>> clinml.screening_model(study).fingerprint == clinml.study_results(study).fingerprint
+    True
+    """
+    return _screening_model(study)
 
-    return study.remember(f"model-{study.name}", build)
+
+@once_for_each
+def _screening_model(study: Study) -> ScreeningModel:
+    training = study.cohort.matrix[study.final_split.train]
+    profiles = profiles_of(study.cohort.inputs, training)
+    results = study_results(study)
+    return ScreeningModel(
+        name=study.name,
+        label=study.labels[study.chosen],
+        outcome=study.cohort.outcome,
+        pipeline=study.pipeline,
+        calibrator=study.final.calibrator,
+        threshold=study.final.threshold,
+        threshold_rule=study.recipe.threshold,
+        profiles=profiles,
+        background=synthetic_background(profiles, training, study.recipe.seed),
+        evidence=ModelEvidence.of(results, results.synthetic, results.findings),
+        row_holders=tuple(method.label for method in study.candidate().row_holders),
+        versions=study.versions,
+        traces=_traces(study),
+    )

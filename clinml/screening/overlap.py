@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from clinml.base.arrays import Bools, Floats, Ints
-from clinml.base.errors import DataError, count
+from clinml.base.errors import DataError
 from clinml.base.findings import Finding
 from clinml.data.cohort import Cohort
 from clinml.data.identity import Identity, count_patients, id_keys, possible_stems
@@ -43,7 +43,7 @@ def in_study(study: Study | None, identity: Identity | None, matrix: Floats, fin
     """The rows of the study's own patients, at any visit. Those that it held out are no external test either."""
     rows = np.zeros(len(matrix), bool)
     if study is None:
-        findings.append(_not_checked("a model file holds no IDs, and knows its training file only as a whole"))
+        findings.append(Finding.of("overlap-not-checked", case="model-file"))
         return rows
     cohort = study.cohort
     known = cohort.identity
@@ -51,20 +51,16 @@ def in_study(study: Study | None, identity: Identity | None, matrix: Floats, fin
         is_copy = _hashes(matrix).isin(_hashes(cohort.matrix)).to_numpy()
         rows |= is_copy & ((~np.isnan(matrix)).sum(axis=1) >= _DISTINCTIVE_VALUES)
     elif not (identity and known):
-        findings.append(_not_checked("there is no patient ID in both files"))
+        findings.append(Finding.of("overlap-not-checked"))
     if identity and known:
         rows = _by_id(cohort, known, identity, matrix, rows, findings)
     if identity:
         rows = _with_other_visits(rows, identity.persons)
     if rows.any():
         patients = count_patients(identity.persons[rows]) if identity else int(rows.sum())
-        use = "trained or tested" if len(study.split(study.final_level).test) else "trained"
-        findings.append(Finding("overlap", f"Left out {count(patients, 'patient')} that the model was {use} on."))
+        use = "trained or tested" if len(study.final_split.test) else "trained"
+        findings.append(Finding.of("overlap", count=patients, use=use))
     return rows
-
-
-def _not_checked(why: str) -> Finding:
-    return Finding("overlap-not-checked", f"Overlap with the training patients was not checked: {why}.")
 
 
 def _hashes(matrix: Floats) -> pd.Series:
@@ -105,15 +101,10 @@ def _by_id(
             strangers[pending] = True
             is_sure &= linkage.is_sure
     if shared := int((strangers & ~rows).sum()):
-        findings.append(_shared_ids(shared, is_sure))
+        findings.append(
+            Finding.of("shared-ids", count=shared, case="" if is_sure else "unsure", is_serious=not is_sure)
+        )
     return rows
-
-
-def _shared_ids(shared: int, is_sure: bool) -> Finding:
-    message = f"Kept as new: {count(shared, 'patient')} with an ID of the study, but with the values of a stranger."
-    if not is_sure:
-        message += " Sex and age could not confirm this, so check that the two sites number their patients apart."
-    return Finding("shared-ids", message, limits=not is_sure)
 
 
 def _spellings(identity: Identity) -> list[pd.Series]:

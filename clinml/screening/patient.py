@@ -143,7 +143,15 @@ class Screening:
 def screen_patient(
     model: ScreeningModel, values: Mapping[str, str | float | None], units: Mapping[str, str] | None = None
 ) -> Screening:
-    """Screen one patient, whose values and units go by the names of the model's inputs."""
+    """Screen one patient, whose values and units go by the names of the model's inputs.
+
+    Examples
+    --------
+    >>> values = {"age": 81, "sex": "F", "weight_kg": 108, "sbp": 155, "creatinine": "80 µmol/L"}
+    >>> result = clinml.screen_patient(model, values, {"weight_kg": "lb"})
+    >>> 0 < result.risk < 1
+    True
+    """
     names, units = [each.name for each in model.inputs], units or {}
     for name in (name for name in (*values, *units) if name not in names):
         raise DataError(f"The model has no input '{name}'. {suggest(name, names)}")

@@ -3,14 +3,11 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
-
-from pydantic import TypeAdapter
+from typing import Any
 
 from clinml.base.errors import StoreError
-from clinml.evidence.results import FORMAT, plain
-
-Record = TypeVar("Record")
+from clinml.base.records import plain
+from clinml.evidence.results import FORMAT
 
 
 def json_bytes(document: Any) -> bytes:
@@ -24,11 +21,6 @@ def read_document(content: bytes, what: str) -> dict[str, Any]:
             f"{what} was saved by a newer clinml (format {document['format']}). Upgrade clinml to open it."
         )
     return document
-
-
-def restore(kind: type[Record], value: Any) -> Record:
-    """A dataclass, or a collection of them, back from its JSON."""
-    return TypeAdapter(kind).validate_python(value)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """One user's saved studies. A study's name is text in its record, and never becomes a path."""
 
-import json
 import secrets
 import shutil
 import time
@@ -9,8 +8,11 @@ from datetime import datetime
 from pathlib import Path
 
 from clinml.base.errors import StoreError
-from clinml.evidence.results import Results
+from clinml.base.records import restore
+from clinml.evidence.results import StudyResults
+from clinml.storage.documents import opening, read_document
 from clinml.storage.files import PARTIAL
+from clinml.storage.migration import records as migration
 from clinml.storage.study_folder import RECORD, save_study
 from clinml.study.study import Study
 
@@ -22,7 +24,7 @@ class Saved:
     """``results`` is None where they cannot be read."""
 
     folder: Path
-    results: Results | None
+    results: StudyResults | None
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Library:
         """Newest first."""
         folders = [record.parent for record in self.root.glob(f"*/{RECORD}") if not record.parent.name.startswith(".")]
         saved = [Saved(folder, _results(folder)) for folder in folders]
-        return sorted(saved, key=lambda each: (each.results or {}).get("created", ""), reverse=True)
+        return sorted(saved, key=lambda each: each.results.created if each.results else "", reverse=True)
 
     def delete(self, folder: Path) -> None:
         """Delete a study with its patient rows."""
@@ -61,9 +63,10 @@ class Library:
         return len(left)
 
 
-def _results(folder: Path) -> Results | None:
+def _results(folder: Path) -> StudyResults | None:
     try:
-        results = json.loads((folder / "results.json").read_bytes())
-    except (OSError, ValueError):
+        with opening(str(folder), "study"):
+            document = read_document((folder / "results.json").read_bytes(), str(folder))
+            return restore(StudyResults, migration.results(document))
+    except StoreError:
         return None
-    return results if isinstance(results, dict) and {"name", "created", "performance"} <= results.keys() else None

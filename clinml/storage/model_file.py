@@ -3,24 +3,51 @@
 import hashlib
 import io
 import zipfile
-from dataclasses import asdict
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from clinml.base.errors import StoreError
+from clinml.base.records import restore
+from clinml.data.inputs import Input
 from clinml.data.outcome import Outcome
 from clinml.evidence.profile import Profile
 from clinml.evidence.results import FORMAT
 from clinml.methods.calibration import Calibrator
-from clinml.screening.model import ScreeningModel
+from clinml.screening.model import ModelEvidence, ScreeningModel
 from clinml.screening.trace import Trace
-from clinml.storage.documents import json_bytes, opening, read_document, restore
+from clinml.storage.documents import json_bytes, opening, read_document
 from clinml.storage.estimators import check_patients, check_unzipped, dump_pipeline, load_pipeline, verify
 from clinml.storage.files import write_file
+from clinml.storage.migration import records as migration
 from clinml.study.recipe import Threshold
 
-_MANIFEST, _PIPELINE, _SUMS = "model.json", "pipeline.skops", "SHA256SUMS"
+_MANIFEST = "model.json"
+_PIPELINE = "pipeline.zip"
+_SUMS = "SHA256SUMS"
+
+
+@dataclass(frozen=True)
+class _Manifest:
+    """model.json. ``inputs`` and ``fingerprint`` are for its readers: a loaded model has them from its pipeline."""
+
+    format: int
+    name: str
+    label: str
+    fingerprint: str
+    outcome: Outcome
+    inputs: tuple[Input, ...]
+    calibrator: Calibrator
+    threshold: float
+    threshold_rule: Threshold
+    profiles: tuple[Profile, ...]
+    background: list[list[float]]
+    check_risks: list[float]
+    evidence: ModelEvidence
+    row_holders: tuple[str, ...]
+    versions: dict[str, str]
+    traces: tuple[Trace, ...]
 
 
 def _sums(members: dict[str, bytes]) -> bytes:
@@ -33,23 +60,24 @@ def model_bytes(model: ScreeningModel, with_patient_data: bool = False) -> bytes
             f"This model contains patients' rows, because it uses: {', '.join(model.row_holders)}. Refit it with "
             "methods that need none (clinml export STUDY --refit), or export it with the rows (--with-patient-data)."
         )
-    manifest = {
-        "format": FORMAT,
-        "name": model.name,
-        "label": model.label,
-        "outcome": asdict(model.outcome),
-        "inputs": [asdict(each) for each in model.inputs],
-        "calibrator": asdict(model.calibrator),
-        "threshold": model.threshold,
-        "threshold_rule": model.threshold_rule.model_dump(),
-        "profiles": [asdict(profile) for profile in model.profiles],
-        "background": model.background.tolist(),
-        "check_risks": model.risks(check_patients(model.background)).tolist(),
-        "evidence": model.evidence,
-        "row_holders": model.row_holders,
-        "versions": model.versions,
-        "traces": [asdict(trace) for trace in model.traces],
-    }
+    manifest = _Manifest(
+        format=FORMAT,
+        name=model.name,
+        label=model.label,
+        fingerprint=model.fingerprint,
+        outcome=model.outcome,
+        inputs=model.inputs,
+        calibrator=model.calibrator,
+        threshold=model.threshold,
+        threshold_rule=model.threshold_rule,
+        profiles=model.profiles,
+        background=model.background.tolist(),
+        check_risks=model.risks(check_patients(model.background)).tolist(),
+        evidence=model.evidence,
+        row_holders=model.row_holders,
+        versions=model.versions,
+        traces=model.traces,
+    )
     members = {_MANIFEST: json_bytes(manifest), _PIPELINE: dump_pipeline(model.pipeline)}
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
@@ -59,7 +87,14 @@ def model_bytes(model: ScreeningModel, with_patient_data: bool = False) -> bytes
 
 
 def export_model(model: ScreeningModel, path: str | Path, with_patient_data: bool = False) -> None:
-    """Write a .clinml file. A model that holds patients' rows is refused, unless that is asked for."""
+    """Write a .clinml file. A model that holds patients' rows is refused, unless that is asked for.
+
+    Examples
+    --------
+    >>> clinml.export_model(model, "model.clinml")
+    >>> clinml.load_model("model.clinml").fingerprint == model.fingerprint
+    True
+    """
     write_file(Path(path), model_bytes(model, with_patient_data))
 
 
@@ -67,28 +102,28 @@ def model_from_bytes(content: bytes, name: str) -> ScreeningModel:
     with opening(name, "model"):
         archive = zipfile.ZipFile(io.BytesIO(content))
         check_unzipped(archive)
-        manifest = read_document(archive.read(_MANIFEST), name)
-        members = {member: archive.read(member) for member in (_MANIFEST, _PIPELINE)}
-        if archive.read(_SUMS) != _sums(members) or len(archive.namelist()) != 3:
+        document = read_document(archive.read(_MANIFEST), name)
+        pipeline_member = migration.pipeline_member(document, _PIPELINE)
+        members = {member: archive.read(member) for member in (_MANIFEST, pipeline_member)}
+        if archive.read(_SUMS) != _sums(members) or set(archive.namelist()) != {*members, _SUMS}:
             raise StoreError(f"{name} has been altered since it was saved, so it is not used. Ask for a new copy.")
-        profiles = restore(tuple[Profile, ...], manifest["profiles"])
-        traces = restore(tuple[Trace, ...], manifest.get("traces", ())) or (Trace.from_profiles(profiles),)
+        manifest = restore(_Manifest, migration.model_manifest(document))
         model = ScreeningModel(
-            manifest["name"],
-            manifest["label"],
-            restore(Outcome, manifest["outcome"]),
-            load_pipeline(members[_PIPELINE]),
-            restore(Calibrator, manifest["calibrator"]),
-            float(manifest["threshold"]),
-            Threshold(**manifest["threshold_rule"]),
-            profiles,
-            np.array(manifest["background"], float),
-            manifest["evidence"],
-            tuple(manifest["row_holders"]),
-            manifest["versions"],
-            traces,
+            name=manifest.name,
+            label=manifest.label,
+            outcome=manifest.outcome,
+            pipeline=load_pipeline(members[pipeline_member]),
+            calibrator=manifest.calibrator,
+            threshold=manifest.threshold,
+            threshold_rule=manifest.threshold_rule,
+            profiles=manifest.profiles,
+            background=np.array(manifest.background, float),
+            evidence=manifest.evidence,
+            row_holders=manifest.row_holders,
+            versions=manifest.versions,
+            traces=manifest.traces,
         )
-        verify(model.risks(check_patients(model.background)), manifest["check_risks"], model.versions)
+        verify(model.risks(check_patients(model.background)), manifest.check_risks, model.versions)
         return model
 
 

@@ -2,111 +2,90 @@
 
 import hashlib
 import io
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from clinml.base.errors import StoreError
-from clinml.base.findings import Finding
-from clinml.data.cohort import Cohort
-from clinml.data.hindsight import Doubt
-from clinml.data.inputs import Input
-from clinml.data.outcome import Outcome
-from clinml.data.roles import Roles
+from clinml.base.records import restore
 from clinml.data.spreadsheet import csv_bytes
-from clinml.data.table import ReadOptions
-from clinml.evidence.results import FORMAT, study_results
+from clinml.evidence.results import FORMAT
+from clinml.evidence.study_results import study_results
 from clinml.screening.model import ScreeningModel, screening_model
-from clinml.storage.documents import json_bytes, opening, read_document, restore
+from clinml.storage.documents import json_bytes, opening, read_document
 from clinml.storage.estimators import check_patients, dump_pipeline, load_pipeline, verify
 from clinml.storage.files import replace_files, write_folder
+from clinml.storage.migration import records as migration
 from clinml.storage.model_file import read_model_file
-from clinml.study.candidate import Candidate
+from clinml.storage.study_record import CohortRecord, EntryRecord, ModelCheck, StudyRecord, rows_table
+from clinml.storage.table_folder import TableFolder
+from clinml.study.cache import TableCache
+from clinml.study.predictions import predictions
 from clinml.study.recipe import Recipe
-from clinml.study.study import Entry, Study
+from clinml.study.scores import Scores
+from clinml.study.study import Study
 
 RECORD = "study.json"
+_TABLES = ("data", "rows", "scores", "baselines")
 
 
 def _pipeline_name(study: Study) -> str:
-    """Each candidate has its own file, so that picking another never leaves the record without its pipeline."""
-    return f"pipeline-{list(study.entries).index(study.chosen) + 1}.skops"
+    """Each model has its own file, so that picking another never leaves the record without its pipeline."""
+    return f"pipeline-{study.pipeline.digest[:12]}.zip"
 
 
 def _tables(study: Study) -> dict[str, bytes]:
-    cohort = study.cohort
-    ids = {} if cohort.ids is None else {"id": cohort.ids}
-    if cohort.persons is not None:
-        ids["person"] = cohort.persons
-    tables = {
-        "data": cohort.frame,
-        "rows": pd.DataFrame({"row": cohort.rows, "outcome": cohort.y, "group": cohort.groups, **ids}),
-        "scores": study.scores,
-        "baselines": study.baselines,
-    }
-    return {f"{name}.parquet": table.to_parquet(index=False) for name, table in tables.items()}
+    tables = (study.cohort.frame, rows_table(study.cohort), study.scores.table, study.baselines)
+    return {f"{name}.parquet": table.to_parquet(index=False) for name, table in zip(_TABLES, tables, strict=True)}
 
 
-def _record(study: Study, digests: dict[str, str]) -> dict[str, Any]:
-    cohort, model = study.cohort, screening_model(study)
-    return {
-        "format": FORMAT,
-        "name": study.name,
-        "created": study.created,
-        "versions": study.versions,
-        "digest": cohort.digest,
-        "files": digests,
-        "cohort": {
-            "source": cohort.source,
-            "inputs": [asdict(each) for each in cohort.inputs],
-            "outcome": asdict(cohort.outcome),
-            "id": None if cohort.ids is None else cohort.ids.name,
-            "file_rows": cohort.file_rows,
-            "findings": [asdict(finding) for finding in cohort.findings],
-            "roles": asdict(cohort.roles),
-            "options": asdict(cohort.options),
-            "doubts": [asdict(doubt) for doubt in cohort.doubts],
-        },
-        "recipe": study.recipe.model_dump(exclude_none=True),
-        "splits": study.split_labels,
-        "entries": {
-            name: {
-                "choices": entry.candidate.choices,
-                "parameters": entry.candidate.parameters,
-                "tuned": {level: candidate.parameters for level, candidate in entry.tuned.items()},
-                "training": entry.training,
-                "notes": entry.notes,
-                "error": entry.error,
-            }
-            for name, entry in study.entries.items()
-        },
-        "pipeline": _pipeline_name(study),
-        "background": model.background.tolist(),
-        "check_scores": study.pipeline.scores(check_patients(model.background)).tolist(),
-        "findings": [asdict(finding) for finding in study.findings],
-        "validations": study.validations,
-        "author_notes": study.author_notes,
-    }
+def _model_check(study: Study) -> ModelCheck:
+    background = screening_model(study).background
+    return ModelCheck(background.tolist(), study.pipeline.scores(check_patients(background)).tolist())
 
 
-def _with_record(study: Study, files: dict[str, bytes], known: dict[str, str]) -> dict[str, bytes]:
-    digests = known | {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+def _with_record(study: Study, files: dict[str, bytes], known: dict[str, str], check: ModelCheck) -> dict[str, bytes]:
+    """``files``, and those that describe them. ``known`` has the digests of the files that stay as they are."""
+    record = StudyRecord(
+        format=FORMAT,
+        name=study.name,
+        created=study.created,
+        versions=study.versions,
+        digest=study.cohort.digest,
+        files=known | {name: hashlib.sha256(content).hexdigest() for name, content in files.items()},
+        cohort=CohortRecord.of(study.cohort),
+        recipe=study.recipe.model_dump(exclude_none=True),
+        splits=study.scores.labels,
+        entries={name: EntryRecord.of(entry) for name, entry in study.entries.items()},
+        selections=study.selections,
+        pipeline=_pipeline_name(study),
+        check=check,
+        findings=study.findings,
+        validations=study.validations,
+        author_notes=study.author_notes,
+    )
     return files | {
-        RECORD: json_bytes(_record(study, digests)),
+        RECORD: json_bytes(record),
         "results.json": json_bytes(study_results(study)),
-        "predictions.csv": csv_bytes(study.predictions),
+        "predictions.csv": csv_bytes(predictions(study)),
         "recipe.toml": study.recipe.to_toml().encode(),
     }
 
 
 def save_study(study: Study, folder: str | Path) -> None:
-    """Write the study to a new folder that only its owner can read. An existing one is never overwritten."""
+    """Write the study to a new folder that only its owner can read. An existing one is never overwritten.
+
+    Examples
+    --------
+    >>> clinml.save_study(study, "saved")
+    >>> clinml.load_study("saved").fingerprint == study.fingerprint
+    True
+    """
     files = _tables(study) | {_pipeline_name(study): dump_pipeline(study.pipeline)}
-    write_folder(Path(folder), _with_record(study, files, {}))
+    write_folder(Path(folder), _with_record(study, files, {}, _model_check(study)))
     study.folder = Path(folder)
+    study.cache.move_to(TableFolder(study.folder))
 
 
 def update_study(study: Study) -> None:
@@ -114,75 +93,82 @@ def update_study(study: Study) -> None:
     if study.folder is None:
         return
     with opening(str(study.folder), "study"):
-        saved = read_document((study.folder / RECORD).read_bytes(), str(study.folder))
-    if (saved["digest"], saved["created"]) != (study.cohort.digest, study.created):
+        saved, saved_format = _read_record(study.folder)
+    if (saved.digest, saved.created) != (study.cohort.digest, study.created):
         raise StoreError(f"{study.folder} now holds another study, so this change was not saved.")
     name = _pipeline_name(study)
-    files = {} if name in saved["files"] else {name: dump_pipeline(study.pipeline)}
-    replace_files(study.folder, _with_record(study, files, saved["files"]))
+    files = {} if name in saved.files else {name: dump_pipeline(study.pipeline)}
+    check = saved.check if study.pipeline.unavailable else _model_check(study)
+    replace_files(study.folder, _with_record(study, files, saved.files, check))
+    if saved_format < FORMAT:
+        study.cache.move_to(TableFolder(study.folder))
+
+
+def _read_record(folder: Path) -> tuple[StudyRecord, int]:
+    """The record in today's format, and the format in which it was saved."""
+    if not (folder / RECORD).is_file():
+        raise StoreError(f"{folder} is not a study folder: it has no {RECORD}.")
+    document = read_document((folder / RECORD).read_bytes(), str(folder))
+    return restore(StudyRecord, migration.study_record(document)), document["format"]
+
+
+def _read_file(folder: Path, record: StudyRecord, name: str) -> bytes:
+    try:
+        content = (folder / Path(name).name).read_bytes()
+    except FileNotFoundError:
+        raise StoreError(f"The study in {folder} lacks its file {name}. Restore it from a backup.") from None
+    if hashlib.sha256(content).hexdigest() != record.files[name]:
+        raise StoreError(f"{name} in {folder} has changed since the study was saved. Restore it from a backup.")
+    return content
 
 
 def load_study(folder: str | Path) -> Study:
+    """Open a study folder of this or any earlier format. Opening changes nothing in it.
+
+    Examples
+    --------
+    >>> clinml.save_study(study, "saved")
+    >>> clinml.load_study("saved").name == study.name
+    True
+    """
     folder = Path(folder)
     with opening(str(folder), "study"):
-        if not (folder / RECORD).is_file():
-            raise StoreError(f"{folder} is not a study folder: it has no {RECORD}.")
-        record = read_document((folder / RECORD).read_bytes(), str(folder))
-
-        def read(name: str) -> bytes:
-            content = (folder / Path(name).name).read_bytes()
-            if hashlib.sha256(content).hexdigest() != record["files"][name]:
-                raise StoreError(f"{name} in {folder} has changed since the study was saved. Restore it from a backup.")
-            return content
-
+        record, saved_format = _read_record(folder)
         data, rows, scores, baselines = (
-            pd.read_parquet(io.BytesIO(read(f"{name}.parquet"))) for name in ("data", "rows", "scores", "baselines")
+            pd.read_parquet(io.BytesIO(_read_file(folder, record, f"{name}.parquet"))) for name in _TABLES
         )
-        pipeline = load_pipeline(read(record["pipeline"]))
-        checks = check_patients(np.array(record["background"], float))
-        verify(pipeline.scores(checks), record["check_scores"], record["versions"])
-        return Study(
-            record["name"],
-            record["created"],
-            _cohort(record["cohort"], data, rows),
-            Recipe(**record["recipe"]),
-            record["splits"],
-            {name: _entry(**entry) for name, entry in record["entries"].items()},
-            scores,
-            baselines,
-            pipeline,
-            restore(list[Finding], record["findings"]),
-            record["versions"],
-            record["validations"],
-            record["author_notes"],
-            folder,
+        pipeline = load_pipeline(_read_file(folder, record, record.pipeline))
+        if not pipeline.unavailable:
+            now = pipeline.scores(check_patients(np.array(record.check.background, float)))
+            verify(now, record.check.scores, record.versions)
+        cohort = record.cohort.cohort(data, rows)
+        study = Study(
+            name=record.name,
+            created=record.created,
+            cohort=cohort,
+            recipe=Recipe(**record.recipe),
+            entries={name: entry.entry() for name, entry in record.entries.items()},
+            scores=Scores(migration.scores_table(scores), cohort.target, record.splits),
+            baselines=baselines,
+            selections=record.selections,
+            pipeline=pipeline,
+            findings=record.findings,
+            versions=record.versions,
+            validations=record.validations,
+            author_notes=record.author_notes,
+            folder=folder,
+            cache=TableCache(TableFolder(folder)),
         )
-
-
-def _cohort(record: dict[str, Any], data: pd.DataFrame, rows: pd.DataFrame) -> Cohort:
-    return Cohort(
-        record["source"],
-        restore(tuple[Input, ...], record["inputs"]),
-        restore(Outcome, record["outcome"]),
-        data,
-        rows["outcome"].to_numpy(),
-        rows["row"].to_numpy(),
-        rows["group"].to_numpy(),
-        rows["id"].rename(record["id"]) if record["id"] else None,
-        record["file_rows"],
-        restore(list[Finding], record["findings"]),
-        restore(Roles, record["roles"]),
-        restore(ReadOptions, record["options"]),
-        restore(tuple[Doubt, ...], record.get("doubts", ())),
-        rows.get("person"),
-    )
-
-
-def _entry(choices: dict[str, str], parameters: Any, tuned: dict[str, Any], **rest: Any) -> Entry:
-    points = {int(level): Candidate.of(choices, point) for level, point in tuned.items()}
-    return Entry(Candidate.of(choices, parameters), points, **rest)
+        return study if saved_format == FORMAT else migration.completed(study, folder)
 
 
 def load_model(path: str | Path) -> ScreeningModel:
-    """The model in a study folder or a .clinml file."""
+    """The model in a study folder or a .clinml file.
+
+    Examples
+    --------
+    >>> clinml.export_model(model, "model.clinml")
+    >>> clinml.load_model("model.clinml").threshold == model.threshold
+    True
+    """
     return screening_model(load_study(path)) if Path(path).is_dir() else read_model_file(Path(path))

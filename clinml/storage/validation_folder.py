@@ -3,18 +3,33 @@
 from pathlib import Path
 
 from clinml.base.errors import StoreError
-from clinml.evidence.results import Results
+from clinml.base.records import restore
+from clinml.evidence.results import ValidationResults
 from clinml.storage.documents import json_bytes, opening, read_document
 from clinml.storage.files import write_folder
+from clinml.storage.migration import records as migration
+from clinml.study.study import Study
 
 
-def save_validation(results: Results, folder: Path) -> None:
+def save_validation(results: ValidationResults, folder: Path) -> None:
     write_folder(folder, {"results.json": json_bytes(results)})
 
 
-def load_validation(folder: Path) -> Results:
+def load_validation(folder: Path, study: Study) -> ValidationResults:
+    """Refuses a validation of any other model than the study's."""
     with opening(str(folder), "validation"):
-        results = read_document((folder / "results.json").read_bytes(), str(folder))
-        if results["kind"] != "validation":
+        document = read_document((folder / "results.json").read_bytes(), str(folder))
+        if document["kind"] != "validation":
             raise StoreError(f"{folder} is a study, not the output of 'clinml validate'.")
-        return results
+        results = migration.claimed(restore(ValidationResults, migration.results(document)), study)
+    if results.fingerprint != study.fingerprint:
+        what = (
+            "this model at another threshold"
+            if results.fingerprint.startswith(study.risk_fingerprint)
+            else "another model"
+        )
+        raise StoreError(
+            f"{folder} is a validation of {what} ('{results.name}', fingerprint {results.fingerprint}), and this "
+            f"study's is {study.fingerprint}. Run 'clinml validate' with this study, and give that folder."
+        )
+    return results

@@ -17,15 +17,15 @@ from clinml.methods.preparation import usable_ratios
 from clinml.study.candidate import Candidate
 from clinml.study.fold import steps_of
 from clinml.study.recipe import Recipe
+from clinml.study.scores import FINAL
 from clinml.study.splits import Split, make_folds, outer_splits
-from clinml.study.study import FINAL
 
 BASELINES = {"logistic": "Plain logistic regression", "age_sex": "Age and sex alone", "age": "Age alone"}
 
 
 @dataclass(eq=False)
-class Level:
-    """One model-building exercise: training rows, the inner folds that divide them, and any held-out rows."""
+class OuterSplit:
+    """Training rows, the inner folds that divide them, and any held-out rows."""
 
     split: Split
     folds: list[Split]
@@ -39,19 +39,19 @@ class Level:
         return numbers[self.split.train]
 
 
-def plan_levels(cohort: Cohort, recipe: Recipe, splits: Sequence[Split] | None = None) -> dict[int, Level]:
-    """A level for each outer split, and, where there are several, one for the model fitted on every row."""
+def plan_splits(cohort: Cohort, recipe: Recipe, splits: Sequence[Split] | None = None) -> dict[int, OuterSplit]:
+    """Each outer split by its number, and, where there are several, one more for the model fitted on every row."""
 
     def folds(rows: Ints) -> list[Split]:
-        return make_folds(cohort.y, cohort.groups, rows, recipe.validation.folds, recipe.seed)
+        return make_folds(cohort.target, cohort.groups, rows, recipe.validation.folds, recipe.seed)
 
     outer = list(splits or outer_splits(cohort, recipe.validation, recipe.seed))
-    levels = {number: Level(split, folds(split.train)) for number, split in enumerate(outer, 1)}
+    plans = {number: OuterSplit(split, folds(split.train)) for number, split in enumerate(outer, 1)}
     if len(outer) == 1:
-        return levels
+        return plans
     rows = np.arange(len(cohort))
     reusable = recipe.validation.scheme == "nested" and splits is None
-    return {FINAL: Level(Split(rows, rows[:0]), outer if reusable else folds(rows)), **levels}
+    return {FINAL: OuterSplit(Split(rows, rows[:0]), outer if reusable else folds(rows)), **plans}
 
 
 def check_subgroups(cohort: Cohort, columns: Sequence[str]) -> None:
@@ -68,17 +68,16 @@ def baseline_candidates(cohort: Cohort) -> dict[str, Candidate]:
     return {"logistic": Candidate(), **simplest}
 
 
-def planning_findings(cohort: Cohort, recipe: Recipe, levels: dict[int, Level]) -> list[Finding]:
+def planning_findings(cohort: Cohort, recipe: Recipe, plans: dict[int, OuterSplit]) -> list[Finding]:
     findings = ratio_findings(cohort, recipe)
-    inner = min(len(level.folds) for number, level in levels.items() if number != FINAL)
-    outer = len(levels) - 1 if recipe.validation.scheme == "nested" else recipe.validation.outer_folds
+    inner = min(len(plan.folds) for number, plan in plans.items() if number != FINAL)
+    outer = len(plans) - 1 if recipe.validation.scheme == "nested" else recipe.validation.outer_folds
     for made, asked, kind in (
         (inner, recipe.validation.folds, "inner"),
         (outer, recipe.validation.outer_folds, "outer"),
     ):
         if 0 < made < asked:
-            message = f"There were too few events for {asked} {kind} folds, so {made} were used."
-            findings.append(Finding("fewer-folds", message))
+            findings.append(Finding.of("fewer-folds", count=made, asked=asked, kind=kind))
     return findings
 
 
@@ -88,13 +87,8 @@ def ratio_findings(cohort: Cohort, recipe: Recipe) -> list[Finding]:
     recognised = {"female" if each.is_sex else each.analyte or "" for each in cohort.inputs} & {*ANALYTES, "female"}
     blocked = [name for name in wanted if name not in usable and RATIOS[name].parts(recognised)]
     absent = [name for name in wanted if name not in usable and name not in blocked]
-    reasons = (
-        ("ratio-needs-unit", blocked, "a unit or the coding of sex is unknown"),
-        ("ratio-needs-inputs", absent, "their parts are not among the inputs"),
-    )
-    return [
-        Finding(code, f"Ratios left out because {why}: {_ratio_list(names)}.") for code, names, why in reasons if names
-    ]
+    left_out = {"ratio-needs-unit": blocked, "ratio-needs-inputs": absent}
+    return [Finding.of(code, ratios=_ratio_list(names)) for code, names in left_out.items() if names]
 
 
 def _ratio_list(names: list[str]) -> str:

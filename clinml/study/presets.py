@@ -187,7 +187,13 @@ _published(
 
 
 def preset(name: str = DEFAULT) -> Recipe:
-    """The recipe of a preset."""
+    """The recipe of a preset.
+
+    Examples
+    --------
+    >>> clinml.preset("extra-trees-dementia").classifier
+    ('extra_trees',)
+    """
     if name not in PRESETS:
         raise RecipeError(f"There is no preset '{name}'. {suggest(name, PRESETS)}")
     return PRESETS[name].recipe

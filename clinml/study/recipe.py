@@ -100,6 +100,11 @@ class Recipe(Axes):
 
     ``parameters`` and ``grids`` go by axis, then method. ``pick`` names a candidate to use in place of the winner.
     ``subgroups`` names columns to report performance by, beside sex and age.
+
+    Examples
+    --------
+    >>> len(clinml.Recipe(resampler=["none", "smote"], classifier=["lda", "knn"]).expand())
+    4
     """
 
     name: str = "custom"

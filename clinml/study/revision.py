@@ -3,22 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import pandas as pd
-
 from clinml.base.errors import RecipeError, listing
 from clinml.base.progress import Progress
 from clinml.methods.pipeline import Pipeline
 from clinml.study.candidate import Candidate
 from clinml.study.plan import check_subgroups
-from clinml.study.recipe import Recipe
+from clinml.study.selection import select
 from clinml.study.study import Study
 from clinml.study.tasks import Fits, Task
 from clinml.study.workers import Workers
 
 
-def refit(study: Study, candidate: Candidate, level: int, workers: Workers, progress: Progress) -> Pipeline:
-    """Fit a candidate on the training rows of one level. The same candidate and level give the same pipeline."""
-    fits, split = Fits(), study.split(level)
+def refit(study: Study, candidate: Candidate, number: int, workers: Workers, progress: Progress) -> Pipeline:
+    """Fit a candidate on the training rows of one outer split. The same arguments give the same pipeline."""
+    fits = Fits()
+    split = study.scores.split(number)
     fits.run(study.cohort, study.recipe.seed, [Task(split, (candidate,), keep=candidate)], workers, progress)
     fit = fits[split, candidate]
     if fit.pipeline is None:
@@ -27,32 +26,64 @@ def refit(study: Study, candidate: Candidate, level: int, workers: Workers, prog
 
 
 def with_candidate(study: Study, name: str, workers: Workers | None = None, progress: Progress | None = None) -> Study:
-    """The study with another candidate as its model. Unless that is the winner, it is marked as picked by the user."""
+    """The study with a candidate, fitted anew, as its model. Unless that is the winner, it is marked as picked.
+
+    Parameters
+    ----------
+    name
+        One of ``study.finished``. The study's own ``chosen`` refits a model that can no longer be loaded.
+
+    Examples
+    --------
+    >>> clinml.with_candidate(study, study.finished[-1]).chosen == study.finished[-1]
+    True
+    """
     if name not in study.finished:
         raise RecipeError(f"The study has no finished candidate '{name}'. It has: {listing(study.finished)}.")
+    final = study.scores.final
     with workers or Workers(1) as pool:
-        tuned = study.entries[name].tuned[study.final_level]
-        pipeline = refit(study, tuned, study.final_level, pool, progress or Progress())
-    recipe = study.recipe.changed(pick=None if name == study.winner(study.final_level) else name)
-    return replace(study, recipe=recipe, pipeline=pipeline)
+        pipeline = refit(study, study.entries[name].tuned[final], final, pool, progress or Progress())
+    if name == study.chosen:
+        return replace(study, pipeline=pipeline)
+    recipe = study.recipe.changed(pick=None if name == study.final.winner else name)
+    return replace(study, recipe=recipe, pipeline=pipeline, selections=select(study.scores, study.finished, recipe))
 
 
 def with_threshold(study: Study, rule: str, value: float = 0.85) -> Study:
-    """The study with another threshold, still learned from training rows, but marked as picked after the results."""
+    """The study with another threshold, still learned from training rows, but marked as picked after the results.
+
+    Parameters
+    ----------
+    rule
+        ``sensitivity``, ``specificity``, ``youden`` or ``risk``.
+    value
+        The sensitivity or specificity to reach, or the fixed risk.
+
+    Examples
+    --------
+    >>> clinml.study_results(clinml.with_threshold(study, "risk", 0.2)).threshold
+    0.2
+    """
     threshold = study.recipe.threshold.changed(rule=rule, value=value, picked=True)
     if threshold.changed(picked=study.recipe.threshold.picked) == study.recipe.threshold:
         return study
-    return _reporting(study, study.recipe.changed(threshold=threshold))
+    recipe = study.recipe.changed(threshold=threshold)
+    return replace(study, recipe=recipe, selections=select(study.scores, study.finished, recipe))
 
 
 def with_subgroups(study: Study, columns: Sequence[str]) -> Study:
-    """The study with its performance reported by other columns."""
+    """The study with its performance reported by other columns, beside sex and age.
+
+    Parameters
+    ----------
+    columns
+        Inputs, or left-out columns with few values. Numbers are cut into thirds.
+
+    Examples
+    --------
+    >>> results = clinml.study_results(clinml.with_subgroups(study, ["sbp"]))
+    >>> results.subgroups[-1].column
+    'sbp'
+    """
     check_subgroups(study.cohort, columns)
-    return _reporting(study, study.recipe.changed(subgroups=tuple(columns)))
-
-
-def _reporting(study: Study, recipe: Recipe) -> Study:
-    """The study under a recipe that changes no fit, so that its slow evidence still holds."""
-    changed = replace(study, recipe=recipe)
-    changed.kept.update({key: table for key, table in study.kept.items() if isinstance(table, pd.DataFrame)})
-    return changed
+    return replace(study, recipe=study.recipe.changed(subgroups=tuple(columns)))

@@ -10,7 +10,10 @@ import pandas as pd
 from clinml.base.arrays import Ints
 from clinml.base.errors import RecipeError, suggest
 from clinml.data.cohort import MOST_SUBGROUPS, Cohort
+from clinml.data.target import Question, Target
 from clinml.study.recipe import Validation
+
+_UNANSWERED = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,33 +30,46 @@ class Split:
         return hashlib.sha256(b"|".join(parts)).hexdigest()
 
 
-def _patients(y: Ints, groups: Ints, rows: Ints) -> tuple[Ints, Ints]:
-    """For each row its patient's number, in order of appearance; and for each patient, whether the rarer outcome
-    ever occurs, coded as the outcome."""
-    patient = pd.factorize(groups[rows])[0]
-    rarer = int(y[rows].mean() <= 0.5)
-    ever = np.bincount(patient, y[rows] == rarer) > 0
-    return patient, np.where(ever, rarer, 1 - rarer)
+def _patients(question: Question, groups: Ints) -> tuple[Ints, Ints]:
+    """For each row its patient's number, in order of appearance; and each patient's stratum.
+
+    That is the rarer answer if it ever occurs, else the commoner one, or ``_UNANSWERED`` if no row has a weight.
+    """
+    patient = pd.factorize(groups)[0]
+    rarer = int(question.prevalence <= 0.5)
+    ever = np.bincount(patient, question.answered(rarer)) > 0
+    is_answered = np.bincount(patient, question.weights) > 0
+    return patient, np.select([ever, is_answered], [rarer, 1 - rarer], _UNANSWERED)
 
 
-def make_folds(y: Ints, groups: Ints, rows: Ints, folds: int, seed: int) -> list[Split]:
+def _merge_small(strata: Ints, fewest: int) -> Ints:
+    """Too few unanswered patients to spread over the folds go with the commoner answer."""
+    if np.count_nonzero(strata == _UNANSWERED) >= fewest:
+        return strata
+    return np.where(strata == _UNANSWERED, np.bincount(strata, minlength=2)[:2].argmax(), strata)
+
+
+def make_folds(target: Target, groups: Ints, rows: Ints, folds: int, seed: int) -> list[Split]:
     """Stratified folds of patients; fewer than asked for, if some would have no event."""
     from sklearn.model_selection import KFold, StratifiedKFold
 
-    patient, strata = _patients(y, groups, rows)
-    folds = min(folds, *(len(np.unique(patient[y[rows] == value])) for value in (0, 1)))
+    question = target.take(rows).question
+    patient, strata = _patients(question, groups[rows])
+    folds = min(folds, *(len(np.unique(patient[question.answered(answer)])) for answer in (0, 1)))
     if folds < 2:
         raise RecipeError("A training set has fewer than 2 patients with one of the outcomes. Hold out fewer rows.")
+    strata = _merge_small(strata, folds)
     is_mixed = min(np.bincount(strata, minlength=2)) < folds  # nearly every patient has both outcomes
     splitter = (KFold if is_mixed else StratifiedKFold)(folds, shuffle=True, random_state=seed)
     held_out = (np.isin(patient, test) for _, test in splitter.split(strata, strata))
     return [Split(rows[~test], rows[test], str(number)) for number, test in enumerate(held_out, 1)]
 
 
-def make_holdout(y: Ints, groups: Ints, rows: Ints, share: float, seed: int) -> Split:
+def make_holdout(target: Target, groups: Ints, rows: Ints, share: float, seed: int) -> Split:
     from sklearn.model_selection import train_test_split
 
-    patient, strata = _patients(y, groups, rows)
+    patient, strata = _patients(target.take(rows).question, groups[rows])
+    strata = _merge_small(strata, 2)
     size = int(np.clip(np.ceil(share * len(strata) - 1e-9), 2, len(strata) - 2))
     stratify = strata if min(np.bincount(strata, minlength=2)) > 1 else None
     train, _ = train_test_split(np.arange(len(strata)), test_size=size, stratify=stratify, random_state=seed)
@@ -64,17 +80,18 @@ def make_holdout(y: Ints, groups: Ints, rows: Ints, share: float, seed: int) -> 
 def outer_splits(cohort: Cohort, validation: Validation, seed: int) -> list[Split]:
     if validation.by:
         return _site_splits(cohort, validation.by)
-    splits = random_splits(cohort.y, cohort.groups, validation, seed)
-    if len(np.unique(cohort.y[np.concatenate([split.test for split in splits])])) < 2:
+    splits = random_splits(cohort.target, cohort.groups, validation, seed)
+    tested = cohort.target.question[np.concatenate([split.test for split in splits])]
+    if not (tested.answered(0).any() and tested.answered(1).any()):
         raise RecipeError("The held-out patients all have one outcome. Hold out more, or use nested validation.")
     return splits
 
 
-def random_splits(y: Ints, groups: Ints, validation: Validation, seed: int) -> list[Split]:
-    rows = np.arange(len(y))
+def random_splits(target: Target, groups: Ints, validation: Validation, seed: int) -> list[Split]:
+    rows = np.arange(len(target))
     if validation.scheme == "holdout":
-        return [make_holdout(y, groups, rows, validation.test_share, seed)]
-    return make_folds(y, groups, rows, validation.outer_folds, seed)
+        return [make_holdout(target, groups, rows, validation.test_share, seed)]
+    return make_folds(target, groups, rows, validation.outer_folds, seed)
 
 
 def _site_splits(cohort: Cohort, column: str) -> list[Split]:

@@ -5,13 +5,15 @@ from collections.abc import Callable
 import streamlit as st
 
 from clinml.base.errors import listing
-from clinml.evidence.economy import learning_curve, smallest_panel
-from clinml.evidence.results import Results, study_results
+from clinml.evidence.learning_curve import learning_curve
+from clinml.evidence.results import Results, StudyResults, ValidationResults
 from clinml.evidence.shortcuts import shortcut_effects
+from clinml.evidence.smallest_panel import smallest_panel
+from clinml.evidence.study_results import study_results
 from clinml.reporting import sentences
 from clinml.reporting.chart import EVENT, MODEL
 from clinml.reporting.exhibits import comparison, explanation, performance
-from clinml.study.own_cut import METRICS
+from clinml.study.native_threshold import METRICS
 from clinml.study.presets import PRESETS, preset_name
 from clinml.study.revision import with_candidate, with_subgroups, with_threshold
 from clinml.study.study import Study
@@ -25,16 +27,16 @@ from clinml.ui.workspace import Workspace
 
 
 def lead(results: Results) -> None:
-    answer(sentences.headline(results), MODEL if results["better_than_chance"] else EVENT)
-    st.caption(literal(f"{results['model']['label']}. {sentences.patients(results)} Outcome: {results['outcome']}."))
+    answer(sentences.headline(results.performance), MODEL if results.better_than_chance else EVENT)
+    st.caption(literal(f"{results.model.label}. {sentences.patients(results)} Outcome: {results.outcome}."))
 
 
-def overview(results: Results) -> None:
+def overview(results: StudyResults | ValidationResults) -> None:
     st.markdown(bullets(sentences.summary(results)))
-    show_findings(results["findings"])
+    show_findings(results.findings)
     show(performance.roc(results), performance.precision_recall(results))
-    show(performance.metrics(results))
-    show(performance.confusion(results), performance.baselines(results) if results.get("baselines") else None)
+    show(performance.metrics(results.performance))
+    show(performance.confusion(results), performance.baselines(results) if isinstance(results, StudyResults) else None)
 
 
 def calibration(results: Results) -> None:
@@ -46,7 +48,7 @@ def _threshold(space: Workspace, study: Study) -> None:
     chosen = choose_threshold(study.recipe.threshold, space.key("results", "threshold"))
     trial = space.memo("threshold", (study, chosen), lambda: with_threshold(study, chosen.rule, chosen.value))
     results = study_results(trial)
-    say(f"{sentences.headline(results)} {sentences.threshold(results)}")
+    say(f"{sentences.headline(results.performance)} {sentences.threshold(results)}")
     if trial is study:
         st.caption("This is the model's threshold. Every page, report and export uses it.")
     else:
@@ -82,11 +84,15 @@ def _subgroups(space: Workspace, study: Study) -> None:
 
 
 def _pick(space: Workspace, study: Study, results: Results) -> None:
-    names = [row["name"] for row in results["candidates"] if not row["error"]]
+    names = [row.name for row in results.candidates if not row.error]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         help = "A pick after seeing these figures is marked in every report."
         name = st.selectbox(
-            "Candidate to explain, screen with and export", names, names.index(study.chosen), study.label, help=help
+            "Candidate to explain, screen with and export",
+            names,
+            names.index(study.chosen),
+            study.labels.__getitem__,
+            help=help,
         )
         if st.button("Use this candidate", disabled=name == study.chosen):
             space.jobs["pick"] = Job(lambda progress: with_candidate(study, name, host_workers(), progress))
@@ -97,8 +103,9 @@ def _pick(space: Workspace, study: Study, results: Results) -> None:
 
 def _candidates(space: Workspace, study: Study) -> None:
     results = study_results(study)
-    if results["comparison"]:
-        say(sentences.comparison(results))
+    compared = results.comparison
+    if compared:
+        say(sentences.comparison(compared, results.candidates))
         _pick(space, study, results)
     else:
         st.caption(
@@ -112,16 +119,21 @@ def _candidates(space: Workspace, study: Study) -> None:
     )
     show(comparison.leaderboard(results, part))
     show(comparison.failures(results))
-    if results["comparison"]:
+    if compared:
         view = tabs(["Curves", "Heat map", "Ranks", "Paired tests", "Ablation"], "comparison-view")
         if view == "Curves":
-            show(comparison.overlaid(results, "sensitivity"), comparison.overlaid(results, "precision"))
+            show(
+                comparison.overlaid(results, compared, "sensitivity"),
+                comparison.overlaid(results, compared, "precision"),
+            )
         elif view in ("Heat map", "Ranks"):
             metric = st.selectbox("Metric", list(METRICS), format_func=METRICS.__getitem__, width=200)
-            show((comparison.ranks if view == "Ranks" else comparison.heat_map)(results, metric))
+            show(
+                comparison.ranks(results, compared, metric) if view == "Ranks" else comparison.heat_map(results, metric)
+            )
         elif view == "Paired tests":
-            show(comparison.paired_tests(results))
-        elif ablation := comparison.ablation(results):
+            show(comparison.paired_tests(results, compared))
+        elif ablation := comparison.ablation(results, compared):
             show(ablation)
         else:
             st.caption("An ablation needs candidates that differ by one step, such as with and without ratios.")
@@ -144,7 +156,7 @@ def _panel(space: Workspace, study: Study) -> None:
 
 
 def _sample_size(space: Workspace, study: Study) -> None:
-    say(sentences.sample_size(study_results(study)["sample_size"]))
+    say(sentences.sample_size(study_results(study).sample_size))
     table = on_request(
         space, "learning-curve", "Draw the learning curve", lambda p: learning_curve(study, host_workers(), p)
     )

@@ -1,5 +1,6 @@
 """The list of saved studies."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import streamlit as st
@@ -13,8 +14,10 @@ from clinml.ui.workspace import Workspace
 
 
 def title(saved: Saved) -> str:
-    results = saved.results or {"name": saved.folder.name, "created": ""}
-    return f"{results['name']} ({results['created'][:19].replace('T', ' ')})"
+    results = saved.results
+    if results is None:
+        return saved.folder.name
+    return f"{results.name} ({results.created[:19].replace('T', ' ')})"
 
 
 def open_folder(space: Workspace, folder: Path) -> None:
@@ -31,8 +34,8 @@ def study_card(space: Workspace, library: Library, saved: Saved) -> None:
         if results:
             st.caption(
                 literal(
-                    f"{results['model']['label']}, AUC {sentences.estimate(results, 'auc')}. "
-                    f"{sentences.patients(results)} Outcome: {results['outcome']}."
+                    f"{results.model.label}, AUC {sentences.estimate(results.performance.auc)}. "
+                    f"{sentences.patients(results)} Outcome: {results.outcome}."
                 )
             )
         else:
@@ -41,11 +44,12 @@ def study_card(space: Workspace, library: Library, saved: Saved) -> None:
             if st.button("Open", key=f"open-{folder.name}", type="primary"):
                 open_folder(space, folder)
             with st.popover("Rename"), st.form(f"rename-{folder.name}", border=False):
-                name = st.text_input("New name", (results or {}).get("name", ""), max_chars=120).strip()
+                name = st.text_input("New name", results.name if results else "", max_chars=120).strip()
                 if st.form_submit_button("Save the name") and name:
-                    study = current or load_study(folder)
-                    study.name = name
-                    space.save_change(study)
+                    if current:
+                        space.revise(replace(current, name=name))
+                    else:
+                        space.save_change(replace(load_study(folder), name=name))
                     st.rerun()
             with st.popover("Delete"):
                 st.markdown("This deletes the study, its model and its patient rows. It cannot be undone.")

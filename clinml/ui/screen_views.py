@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import IO
 
 import streamlit as st
@@ -124,7 +123,7 @@ def many_patients(space: Workspace, model: ScreeningModel) -> None:
     answer(screened.summary)
     if any(finding.code in ("other-unit", "unit-doubted") for finding in screened.findings):
         say("To give a whole column's unit, open 'Units and codes in this file', above.")
-    show_findings([*map(asdict, screened.findings), *model.evidence["findings"]])
+    show_findings([*screened.findings, *model.evidence.findings])
     frame = screened.frame(slice(_PREVIEW))
     order = [frame.columns[0], "risk", "screen", "note", *frame.columns[1:-3]]
     st.dataframe(frame[order], hide_index=True, column_config={"risk": st.column_config.NumberColumn(format="percent")})

@@ -49,7 +49,9 @@ def outcome_of(space: Workspace, key: str) -> Any:
 
 def on_request(space: Workspace, key: str, label: str, work: Callable[[Progress], Result]) -> Result | None:
     """Like ``computed``, but it waits for a click, unless the study already keeps the table called ``key``."""
-    kept = space.study.kept_table(key) if space.study else None
+    from clinml.evidence.slow import cached_table
+
+    kept = cached_table(space.study, key) if space.study else None
     if kept is not None:
         return kept
     if key not in space.jobs:

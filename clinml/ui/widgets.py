@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from clinml.base.findings import Finding, merged
 from clinml.reporting.exhibit import Exhibit
 from clinml.reporting.interactive import CONFIG, plotly_figure
 from clinml.ui.text import bullets, literal
@@ -45,10 +46,11 @@ def show(*exhibits: Exhibit | None) -> None:
                 sheet(exhibit.texts())
 
 
-def show_findings(findings: Sequence[dict[str, Any]]) -> None:
+def show_findings(findings: Sequence[Finding]) -> None:
     """The first few that limit the result in one box, and the rest folded away."""
-    limits = [finding["message"] for finding in findings if finding["limits"]]
-    notes = limits[_MOST_WARNINGS:] + [finding["message"] for finding in findings if not finding["limits"]]
+    lines = merged(findings, with_rows=True)
+    limits = [line.text for line in lines if line.limits]
+    notes = limits[_MOST_WARNINGS:] + [line.text for line in lines if not line.limits]
     if limits[_MOST_WARNINGS:]:
         limits[_MOST_WARNINGS:] = [f"And {len(limits) - _MOST_WARNINGS} more, at the top of the list below."]
     if limits:

@@ -34,11 +34,9 @@ def group_rows(identity: Identity | None, views: Sequence[Ints], findings: list[
         copies.append(np.where(telling, equal, -1))
         unsettled &= ~telling
     if repeats := rows - len(np.unique(_joined(copies, rows))):
-        message = f"Copies of another row's inputs and outcome: {repeats:,}. Copies stay on one side of every split."
-        findings.append(Finding("duplicate-rows", message))
+        findings.append(Finding.of("duplicate-rows", count=repeats))
     if unsettled.any():  # joining different patients by their outcome would bias the splits
-        message = "Some rows have so few values that different patients have equal rows. These are not joined."
-        findings.append(Finding("equal-rows", message))
+        findings.append(Finding.of("equal-rows"))
     return _joined([*keys, *copies], rows)
 
 

@@ -73,14 +73,12 @@ def patient_ids(column: Column, columns: list[Column], findings: list[Finding]) 
     if not blank.any():
         return ids
     if not blank[0] and not repeats(column) and has_witness(column, columns):
-        message = f"'{column.name}' is written only on each patient's first row, and was carried down."
-        findings.append(Finding("id-carried-down", message, column.name))
+        findings.append(Finding.of("id-carried-down", column.name))
         return ids.ffill()
     if blank.mean() > _MOST_BLANK:
         raise DataError(
             f"The patient ID '{column.name}' is empty in {count(int(blank.sum()), 'row')}, so one patient could end up "
             "on both sides of a split. Fill it in, or say that every row is a different patient (--id '')."
         )
-    message = f"'{column.name}' is empty in {count(int(blank.sum()), 'row')}. Each counts as a patient of its own."
-    findings.append(Finding("id-missing", message, column.name))
+    findings.append(Finding.of("id-missing", column.name, count=blank.sum()))
     return ids

@@ -50,8 +50,7 @@ def choose_id(table: Table, roles: Roles, outcome: Column | None, findings: list
         column = find_id(table.columns, outcome)
         if column is None or (column.name in roles.keep and distinct(column) == len(table)):
             return None
-        message = f"'{column.name}' is taken as the patient ID. A patient's rows stay on one side of every split."
-        findings.append(Finding("patient-id", message, column.name))
+        findings.append(Finding.of("patient-id", column.name))
     if column:
         _find_persons(column, table.columns, outcome, findings)
     return column
@@ -74,8 +73,7 @@ def _find_persons(
 ) -> pd.Series | None:
     """Each row's person, or None where the ID column already names the person."""
     if holder := _person_column(column, columns, outcome):
-        message = f"'{column.name}' names visits, and '{holder.name}' the person."
-        _note(findings, "person-id", message, holder)
+        _note(findings, Finding.of("person-id", holder.name, visits=column.name))
         labels = holder.labels.astype("str")
         return labels if repeats(holder) else labels.ffill()
     sources = [column]
@@ -84,8 +82,7 @@ def _find_persons(
     for source in sources[:MOST_CANDIDATES]:
         stems = person_stems(source, without(columns, column, source))
         if stems is not None and (source is column or not names_person(column) or names_person(source)):
-            message = f"'{source.name}' names the scans or visits of {stems.nunique():,} people."
-            _note(findings, "visit-ids", message, source)
+            _note(findings, Finding.of("visit-ids", source.name, count=stems.nunique()))
             return stems
     return None
 
@@ -108,7 +105,6 @@ def _person_column(column: Column, columns: list[Column], outcome: Column | None
     return holder if (persons_per_id == 1).mean() >= _NESTED else None
 
 
-def _note(findings: list[Finding], code: str, message: str, column: Column) -> None:
-    finding = Finding(code, f"{message} A person's rows stay together, and count as one patient.", column.name)
+def _note(findings: list[Finding], finding: Finding) -> None:
     if finding not in findings:
         findings.append(finding)

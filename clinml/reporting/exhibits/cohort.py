@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clinml.base.findings import without_rows
+from clinml.base.findings import merged
 from clinml.clinical.units import with_unit
 from clinml.data.inputs import plain_number
+from clinml.evidence.description import GroupSummary, InputSummary
 from clinml.evidence.readings import HOW_TO_READ
-from clinml.evidence.results import Results
+from clinml.evidence.results import Results, StudyResults, ValidationResults
 from clinml.reporting.chart import (
     EVENT,
     LOW_TO_HIGH,
@@ -30,19 +31,18 @@ from clinml.reporting.exhibits.masking import SMALL, masked
 
 WITH, WITHOUT = "With the outcome", "Without it"
 MOST_BARS = 25
-Entries = list[dict[str, Any]]
 
 
 def flow(results: Results) -> Exhibit:
-    rows = [("Rows in the file", results["file_rows"])]
-    if dropped := results["file_rows"] - results["rows"]:
-        rows += [("Left out: see the findings", dropped), ("Rows analysed", results["rows"])]
-    if results["patients"] < results["rows"]:
-        rows.append(("Different patients among them", results["patients"]))
-    rows += [(WITH, results["events"]), (WITHOUT, results["rows"] - results["events"])]
-    if results["kind"] == "study":
-        tested = results["tested"]["rows"]
-        trained = results["rows"] - tested if results["validation"]["scheme"] == "holdout" else results["rows"]
+    rows = [("Rows in the file", results.file_rows)]
+    if dropped := results.file_rows - results.rows:
+        rows += [("Left out: see the findings", dropped), ("Rows analysed", results.rows)]
+    if results.patients < results.rows:
+        rows.append(("Different patients among them", results.patients))
+    rows += [(WITH, results.events), (WITHOUT, results.rows - results.events)]
+    if isinstance(results, StudyResults):
+        tested = results.tested.rows
+        trained = results.rows - tested if results.validation.scheme == "holdout" else results.rows
         rows += [("Rows that the final model was fitted on", trained), ("Rows scored while held out", tested)]
     return Exhibit("flow", "Participant flow", "From the file to the figures.", table_of(rows, "Step", "Number"))
 
@@ -59,46 +59,42 @@ def balance(events: int, rows: int) -> Exhibit:
     )
 
 
-def _category_cells(group: dict[str, Any]) -> list[str]:
-    cells = masked(group["counts"])
-    return [cell if isinstance(cell, str) else f"{cell:,} ({cell / max(group['known'], 1):.0%})" for cell in cells]
+def _category_cells(group: GroupSummary) -> list[str]:
+    cells = masked(group.counts)
+    return [cell if isinstance(cell, str) else f"{cell:,} ({cell / max(group.known, 1):.0%})" for cell in cells]
 
 
-def _quartiles(group: dict[str, Any]) -> str:
-    if group["known"] < SMALL:
+def _quartiles(group: GroupSummary) -> str:
+    if group.known < SMALL:
         return "too few"
-    low, median, high = (plain_number(value) for value in group["quartiles"])
+    low, median, high = (plain_number(value) for value in group.quartiles)
     return f"{median} ({low} to {high})"
 
 
-def characteristics(entries: Entries) -> Exhibit:
+def characteristics(entries: list[InputSummary]) -> Exhibit:
     rows: list[tuple[str, str, str]] = []
     for entry in entries:
-        if entry["categories"]:
-            names = (f"{entry['label']}: {category}" for category in entry["categories"])
-            rows += zip(names, _category_cells(entry["events"]), _category_cells(entry["others"]), strict=True)
+        if entry.categories:
+            names = (f"{entry.label}: {category}" for category in entry.categories)
+            rows += zip(names, _category_cells(entry.events), _category_cells(entry.others), strict=True)
         else:
-            name = with_unit(entry["label"], entry["unit"])
-            rows.append((name, _quartiles(entry["events"]), _quartiles(entry["others"])))
-    sizes = [entries[0][group]["known"] + entries[0][group]["missing"] for group in ("events", "others")]
+            name = with_unit(entry.label, entry.unit)
+            rows.append((name, _quartiles(entry.events), _quartiles(entry.others)))
+    sizes = [group.known + group.missing for group in (entries[0].events, entries[0].others)]
     table = table_of(rows, "Input", f"{WITH} ({sizes[0]:,})", f"{WITHOUT} ({sizes[1]:,})")
     return Exhibit("cohort", "Patients by outcome", f"{HOW_TO_READ['cohort']} Counts under {SMALL} are masked.", table)
 
 
-def missing_values(entries: Entries) -> Exhibit:
-    def share(group: dict[str, Any]) -> Number | str:
+def missing_values(entries: list[InputSummary]) -> Exhibit:
+    def share(group: GroupSummary) -> Number | str:
         return (
             f"<{SMALL} rows"
-            if 0 < group["missing"] < SMALL
-            else Number(group["missing"] / (group["missing"] + group["known"]), ".1%")
+            if 0 < group.missing < SMALL
+            else Number(group.missing / (group.missing + group.known), ".1%")
         )
 
-    gaps = sorted(entries, key=lambda entry: -entry["events"]["missing"] - entry["others"]["missing"])
-    rows = [
-        (e["label"], share(e["events"]), share(e["others"]))
-        for e in gaps
-        if e["events"]["missing"] + e["others"]["missing"]
-    ]
+    gaps = sorted(entries, key=lambda entry: -entry.events.missing - entry.others.missing)
+    rows = [(e.label, share(e.events), share(e.others)) for e in gaps if e.events.missing + e.others.missing]
     if not rows:
         return Exhibit("missing", "Missing values", "No input has a missing value.")
     top, is_masked = rows[:MOST_BARS], any(isinstance(cell, str) for row in rows for cell in row[1:])
@@ -153,28 +149,29 @@ def correlations(table: pd.DataFrame) -> Exhibit:
     return Exhibit("correlations", "Correlations", reading, table.rename_axis(" ").reset_index(), chart, printed=False)
 
 
-def shift(results: Results) -> Exhibit:
-    entries = sorted(results["shift"], key=lambda entry: -abs(entry["shift"] or 0))
+def shift(results: ValidationResults) -> Exhibit:
+    entries = sorted(results.shift, key=lambda entry: -abs(np.nan_to_num(entry.shift)))
     rows = [
         (
-            with_unit(entry["label"], entry["unit"]),
-            *(Number(entry[site], ",.1f" if abs(entry["training"]) >= 10 else ".2f") for site in ("training", "here")),
-            Number(entry["shift"], "+.2f"),
-            *(Number(entry[f"missing_{site}"], ".0%") for site in ("training", "here")),
+            with_unit(entry.label, entry.unit),
+            *(Number(mean, ",.1f" if abs(entry.training) >= 10 else ".2f") for mean in (entry.training, entry.here)),
+            Number(entry.shift, "+.2f"),
+            Number(entry.missing_training, ".0%"),
+            Number(entry.missing_here, ".0%"),
         )
         for entry in entries
     ]
     top = entries[:MOST_BARS]
-    moved = Dots([entry["shift"] or 0 for entry in top], range(len(top)), colour=MODEL)
+    moved = Dots(np.nan_to_num([entry.shift for entry in top]), range(len(top)), colour=MODEL)
     layers: list[Layer] = [Rule(-0.25), Rule(0.25), Line([0, 0], [-1, len(top)], colour=REFERENCE), moved]
     chart = Chart(
-        Axis("Shift from the training patients, in standard deviations"), Axis(names=[e["label"] for e in top]), layers
+        Axis("Shift from the training patients, in standard deviations"), Axis(names=[e.label for e in top]), layers
     )
     table = table_of(rows, "Input", "Mean in training", "Mean here", "Shift", "Missing in training", "Missing here")
     return Exhibit("shift", "How the patients differ", HOW_TO_READ["shift"], table, chart)
 
 
 def findings(results: Results) -> Exhibit:
-    rows = [(finding["code"], without_rows(finding["message"])) for finding in results["findings"]]
+    rows = [(line.code, line.text) for line in merged(results.findings)]
     reading = "Everything that was left out, changed or approximated." if rows else "Nothing was left out or changed."
     return Exhibit("findings", "All findings", reading, table_of(rows, "Code", "Finding") if rows else None)

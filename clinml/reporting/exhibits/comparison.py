@@ -3,43 +3,50 @@
 import numpy as np
 import pandas as pd
 
+from clinml.evidence.comparison import CandidateRow, Comparison
 from clinml.evidence.readings import HOW_TO_READ
-from clinml.evidence.results import Results
+from clinml.evidence.results import StudyResults
 from clinml.reporting.chart import MODEL, REFERENCE, WORSE_TO_BETTER, Axis, Chart, Dots, Heat, Layer, Line, Rule
 from clinml.reporting.exhibit import Exhibit, Number, table_of
 from clinml.reporting.exhibits.performance import DIAGONAL, curve_chart
-from clinml.study.own_cut import METRICS
+from clinml.study.native_threshold import METRICS, NativeMetrics
 
 PARTS = {"cv": "cross-validated, mean ± SD", "held_out": "held out", "training": "on the training rows"}
 MOST_RANKED = 24
 
 
-def _finished(results: Results) -> dict[str, Results]:
-    return {row["name"]: row for row in results["candidates"] if not row["error"]}
+def _finished(results: StudyResults) -> dict[str, CandidateRow]:
+    return {row.name: row for row in results.candidates if not row.error}
+
+
+def _metric(metrics: NativeMetrics | None, name: str) -> float:
+    return metrics[name] if metrics else np.nan
 
 
 def _p(value: float) -> Number | str:
     return "<0.001" if value < 0.001 else Number(value)
 
 
-def leaderboard(results: Results, part: str) -> Exhibit:
-    def cell(row: Results, metric: str) -> Number:
-        return Number(row["cv_mean"][metric], sd=row["cv_sd"][metric]) if part == "cv" else Number(row[part][metric])
+def leaderboard(results: StudyResults, part: str) -> Exhibit:
+    def cell(row: CandidateRow, metric: str) -> Number:
+        if part == "cv":
+            return Number(_metric(row.cv_mean, metric), sd=_metric(row.cv_sd, metric))
+        return Number(_metric(row.held_out if part == "held_out" else row.training, metric))
 
-    rows = [(row["label"], *(cell(row, metric) for metric in METRICS)) for row in _finished(results).values()]
+    rows = [(row.label, *(cell(row, metric) for metric in METRICS)) for row in _finished(results).values()]
     table = table_of(rows, "Candidate", *METRICS.values())
     return Exhibit(f"leaderboard-{part}", f"Leaderboard, {PARTS[part]}", HOW_TO_READ["candidates"], table)
 
 
-def failures(results: Results) -> Exhibit | None:
-    rows = [(row["label"], row["error"]) for row in results["candidates"] if row["error"]]
+def failures(results: StudyResults) -> Exhibit | None:
+    rows = [(row.label, row.error) for row in results.candidates if row.error]
     reading = "These could not be fitted. The others are unaffected."
     return Exhibit("failures", "Failed candidates", reading, table_of(rows, "Candidate", "Cause")) if rows else None
 
 
-def overlaid(results: Results, column: str) -> Exhibit:
+def overlaid(results: StudyResults, compared: Comparison, column: str) -> Exhibit:
     rows, is_roc = _finished(results), column == "sensitivity"
-    curves = {rows[name]["label"]: curve for name, curve in results["comparison"]["curves"].items()}
+    curves = {rows[name].label: curve for name, curve in compared.curves.items()}
     table, chart = curve_chart(curves, column, [DIAGONAL] if is_roc else [])
     title = (
         f"{'ROC' if is_roc else 'Precision-recall'} curves of the "
@@ -50,11 +57,11 @@ def overlaid(results: Results, column: str) -> Exhibit:
     )
 
 
-def heat_map(results: Results, metric: str = "auc") -> Exhibit:
+def heat_map(results: StudyResults, metric: str = "auc") -> Exhibit:
     cells = []
     for row in _finished(results).values():
-        classifier, _, configuration = row["label"].partition(" · ")
-        cells.append((configuration or "As designed", classifier, row["held_out"][metric]))
+        classifier, _, configuration = row.label.partition(" · ")
+        cells.append((configuration or "As designed", classifier, _metric(row.held_out, metric)))
     table = (
         pd.DataFrame(cells)
         .pivot(index=0, columns=1, values=2)
@@ -73,13 +80,13 @@ def heat_map(results: Results, metric: str = "auc") -> Exhibit:
     )
 
 
-def ranks(results: Results, metric: str = "auc") -> Exhibit:
+def ranks(results: StudyResults, compared: Comparison, metric: str = "auc") -> Exhibit:
     """The table has every metric's ranks, and the critical-difference diagram shows one."""
-    tests, rows = results["comparison"]["friedman"], _finished(results)
-    difference, mean_ranks = results["comparison"]["critical_difference"], tests[metric]["mean_ranks"]
-    order = sorted(rows, key=lambda name: mean_ranks[name] or 0)
-    body = [(rows[name]["label"], *(Number(tests[m]["mean_ranks"][name], ".1f") for m in METRICS)) for name in order]
-    table = table_of([*body, ("Friedman's p", *(_p(tests[m]["p"]) for m in METRICS))], "Candidate", *METRICS.values())
+    tests, rows = compared.friedman, _finished(results)
+    difference, mean_ranks = compared.critical_difference, tests[metric].mean_ranks
+    order = sorted(rows, key=lambda name: np.nan_to_num(mean_ranks[name]))
+    body = [(rows[name].label, *(Number(tests[m].mean_ranks[name], ".1f") for m in METRICS)) for name in order]
+    table = table_of([*body, ("Friedman's p", *(_p(tests[m].p) for m in METRICS))], "Candidate", *METRICS.values())
     top = np.array([mean_ranks[name] for name in order[:MOST_RANKED]], float)
     near, places = top <= top[0] + difference, np.arange(len(top))
     layers: list[Layer] = [
@@ -88,18 +95,15 @@ def ranks(results: Results, metric: str = "auc") -> Exhibit:
         Dots(top[near], places[near], "Not told apart from the best", MODEL),
         *([] if near.all() else [Dots(top[~near], places[~near], "Ranked worse", REFERENCE, marker="square")]),
     ]
-    names = [rows[name]["label"] for name in order[:MOST_RANKED]]
+    names = [rows[name].label for name in order[:MOST_RANKED]]
     chart = Chart(Axis(f"Mean rank by {METRICS[metric]} over the folds (1 is best)"), Axis(names=names), layers)
     reading = f"{HOW_TO_READ['comparison']} Folds share training rows, so take these tests as a guide."
     return Exhibit("ranks", "Friedman ranks", reading, table, chart)
 
 
-def paired_tests(results: Results) -> Exhibit:
+def paired_tests(results: StudyResults, compared: Comparison) -> Exhibit:
     rows = _finished(results)
-    body = [
-        (rows[t["name"]]["label"], Number.of(t, "+.3f"), _p(t["p"]), _p(t["p_holm"]))
-        for t in results["comparison"]["delong"]
-    ]
+    body = [(rows[t.name].label, Number.of(t, "+.3f"), _p(t.p), _p(t.p_holm)) for t in compared.delong]
     reading = (
         "The winner against each other candidate, on held-out patients. A corrected p below 0.05 is a clear difference."
     )
@@ -108,14 +112,14 @@ def paired_tests(results: Results) -> Exhibit:
     )
 
 
-def ablation(results: Results) -> Exhibit | None:
+def ablation(results: StudyResults, compared: Comparison) -> Exhibit | None:
     rows = _finished(results)
     body = [
         (
-            f"{each['variant']}: {rows[each['name']]['label']}",
-            *(Number(rows[each["name"]]["held_out"][m]) for m in METRICS),
+            f"{each.variant}: {rows[each.name].label}",
+            *(Number(_metric(rows[each.name].held_out, m)) for m in METRICS),
         )
-        for each in results["comparison"]["ablation"]
+        for each in compared.ablation
     ]
     reading = "Held-out figures when one step is taken away. A step earns its place only if the AUC falls without it."
     return Exhibit("ablation", "Ablation", reading, table_of(body, "Variant", *METRICS.values())) if body else None

@@ -102,7 +102,7 @@ def shap_beeswarm(values: pd.DataFrame) -> Exhibit:
 def surface(study: Study, across: int, up: int) -> Exhibit:
     table, inputs = decision_surface(study, across, up), study.cohort.inputs
     x, y = (with_unit(display_names(inputs)[at], inputs[at].unit) for at in (across, up))
-    heat = Heat(table, table.columns, table.index, "Risk", LOW_TO_HIGH, (0, 1), contour=study.threshold())
+    heat = Heat(table, table.columns, table.index, "Risk", LOW_TO_HIGH, (0, 1), contour=study.final.threshold)
     reading = "The risk over two inputs, with all others at their middle values. The black line is the threshold."
     long = table.rename_axis(index="Up", columns="Across").stack().rename("Risk").reset_index()
     return Exhibit("surface", "Decision surface", reading, long, Chart(Axis(x), Axis(y), [heat]), printed=False)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from clinml.base.errors import listing
+from clinml.base.findings import merged
 from clinml.clinical.ratios import RATIOS
 from clinml.clinical.units import pretty, with_unit
 from clinml.data.inputs import Input, plain_number
@@ -24,9 +25,9 @@ def meaning(screening: Screening) -> str:
     picked = " (picked after seeing held-out figures)" if model.threshold_rule.picked else ""
     return (
         f"This is the risk of the outcome ({model.outcome}). It is {'at or above' if screening.positive else 'below'} "
-        f"the threshold of {risk_text(model.threshold)}{picked}. Of {band['patients']:,} held-out patients "
-        f"with a similar risk ({band['start']:.0%} to {band['end']:.0%}), {band['events']:,} had the outcome: about "
-        f"{round(100 * band['events'] / band['patients'])} in 100."
+        f"the threshold of {risk_text(model.threshold)}{picked}. Of {band.patients:,} held-out patients "
+        f"with a similar risk ({band.start:.0%} to {band.end:.0%}), {band.events:,} had the outcome: about "
+        f"{round(100 * band.events / band.patients)} in 100."
     )
 
 
@@ -34,7 +35,7 @@ def cautions(screening: Screening) -> list[str]:
     """What must be read before the risk is acted on."""
     model = screening.model
     grave = ("no-better-than-chance", "synthetic-data", "kept", "miscalibrated")
-    messages = [finding["message"] for finding in model.evidence["findings"] if finding["code"] in grave]
+    messages = [line.text for line in merged(model.evidence.findings) if line.code in grave]
     for at, other in screening.doubted_units.items():
         messages.append(
             f"Check the unit of {model.labels[at]} {screening.typed[at]}. SI and conventional units are mixed here, "
@@ -54,12 +55,11 @@ def cautions(screening: Screening) -> list[str]:
 
 def about(model: ScreeningModel) -> str:
     evidence = model.evidence
-    sensitivity, specificity = (
-        f"{evidence['performance'][name]['value']:.0%}" for name in ("sensitivity", "specificity")
-    )
+    sensitivity, specificity = (f"{evidence.performance[name].value:.0%}" for name in ("sensitivity", "specificity"))
     return (
-        f"Model: {model.name} ({model.label}). On {evidence['tested']['rows']:,} held-out rows, its AUC was "
-        f"{sentences.estimate(evidence, 'auc')}, with sensitivity {sensitivity} and specificity {specificity}."
+        f"Model: {model.name} ({model.label}; fingerprint {model.fingerprint}). "
+        f"On {evidence.tested.rows:,} held-out rows, its AUC was "
+        f"{sentences.estimate(evidence.performance.auc)}, with sensitivity {sensitivity} and specificity {specificity}."
     )
 
 

@@ -1,13 +1,16 @@
 """How well the model does. These serve a study and an external validation alike."""
 
+from dataclasses import asdict
 from itertools import groupby
 
 import pandas as pd
 
 from clinml.evidence.decisions import per_thousand
-from clinml.evidence.performance import LABELS
+from clinml.evidence.discrimination import Curves
+from clinml.evidence.performance import LABELS, Performance
 from clinml.evidence.readings import HOW_TO_READ
-from clinml.evidence.results import Results
+from clinml.evidence.results import Results, StudyResults
+from clinml.evidence.scored import Interval
 from clinml.reporting.chart import DASHES, MODEL, REFERENCE, RIVALS, Axis, Band, Chart, Dots, Layer, Line, Rule
 from clinml.reporting.exhibit import Exhibit, Number, table_of
 from clinml.reporting.exhibits.cohort import WITH, WITHOUT, by_outcome
@@ -31,27 +34,27 @@ _MEANINGS = {
 DIAGONAL = Line([0, 1], [0, 1], colour=REFERENCE, dash="dot")
 
 
-def figure(name: str, interval: Results) -> Number:
+def figure(name: str, interval: Interval) -> Number:
     return Number.of(interval, ".1%" if name in _SHARES else ".3f")
 
 
-def metrics(results: Results) -> Exhibit:
-    rows = [(label, figure(name, results["performance"][name]), _MEANINGS[name]) for name, label in LABELS.items()]
+def metrics(figures: Performance) -> Exhibit:
+    rows = [(label, figure(name, figures[name]), _MEANINGS[name]) for name, label in LABELS.items()]
     return Exhibit(
         "performance", "Performance", HOW_TO_READ["performance"], table_of(rows, "Measure", "Estimate", "Meaning")
     )
 
 
 def confusion(results: Results) -> Exhibit:
-    counts = results["confusion"]
-    rows = [("Screened positive", counts["tp"], counts["fp"]), ("Screened negative", counts["fn"], counts["tn"])]
+    counts = results.confusion
+    rows = [("Screened positive", counts.tp, counts.fp), ("Screened negative", counts.fn, counts.tn)]
     return Exhibit("confusion", "Confusion matrix", HOW_TO_READ["confusion"], table_of(rows, "Result", WITH, WITHOUT))
 
 
-def curve_chart(curves: dict[str, Results], column: str, extra: list[Layer]) -> tuple[pd.DataFrame, Chart]:
+def curve_chart(curves: dict[str, Curves], column: str, extra: list[Layer]) -> tuple[pd.DataFrame, Chart]:
     """Overlaid ROC or precision-recall curves. The first is the model's."""
     table = pd.DataFrame(
-        {"x": next(iter(curves.values()))["x"], **{name: curve[column] for name, curve in curves.items()}}
+        {"x": next(iter(curves.values())).x, **{name: getattr(curve, column) for name, curve in curves.items()}}
     )
     origin = [0] if column == "sensitivity" else []
     lines: list[Layer] = [
@@ -71,19 +74,20 @@ def curve_chart(curves: dict[str, Results], column: str, extra: list[Layer]) -> 
     return table.rename(columns={"x": across}), chart
 
 
-def _with_baselines(results: Results) -> dict[str, Results]:
-    return {"Model": results["curves"], **{each["label"]: each["curves"] for each in results.get("baselines", [])}}
+def _with_baselines(results: Results) -> dict[str, Curves]:
+    simpler = results.baselines if isinstance(results, StudyResults) else []
+    return {"Model": results.curves, **{each.label: each.curves for each in simpler}}
 
 
 def roc(results: Results) -> Exhibit:
-    sensitivity, specificity = (results["performance"][name]["value"] for name in ("sensitivity", "specificity"))
+    sensitivity, specificity = (results.performance[name].value for name in ("sensitivity", "specificity"))
     point = Dots([1 - specificity], [sensitivity], "At the threshold", marker="diamond")
     table, chart = curve_chart(_with_baselines(results), "sensitivity", [DIAGONAL, point])
     return Exhibit("roc", "ROC curve", HOW_TO_READ["curves"], table, chart, printed=False)
 
 
 def precision_recall(results: Results) -> Exhibit:
-    chance = Line([0, 1], [results["per_thousand"]["prevalence"]] * 2, "Chance", REFERENCE, "dot")
+    chance = Line([0, 1], [results.per_thousand.prevalence] * 2, "Chance", REFERENCE, "dot")
     table, chart = curve_chart(_with_baselines(results), "precision", [chance])
     return Exhibit(
         "precision-recall", "Precision and recall", HOW_TO_READ["precision_recall"], table, chart, printed=False
@@ -91,47 +95,43 @@ def precision_recall(results: Results) -> Exhibit:
 
 
 def calibration(results: Results) -> Exhibit:
-    curve, bands, before = (
-        results["calibration"],
-        pd.DataFrame(results["risk_bands"]),
-        results.get("before_recalibration"),
-    )
+    curve = results.calibration
+    bands = results.risk_bands
+    before = results.before_recalibration if isinstance(results, StudyResults) else None
     layers: list[Layer] = [
-        Band(curve["risk"], curve["low"], curve["high"]),
+        Band(curve.risk, curve.low, curve.high),
         DIAGONAL,
-        Line(curve["risk"], curve["observed"], "Model"),
-        Dots(bands["risk"], bands["events"] / bands["patients"], "Groups of patients"),
+        Line(curve.risk, curve.observed, "Model"),
+        Dots([band.risk for band in bands], [band.events / band.patients for band in bands], "Groups of patients"),
     ]
-    slope, intercept = (
-        Number.of(results["performance"][f"calibration_{name}"], ".2f") for name in ("slope", "intercept")
-    )
-    ratio, brier = (figure(name, results["performance"][name]).point for name in ("observed_expected", "brier"))
+    slope, intercept = (Number.of(results.performance[f"calibration_{name}"], ".2f") for name in ("slope", "intercept"))
+    ratio, brier = (figure(name, results.performance[name]).point for name in ("observed_expected", "brier"))
     reading = (
         f"{HOW_TO_READ['calibration']} Slope {slope}, intercept {intercept}, observed/expected {ratio}, Brier {brier}."
     )
     if before:
         layers.append(
             Line(
-                before["calibration"]["risk"],
-                before["calibration"]["observed"],
+                before.calibration.risk,
+                before.calibration.observed,
                 "Before recalibration",
                 RIVALS[0],
                 "dash",
             )
         )
-        reading += f" Before recalibration, the intercept was {Number.of(before['intercept'], '.2f')}."
+        reading += f" Before recalibration, the intercept was {Number.of(before.intercept, '.2f')}."
     chart = Chart(Axis("Predicted risk", (0, 1), True), Axis("Observed rate", (0, 1.02), True), layers)
-    return Exhibit("calibration", "Calibration", reading, pd.DataFrame(curve), chart, printed=False)
+    return Exhibit("calibration", "Calibration", reading, pd.DataFrame(asdict(curve)), chart, printed=False)
 
 
 def decision_curve(results: Results) -> Exhibit:
-    table = pd.DataFrame(results["decision_curve"])
-    top = results["per_thousand"]["prevalence"]
+    table = pd.DataFrame(asdict(results.decision_curve))
+    top = results.per_thousand.prevalence
     layers: list[Layer] = [
         Line(table["threshold"], table["model"], "Model"),
         Line(table["threshold"], table["everyone"], "Refer everyone", REFERENCE, "dashdot"),
         Line([0, 0.8], [0, 0], "Refer no one", REFERENCE, "dot"),
-        Rule(results["threshold"], "Threshold"),
+        Rule(results.threshold, "Threshold"),
     ]
     chart = Chart(
         Axis("Risk at which you would refer", (0, 0.8), True), Axis("Net benefit", (-0.15 * top, 1.1 * top)), layers
@@ -140,8 +140,8 @@ def decision_curve(results: Results) -> Exhibit:
 
 
 def risk_distribution(results: Results) -> Exhibit:
-    table = pd.DataFrame(results["risk_distribution"])
-    layers = [*by_outcome(table["risk"], table["events"], table["others"]), Rule(results["threshold"], "Threshold")]
+    table = pd.DataFrame(asdict(results.risk_distribution))
+    layers = [*by_outcome(table["risk"], table["events"], table["others"]), Rule(results.threshold, "Threshold")]
     chart = Chart(Axis("Predicted risk", (0, 1), True), Axis("Share of the group", percent=True), layers)
     return Exhibit(
         "risk-distribution", "Risks by outcome", HOW_TO_READ["risk_distribution"], table, chart, printed=False
@@ -149,49 +149,49 @@ def risk_distribution(results: Results) -> Exhibit:
 
 
 def thousand(results: Results, prevalence: float | None = None) -> Exhibit:
-    settings = {"These patients": results["per_thousand"]}
+    settings = {"These patients": results.per_thousand}
     if prevalence is not None:
-        rates = (results["performance"][name]["value"] for name in ("sensitivity", "specificity"))
-        settings["Your setting"] = per_thousand(next(rates), next(rates), prevalence)
+        figures = results.performance
+        settings["Your setting"] = per_thousand(figures.sensitivity.value, figures.specificity.value, prevalence)
     shares = {"prevalence": "Have the outcome", "ppv": LABELS["ppv"], "npv": LABELS["npv"]}
     counts = {"found": "Cases found", "missed": "Cases missed", "needless": "Needless referrals"}
-    rows = [(label, *(each[key] for each in settings.values())) for key, label in counts.items()]
-    rows += [(label, *(Number(each[key], ".1%") for each in settings.values())) for key, label in shares.items()]
+    rows = [(label, *(getattr(each, key) for each in settings.values())) for key, label in counts.items()]
+    rows += [
+        (label, *(Number(getattr(each, key), ".1%") for each in settings.values())) for key, label in shares.items()
+    ]
     return Exhibit(
         "per-thousand", "Per 1,000 screened", HOW_TO_READ["per_thousand"], table_of(rows, "Measure", *settings)
     )
 
 
-def baselines(results: Results) -> Exhibit:
-    rows: list[tuple[object, ...]] = [
-        (results["model"]["label"] + " (this model)", Number.of(results["performance"]["auc"]), "")
-    ]
-    rows += [
-        (each["label"], Number.of(each["auc"]), Number.of(each["difference"], "+.3f")) for each in results["baselines"]
-    ]
+def baselines(results: StudyResults) -> Exhibit:
+    rows: list[tuple[object, ...]] = [(results.model.label + " (this model)", Number.of(results.performance.auc), "")]
+    rows += [(each.label, Number.of(each.auc), Number.of(each.difference, "+.3f")) for each in results.baselines]
     table = table_of(rows, "Model", "AUC", "This model's lead")
     return Exhibit("baselines", "Beside simpler models", HOW_TO_READ["baselines"], table)
 
 
 def subgroups(results: Results) -> Exhibit:
     rows, drawn = [], {}
-    for column, members in groupby(results["subgroups"], key=lambda entry: entry["column"]):
+    for column, members in groupby(results.subgroups, key=lambda entry: entry.column):
         groups = list(members)
-        events, others = masked([g["events"] for g in groups]), masked([g["rows"] - g["events"] for g in groups])
+        events, others = masked([g.events for g in groups]), masked([g.rows - g.events for g in groups])
         for group, with_it, without in zip(groups, events, others, strict=True):
-            name = f"{column}: {group['group']}"
+            name = f"{column}: {group.group}"
             styles = {"auc": ".2f", "sensitivity": ".0%", "specificity": ".0%", "observed_expected": ".2f"}
             figures = (
-                ["too few", "", "", ""] if group["too_few"] else [Number.of(group[k], s) for k, s in styles.items()]
+                ["too few", "", "", ""]
+                if group.too_few
+                else [Number.of(getattr(group, key), style) for key, style in styles.items()]
             )
             rows.append((name, with_it, without, *figures))
-            if not group["too_few"]:
-                drawn[name] = group["auc"]
+            if group.auc:
+                drawn[name] = asdict(group.auc)
     if not rows:
         return Exhibit("subgroups", "Subgroups", "No sex or age was recognised, and no other column was chosen.")
     areas = pd.DataFrame(drawn.values(), columns=["value", "low", "high"])
     layers: list[Layer] = [
-        Rule(results["performance"]["auc"]["value"], "Everyone"),
+        Rule(results.performance.auc.value, "Everyone"),
         Dots(areas["value"], areas.index, "", MODEL, areas["low"], areas["high"]),
     ]
     table = table_of(rows, "Group", WITH, WITHOUT, "AUC", "Sensitivity", "Specificity", "Observed / expected")
@@ -199,21 +199,18 @@ def subgroups(results: Results) -> Exhibit:
     return Exhibit("subgroups", "Subgroups", HOW_TO_READ["subgroups"], table, chart)
 
 
-def side_by_side(studies: list[Results]) -> Exhibit:
+def side_by_side(studies: list[StudyResults]) -> Exhibit:
     """Saved studies, each on its own held-out patients."""
-    rows = [
-        (label, *(results[key] for results in studies)) for key, label in (("outcome", "Outcome"), ("rows", "Rows"))
+    rows: list[tuple[object, ...]] = [
+        ("Outcome", *(results.outcome for results in studies)),
+        ("Rows", *(results.rows for results in studies)),
+        ("Inputs", *(len(results.inputs) for results in studies)),
+        ("Model", *(results.model.label for results in studies)),
     ]
     rows += [
-        ("Inputs", *(len(results["inputs"]) for results in studies)),
-        ("Model", *(r["model"]["label"] for r in studies)),
+        (label, *(figure(name, results.performance[name]) for results in studies)) for name, label in LABELS.items()
     ]
-    rows += [
-        (label, *(figure(name, results["performance"][name]) for results in studies)) for name, label in LABELS.items()
-    ]
-    names = [f"{letter}: {results['name']}" for letter, results in zip("AB", studies, strict=True)]
-    chart = curve_chart({name: r["curves"] for name, r in zip(names, studies, strict=True)}, "sensitivity", [DIAGONAL])[
-        1
-    ]
+    names = [f"{letter}: {results.name}" for letter, results in zip("AB", studies, strict=True)]
+    chart = curve_chart({name: r.curves for name, r in zip(names, studies, strict=True)}, "sensitivity", [DIAGONAL])[1]
     reading = "Each study was tested on its own held-out patients. For a paired test, put both methods into one study."
     return Exhibit("side-by-side", "Side by side", reading, table_of(rows, "Measure", "A", "B"), chart)

@@ -1,4 +1,4 @@
-"""What the model would do with less: fewer patients (the learning curve) or fewer tests (the smallest panel)."""
+"""The smallest panel: how few tests would do nearly as well."""
 
 from dataclasses import replace
 
@@ -8,10 +8,11 @@ import pandas as pd
 from clinml.base.arrays import Floats, Ints
 from clinml.base.errors import count
 from clinml.base.progress import Progress
-from clinml.base.ranks import auc
 from clinml.data.cohort import Cohort
+from clinml.evidence.slow import slow_table
+from clinml.evidence.trials import full_auc, trial_auc
 from clinml.study.candidate import Candidate
-from clinml.study.splits import Split, make_holdout
+from clinml.study.splits import Split
 from clinml.study.study import Study
 from clinml.study.tasks import Fits, Task
 from clinml.study.workers import Workers
@@ -19,38 +20,6 @@ from clinml.study.workers import Workers
 PANEL_TOLERANCE = 0.01
 LONGEST_PANEL = 50
 _PANEL_SIZES = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 30, LONGEST_PANEL)
-_SHARES = (0.1, 0.25, 0.5, 0.75)
-
-
-def _mean_auc(study: Study, fits: Fits, trials: list[tuple[Split, Candidate]]) -> float:
-    done = [(split, fits[split, candidate]) for split, candidate in trials]
-    return float(pd.Series([auc(study.cohort.y[s.test], fit.scores) for s, fit in done if not fit.error]).mean())
-
-
-def _full_auc(study: Study) -> float:
-    """The mean over the outer splits, like the figures that it is set beside."""
-    areas = [auc(part["y"].to_numpy(), part["score"].to_numpy()) for _, part in study.tested.groupby("level")]
-    return float(np.nanmean(areas))
-
-
-def learning_curve(study: Study, workers: Workers | None = None, progress: Progress | None = None) -> pd.DataFrame:
-    """Held-out AUC against the number of training rows."""
-
-    def compute() -> pd.DataFrame:
-        cohort, seed, fits = study.cohort, study.recipe.seed, Fits()
-        trials: dict[float, list[tuple[Split, Candidate]]] = {share: [] for share in _SHARES}
-        for share, level in ((share, level) for share in _SHARES for level in study.levels):
-            split = study.split(level)
-            fewer = make_holdout(cohort.y, cohort.groups, split.train, 1 - share, seed).train
-            trials[share].append((Split(fewer, split.test), study.candidate(level)))
-        tasks = [Task(split, (candidate,)) for each in trials.values() for split, candidate in each]
-        with workers or Workers() as pool:
-            fits.run(cohort, seed, tasks, pool, progress or Progress(), stage="Fitting on fewer patients")
-        points = [(np.mean([len(s.train) for s, _ in each]), _mean_auc(study, fits, each)) for each in trials.values()]
-        points.append((np.mean([len(study.inner(level)) for level in study.levels]), _full_auc(study)))
-        return pd.DataFrame(points, columns=["rows", "auc"]).dropna().astype({"rows": int})
-
-    return study.keep("learning-curve", compute)
 
 
 def _shapes(values: Floats, is_category: bool) -> Floats:
@@ -66,7 +35,8 @@ def selection_order(cohort: Cohort, rows: Ints, most: int) -> list[int]:
     """Forward selection on these rows alone: next is the input that best explains what the earlier ones left."""
     shapes = [_shapes(cohort.matrix[rows, at], bool(each.categories)) for at, each in enumerate(cohort.inputs)]
     left = {position: shape - shape.mean(axis=0) for position, shape in enumerate(shapes)}
-    residual = cohort.y[rows] - cohort.y[rows].mean()
+    question = cohort.target.take(rows).question
+    residual = question.weights * (question.answers - question.prevalence)
     order: list[int] = []
     while left and len(order) < most:
         bases = {}
@@ -86,20 +56,27 @@ def smallest_panel(study: Study, workers: Workers | None = None, progress: Progr
 
     ``inputs`` is the list that the same selection gives on the final model's rows. ``enough`` marks the shortest
     list within 0.01 of the full model.
+
+    Examples
+    --------
+    >>> list(clinml.smallest_panel(study, clinml.Workers(1)))
+    ['size', 'auc', 'inputs', 'enough']
     """
 
     def compute() -> pd.DataFrame:
-        cohort, fits, full = study.cohort, Fits(), _full_auc(study)
+        cohort, fits, full = study.cohort, Fits(), full_auc(study)
         names = [each.name for each in cohort.inputs]
         orders = {
-            level: selection_order(cohort, study.split(level).train, LONGEST_PANEL)
-            for level in {*study.levels, study.final_level}
+            number: selection_order(cohort, study.scores.split(number).train, LONGEST_PANEL)
+            for number in {*study.scores.outer, study.scores.final}
         }
         areas = {len(names): full}
 
         def trials(size: int) -> list[tuple[Split, Candidate]]:
-            columns = ((level, tuple(sorted(orders[level][:size]))) for level in study.levels)
-            return [(study.split(level), replace(study.candidate(level), columns=kept)) for level, kept in columns]
+            columns = ((number, tuple(sorted(orders[number][:size]))) for number in study.scores.outer)
+            return [
+                (study.scores.split(number), replace(study.candidate(number), columns=kept)) for number, kept in columns
+            ]
 
         def shortest() -> int:
             return min(size for size, area in areas.items() if area >= full - PANEL_TOLERANCE)
@@ -123,12 +100,12 @@ def smallest_panel(study: Study, workers: Workers | None = None, progress: Progr
                     span,
                     f"Trying {count(size, 'test')}",
                 )
-                areas[size] = _mean_auc(study, fits, trials(size))
-        ranked = [names[position] for position in orders[study.final_level]]
+                areas[size] = trial_auc(study, fits, trials(size))
+        ranked = [names[position] for position in orders[study.scores.final]]
         rows = [
             (size, areas[size], ranked[:size] if size < len(names) else names, size == shortest())
             for size in sorted(areas)
         ]
         return pd.DataFrame(rows, columns=["size", "auc", "inputs", "enough"])
 
-    return study.keep("smallest-panel", compute)
+    return slow_table(study, "smallest-panel", compute)

@@ -1,0 +1,41 @@
+"""The kinds of finding, as catalogue.toml describes them."""
+
+import tomllib
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Wording:
+    """The templates of one sentence. catalogue.toml explains them."""
+
+    says: str
+    merged: str | None = None
+    item: str = "{column}"
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class Kind:
+    section: str
+    meaning: str
+    remedy: str
+    weight: Literal["note", "limit", "varies"] = "note"
+    wordings: dict[str, Wording] = field(default_factory=dict)
+
+
+def _read() -> dict[str, Kind]:
+    sections = tomllib.loads(files(__package__).joinpath("catalogue.toml").read_text(encoding="utf-8"))
+    kinds = {}
+    for section, entries in sections.items():
+        for code, entry in entries.items():
+            wordings = {name: Wording(**templates) for name, templates in entry.pop("case", {}).items()}
+            templates = {key: entry.pop(key) for key in ("says", "merged", "item", "note") if key in entry}
+            if templates:
+                wordings[""] = Wording(**templates)
+            kinds[code] = Kind(section, **entry, wordings=wordings)
+    return kinds
+
+
+CATALOGUE = _read()

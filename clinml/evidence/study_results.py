@@ -1,0 +1,131 @@
+"""Gathering a study's results."""
+
+import numpy as np
+
+from clinml.base.findings import Finding
+from clinml.evidence.assessment import assess, performance_findings
+from clinml.evidence.calibration import calibration_curve, calibration_intercept, calibration_slope
+from clinml.evidence.comparison import comparison, leaderboard
+from clinml.evidence.description import cohort_table
+from clinml.evidence.discrimination import auc_difference, auc_interval, curves
+from clinml.evidence.held_out import held_out
+from clinml.evidence.performance import Performance
+from clinml.evidence.results import Baseline, Flags, ModelName, Scheme, StudyResults, ThresholdRule, Uncalibrated
+from clinml.evidence.sample_size import SampleSize, sample_size
+from clinml.evidence.scored import Scored
+from clinml.evidence.subgroups import usual_columns
+from clinml.methods.pipeline import score_probabilities
+from clinml.study.cache import once_for_each
+from clinml.study.plan import BASELINES
+from clinml.study.predictions import flagless_risks
+from clinml.study.study import Study
+
+NEARLY_PERFECT = 0.98  # an AUC
+
+
+def study_results(study: Study) -> StudyResults:
+    """Every figure of a study, as in its results.json.
+
+    Returns
+    -------
+    StudyResults
+        Typed records as attributes, and the file's JSON under its keys.
+
+    Examples
+    --------
+    >>> results = clinml.study_results(study)
+    >>> results.performance.auc.low > 0.5
+    True
+    >>> sorted(results["performance"]["auc"])
+    ['high', 'low', 'value']
+    """
+    return _results(study)
+
+
+@once_for_each
+def _results(study: Study) -> StudyResults:
+    cohort, recipe = study.cohort, study.recipe
+    scored = held_out(study)
+    grouping = dict.fromkeys([*usual_columns(cohort.inputs), *recipe.subgroups, *filter(None, [recipe.validation.by])])
+    assessment = assess(scored, cohort.frame[list(grouping)].iloc[study.scores.tested])
+    size = sample_size(cohort, recipe)
+    ranked = leaderboard(study)
+    return StudyResults(
+        **vars(assessment),
+        name=study.name,
+        created=study.created,
+        source=cohort.source,
+        fingerprint=study.fingerprint,
+        synthetic=cohort.is_synthetic,
+        outcome=str(cohort.outcome),
+        file_rows=cohort.file_rows,
+        rows=len(cohort),
+        patients=cohort.patients,
+        events=cohort.events,
+        inputs=[each.name for each in cohort.inputs],
+        doubtful=list(cohort.doubts),
+        model=ModelName(study.labels[study.chosen], tuple(study.pipeline.encoder.ratios), study.chosen),
+        validation=Scheme(**recipe.validation.model_dump(), splits=len(study.scores.outer)),
+        threshold=study.final.threshold,
+        threshold_rule=ThresholdRule.of(recipe.threshold),
+        findings=[
+            *performance_findings(scored, assessment.performance),
+            *_study_findings(study, assessment.performance, size),
+            *cohort.findings,
+            *study.findings,
+        ],
+        before_recalibration=_before_recalibration(study, scored),
+        baselines=[_baseline(study, scored, name) for name in study.baselines],
+        flags=_flags(study, scored),
+        ignored_inputs=[cohort.inputs[position].name for position in study.pipeline.filler.ignored],
+        candidates=ranked,
+        comparison=comparison(study, ranked),
+        sample_size=size,
+        cohort=cohort_table(cohort.inputs, cohort.matrix, cohort.target.question),
+        seed=recipe.seed,
+        digest=cohort.digest,
+        versions=study.versions,
+    )
+
+
+def _baseline(study: Study, scored: Scored, name: str) -> Baseline:
+    risks = study.baselines[name].to_numpy()
+    area = auc_interval(scored.with_risks(risks))
+    return Baseline(name, BASELINES[name], area, auc_difference(scored, risks), curves(scored.question, risks))
+
+
+def _flags(study: Study, scored: Scored) -> Flags | None:
+    risks = flagless_risks(study)
+    if risks is None:
+        return None
+    encoder = study.pipeline.encoder
+    inputs = [encoder.inputs[position].name for panel in encoder.flagged for position in panel]
+    return Flags(inputs, auc_interval(scored.with_risks(risks)), auc_difference(scored, risks))
+
+
+def _before_recalibration(study: Study, scored: Scored) -> Uncalibrated | None:
+    """Only a classifier that was trained on resampled rows, and gives probabilities, has a 'before' worth showing."""
+    if study.candidate().resampler.name == "none" or not study.pipeline.gives_probabilities:
+        return None
+    scores = np.concatenate([study.scores.held_out(number)[study.chosen] for number in study.scores.outer])
+    raw = scored.with_risks(score_probabilities(scores))
+    return Uncalibrated(calibration_intercept(raw), calibration_slope(raw), calibration_curve(raw))
+
+
+def _study_findings(study: Study, figures: Performance, size: SampleSize) -> list[Finding]:
+    findings = []
+    if figures.auc.value >= NEARLY_PERFECT:
+        findings.append(Finding.of("nearly-perfect"))
+    if study.recipe.pick:
+        findings.append(Finding.of("candidate-picked"))
+    if study.recipe.threshold.picked:
+        findings.append(Finding.of("threshold-picked"))
+    if size.available < size.needed:
+        findings.append(
+            Finding.of("small-sample", count=size.available, needed=size.needed, parameters=size.parameters)
+        )
+    for name, entry in study.entries.items():
+        if entry.error:
+            findings.append(Finding.of("candidate-failed", candidate=study.labels[name], cause=entry.error))
+    notes = dict.fromkeys(note for name in study.finished for note in study.entries[name].notes)
+    return findings + [Finding.of("method-note", text=note) for note in notes]

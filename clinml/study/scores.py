@@ -1,0 +1,100 @@
+"""The raw scores that a run produced: for each outer split, of its training rows and of its held-out rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from clinml.base.arrays import Floats, Ints
+from clinml.data.target import Question, Target
+from clinml.study.splits import Split
+
+FINAL = 0  # in place of an outer split's number: the model that is fitted on every row
+HELD_OUT = 0  # in place of an inner fold's number
+
+
+def flagless_column(name: str) -> str:
+    return f"{name} without flags"
+
+
+def mean_auc(question: Question, folds: Ints, scores: Floats) -> float:
+    """The mean over the inner folds, which chooses among candidates and grid points."""
+    areas = np.array([question[folds == fold].auc(scores[folds == fold]) for fold in np.unique(folds)])
+    return float(np.nanmean(areas)) if np.isfinite(areas).any() else 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """One side of an outer split. ``side[name]`` gives a candidate's scores."""
+
+    table: pd.DataFrame
+    question: Question
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getitem__(self, name: str) -> Floats:
+        return self.table[name].to_numpy()
+
+    @property
+    def positions(self) -> Ints:
+        """Each row's place in the cohort."""
+        return self.table["position"].to_numpy()
+
+    @property
+    def folds(self) -> Ints:
+        return self.table["fold"].to_numpy()
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """
+    Attributes
+    ----------
+    table
+        A column for each candidate. ``split`` is the number of an outer split, or ``FINAL``. ``fold`` is the inner
+        fold that left the row out, or ``HELD_OUT``. A candidate with missing-value flags has a second column, for
+        held-out rows' scores with the flags off.
+    labels
+        The name of each outer split: its number, or the site that it holds out.
+    """
+
+    table: pd.DataFrame
+    target: Target
+    labels: tuple[str, ...]
+
+    @property
+    def outer(self) -> range:
+        """The numbers of the outer splits."""
+        return range(1, len(self.labels) + 1)
+
+    @property
+    def final(self) -> int:
+        """The number of the split whose model is the final one. A single outer split keeps the model that it tested."""
+        return FINAL if len(self.labels) > 1 else 1
+
+    @cached_property
+    def _sides(self) -> dict[tuple[int, bool], Side]:
+        groups = self.table.groupby([self.table["split"], self.table["fold"] == HELD_OUT])
+        return {key: Side(rows, self.target.take(rows["position"].to_numpy()).question) for key, rows in groups}
+
+    def inner(self, number: int) -> Side:
+        """The out-of-fold scores of a split's training rows."""
+        return self._sides[number, False]
+
+    def held_out(self, number: int) -> Side:
+        return self._sides[number, True]
+
+    def split(self, number: int) -> Split:
+        test = np.zeros(0, np.int64) if number == FINAL else self.held_out(number).positions
+        return Split(self.inner(number).positions, test)
+
+    @cached_property
+    def tested(self) -> Ints:
+        """The positions of all held-out rows, split by split."""
+        return np.concatenate([self.held_out(number).positions for number in self.outer])
+
+    def cv_auc(self, name: str, number: int) -> float:
+        inner = self.inner(number)
+        return mean_auc(inner.question, inner.folds, inner[name])
