@@ -21,8 +21,10 @@ def score(split: Path) -> dict[str, object]:
     """A patient who is not scored counts with the training prevalence, so that every tool has the same rows."""
     measure(CLINML, "run", "train.csv", "--outcome", "y", "--out", "study", cwd=split)
     measure(CLINML, "screen", "study", "test.csv", "--out", "screened.csv", cwd=split)
-    screened, (table, seed) = pd.read_csv(split / "screened.csv"), split.name.rsplit("-", 1)
-    y, risk = screened["y"], screened["risk"].fillna(pd.read_csv(split / "train.csv")["y"].mean())
+    screened = pd.read_csv(split / "screened.csv")
+    table, seed = split.name.rsplit("-", 1)
+    y = screened["y"]
+    risk = screened["risk"].fillna(pd.read_csv(split / "train.csv")["y"].mean())
     figures = {"auc": roc_auc_score(y, risk), "brier": brier_score_loss(y, risk)}
     figures |= {"events": y.mean(), "mean risk": risk.mean(), "half empty": half_empty(split)}
     return {"table": table, "seed": int(seed), "tool": "clinml", **figures, "unscored": screened["risk"].isna().sum()}

@@ -29,11 +29,12 @@ class Run:
 def measure(*command: object, cwd: Path | None = None) -> Run:
     """Wall time, and the most memory that the process or any one of its workers held."""
     with tempfile.TemporaryFile("w+") as output:
-        start, peak = time.perf_counter(), 0
+        start = time.perf_counter()
+        peak = 0
         process = psutil.Popen([str(word) for word in command], stdout=output, stderr=subprocess.PIPE, cwd=cwd)
         while True:
             with suppress(psutil.NoSuchProcess):
-                peak = max(peak, *(each.memory_info().rss for each in [process, *process.children(recursive=True)]))
+                peak = max(peak, *(member.memory_info().rss for member in [process, *process.children(recursive=True)]))
             try:
                 errors = process.communicate(timeout=0.1)[1]
                 break

@@ -25,13 +25,15 @@ SHIFT: Floats = DIRECTION / np.linalg.norm(DIRECTION) * np.sqrt(2) * ndtri(0.75)
 
 
 def simulate(rows: int, visits: int, seed: int) -> clinml.Cohort:
-    random, patient = np.random.default_rng([rows, visits, seed]), np.arange(rows) // visits
+    random = np.random.default_rng([rows, visits, seed])
+    patient = np.arange(rows) // visits
     y = (random.random(rows) < 0.25).astype(np.int64)[patient]
     noise = np.sqrt(0.8) * random.normal(size=(rows, INPUTS))[patient] + np.sqrt(0.2) * random.normal(
         size=(rows, INPUTS)
     )
     frame = pd.DataFrame(noise + np.outer(y, SHIFT)).add_prefix("x")
-    inputs, numbers = tuple(Input(name) for name in frame), np.arange(rows) + 1
+    inputs = tuple(Input(name) for name in frame)
+    numbers = np.arange(rows) + 1
     return clinml.Cohort("simulated", inputs, Outcome("y"), frame, YesNo(y), numbers, patient, pd.Series(patient), rows)
 
 

@@ -73,7 +73,8 @@ def use(visit: Any, method: str) -> None:
 
 def main() -> None:
     with scratch() as folder, launch_chromium() as browser:
-        data, start = make_cohort(Path(folder), PAPER_ROWS), time.perf_counter()
+        data = make_cohort(Path(folder), PAPER_ROWS)
+        start = time.perf_counter()
         server = Server(home=Path(folder) / "home", cwd=folder)
         try:
             visit = Visit(browser, server.url)

@@ -38,7 +38,8 @@ def emptied(table: str, preset: str) -> str:
     start = time.process_time()
     model = clinml.screening_model(clinml.run_study(cohort, recipe, workers=clinml.Workers(1), splits=[split]))
     seconds = time.process_time() - start
-    X, y = cohort.matrix[split.test], cohort.y[split.test]
+    X = cohort.matrix[split.test]
+    y = cohort.y[split.test]
     repeated = np.tile(X, (REPEATS, 1))
     halved = np.where(np.random.default_rng(0).random(repeated.shape) < 0.5, np.nan, repeated)
     scorable = model.can_score(halved)
@@ -48,7 +49,7 @@ def emptied(table: str, preset: str) -> str:
         known = ~np.isnan(X[:, at])
         return abs(auc(y[known], X[known, at]) - 0.5)
 
-    labs = [at for at, each in enumerate(cohort.inputs) if each.name in LABS]
+    labs = [at for at, input in enumerate(cohort.inputs) if input.name in LABS]
     lacking = X.copy()
     lacking[:, sorted(labs, key=strength)[-3:]] = np.nan
     found = [(model.risks(rows)[y == 1] >= model.threshold).mean() for rows in (X, lacking)]

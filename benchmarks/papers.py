@@ -46,7 +46,9 @@ def presets(_: Path) -> None:
 
 
 def seeds(_: Path) -> None:
-    cohort, recipe, areas = load(*DIABETES), clinml.preset("feature-pair-ensemble"), []
+    cohort = load(*DIABETES)
+    recipe = clinml.preset("feature-pair-ensemble")
+    areas = []
     (candidate,) = recipe.expand().values()
     for seed in range(30):  # calibration cannot change an AUC, so the inner folds are not needed
         (split,) = outer_splits(cohort, recipe.validation, seed)

@@ -64,7 +64,8 @@ def imputation(folder: Path) -> None:
     from clinml.methods import NeighbourImputer
 
     frame = pd.read_csv(make_cohort(folder, PAPER_ROWS), nrows=9_300).select_dtypes("number").drop(columns="dementia")
-    X, seconds = ((frame - frame.mean()) / frame.std()).to_numpy(), []
+    X = ((frame - frame.mean()) / frame.std()).to_numpy()
+    seconds = []
     for imputer in (NeighbourImputer(2), KNNImputer(n_neighbors=2)):
         imputer.fit_transform(X[:200])  # compiles ours, the first time
         start = time.perf_counter()

@@ -15,8 +15,8 @@ from clinml.methods import CLASSIFIERS, IMPUTERS, habits
 from clinml.methods.habits import disguise, evenly_tested, habit_inputs
 from clinml.reporting import sentences
 from clinml.storage.study_folder import load_study, save_study
+from clinml.study.habits import SCORED_UNTESTED
 from clinml.study.plan import plan_splits
-from clinml.study.runner import SCORED_UNTESTED
 from clinml.study.splits import outer_splits
 from tests.support import ROOT, codes, cohort_of, lightened, quick, run, simulated
 

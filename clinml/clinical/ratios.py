@@ -48,7 +48,14 @@ def _parts(formula: Formula) -> tuple[str, ...]:
 def ratio(label: str, unit: str, smallest_set: str, *alternatives: Formula) -> Callable[[Formula], Formula]:
     def register(formula: Formula) -> Formula:
         name = formula.__name__
-        RATIOS[name] = Ratio(name, label, unit, smallest_set, inspect.getdoc(formula) or "", (formula, *alternatives))
+        RATIOS[name] = Ratio(
+            name=name,
+            label=label,
+            unit=unit,
+            smallest_set=smallest_set,
+            definition=inspect.getdoc(formula) or "",
+            formulas=(formula, *alternatives),
+        )
         return formula
 
     return register

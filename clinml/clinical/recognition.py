@@ -28,6 +28,8 @@ _OTHER_MEASUREMENTS = set(
 )
 _COUNT = re.compile(r"#|count|abs", re.IGNORECASE)
 _PERCENT = re.compile(r"%|pct|percent", re.IGNORECASE)
+_SHORTEST_MISSPELT = 8  # letters; in a shorter name, one changed letter may be another test
+_LEAST_SIMILARITY = 0.92  # allows about one dropped letter
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,11 @@ def _named(name: str) -> list[Analyte]:
     for stem in _stems(squash(name)):  # a slip of the pen, such as 'creatnine'
         for analyte in ANALYTES.values():
             alike = [alias for alias in analyte.aliases if alias[:3] == stem[:3] and alias[-1] == stem[-1:]]
-            if len(stem) >= 8 and stem.isalpha() and get_close_matches(stem, alike, cutoff=0.92):
+            if (
+                len(stem) >= _SHORTEST_MISSPELT
+                and stem.isalpha()
+                and get_close_matches(stem, alike, cutoff=_LEAST_SIMILARITY)
+            ):
                 return [analyte]
     return []
 
@@ -81,7 +87,8 @@ def recognise(header: str) -> tuple[Match, ...]:
         for cut in range(1, len(words)):  # a unit without brackets, as in 'creatinine_umol_l'
             tail = " ".join(words[cut:])
             if unit is None and (fits := [a for a in _named(" ".join(words[:cut])) if a.find_unit(tail)]):
-                found, unit = fits, tail
+                found = fits
+                unit = tail
     if len(found) > 1 and (_COUNT.search(header) or _PERCENT.search(header)):
         share = bool(_PERCENT.search(header))
         found = [analyte for analyte in found if (analyte.unit == "%") == share]

@@ -15,6 +15,9 @@ from clinml.data.suspect import Suspect
 MOST_CATEGORIES = 100
 _DATE_WORDS = {"date", "dob", "timestamp", "datetime", "birthdate", "datum", "fecha"}
 _DATE_ENDING = re.compile(r".+(?<!candi)(?<!vali)(?<!se)(?<!exu)(?<!transu)(?<!up)date|.+dte")
+_NEARLY_UNIQUE = 0.9  # distinct values for each filled cell; an ID may repeat a little
+_MOSTLY_MISSING = 0.9  # share of gaps beyond which too little is left to learn from
+_SCATTERED = 0.4  # distinct labels for each filled cell; categories recur more than this
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,9 @@ CHECKS: list[Check] = []
 
 
 def find_flaw(suspect: Suspect) -> Flaw | None:
-    for each in CHECKS:
-        if reason := each.reason(suspect):
-            return Flaw(each.code, reason)
+    for rule in CHECKS:
+        if reason := rule.reason(suspect):
+            return Flaw(rule.code, reason)
     return None
 
 
@@ -54,13 +57,13 @@ def identifier(suspect: Suspect) -> str | None:
     column = suspect.column
     if is_row_number(column):
         return "it numbers the rows"
-    is_unique = suspect.distinct > 0.9 * (~suspect.missing).sum()
+    is_unique = suspect.distinct > _NEARLY_UNIQUE * (~suspect.missing).sum()
     return "it is an identifier" if named_as_id(column) or (is_unique and looks_like_codes(column)) else None
 
 
 @check("mostly-missing")
 def mostly_missing(suspect: Suspect) -> str | None:
-    return f"it is {suspect.missing.mean():.0%} missing" if suspect.missing.mean() > 0.9 else None
+    return f"it is {suspect.missing.mean():.0%} missing" if suspect.missing.mean() > _MOSTLY_MISSING else None
 
 
 @check("constant")
@@ -76,7 +79,7 @@ def date(suspect: Suspect) -> str | None:
 
 @check("free-text")
 def free_text(suspect: Suspect) -> str | None:
-    is_scattered = suspect.distinct > max(10, 0.4 * (~suspect.missing).sum())
+    is_scattered = suspect.distinct > max(10, _SCATTERED * (~suspect.missing).sum())
     if suspect.input.categories and (suspect.distinct > MOST_CATEGORIES or is_scattered):
         return f"it is free text, with {suspect.distinct:,} different values"
     return None

@@ -105,7 +105,7 @@ class Cohort:
 
     def without(self, names: Collection[str | None], picked: bool = False) -> "Cohort":
         """The same patients with fewer inputs. ``picked`` says that results were seen before these were chosen."""
-        dropped = [each.name for each in self.inputs if each.name in names]
+        dropped = [input.name for input in self.inputs if input.name in names]
         if not dropped:
             return self
         if len(dropped) == len(self.inputs):
@@ -118,7 +118,7 @@ class Cohort:
         findings += [Finding.of("excluded", name) for name in dropped]
         if picked and not self.roles.picked:
             findings.append(PICKED)
-        inputs = tuple(each for each in self.inputs if each.name not in dropped)
+        inputs = tuple(input for input in self.inputs if input.name not in dropped)
         doubts = tuple(doubt for doubt in self.doubts if doubt.column not in dropped)
         return replace(self, inputs=inputs, roles=roles, findings=findings, doubts=doubts)
 
@@ -135,50 +135,54 @@ def make_cohort(table: Table, roles: Roles) -> Cohort:
 
 
 def cohort_from(inspection: Inspection) -> Cohort:
-    table, roles, findings = inspection.table, inspection.roles, list(inspection.findings)
+    table = inspection.table
+    roles = inspection.roles
+    findings = list(inspection.findings)
     if inspection.outcome is None or inspection.events is None:
         unclear = (finding.message for finding in findings if finding.code == "outcome-unclear")
         raise DataError(next(unclear, "Choose the outcome column."))
     rows = np.flatnonzero(~np.isnan(inspection.events))
     y = inspection.events[rows].astype(np.int64)
     _require_both_outcomes(inspection.outcome, y, rows)
-    used = [each for each in inspection.columns if each.role == "input"]
+    used = [examined for examined in inspection.columns if examined.role == "input"]
     if not used:
-        why = " ".join([each.objection.message for each in inspection.columns if each.objection][:3])
+        why = " ".join([examined.objection.message for examined in inspection.columns if examined.objection][:3])
         raise DataError(f"No column is left to predict from. {why} Restore one (--keep COL).".replace("  ", " "))
 
     id_column = inspection.id or _kept_id(inspection)
     outcome_column = table[inspection.outcome.column]
     identity = identify(id_column, table.columns, outcome_column, findings).take(rows) if id_column else None
-    others = [each for each in inspection.columns if each.role == "excluded"]
+    others = [examined for examined in inspection.columns if examined.role == "excluded"]
     groups = group_rows(identity, _views(used, others, rows, y), findings)
     _require_both_outcomes(inspection.outcome, y, groups)
-    frame = pd.DataFrame({each.column.name: each.values for each in used})
-    coarse = [each.column for each in others if 0 < each.column.levels.max() < MOST_SUBGROUPS]
+    frame = pd.DataFrame({examined.column.name: examined.values for examined in used})
+    coarse = [examined.column for examined in others if 0 < examined.column.levels.max() < MOST_SUBGROUPS]
     frame = pd.concat([frame, *(column.labels.astype("str") for column in coarse)], axis=1).iloc[rows]
-    for each in (each for each in used if each.column.kind == "categorical" and not each.objection):
-        frame[each.column.name] = _without_lone_labels(frame[each.column.name], groups, findings)
-    inputs = tuple(_seen_only(each.input, frame[each.column.name]) for each in used)
-    if sum(len(each.categories) or 1 for each in inputs) > MOST_FEATURES:
-        widest = max(inputs, key=lambda each: len(each.categories))
+    for examined in used:
+        if examined.column.kind == "categorical" and not examined.objection:
+            name = examined.column.name
+            frame[name] = _without_lone_labels(frame[name], groups, findings)
+    inputs = tuple(_seen_only(examined.input, frame[examined.column.name]) for examined in used)
+    if sum(len(input.categories) or 1 for input in inputs) > MOST_FEATURES:
+        widest = max(inputs, key=lambda input: len(input.categories))
         raise DataError(f"The inputs have over {MOST_FEATURES:,} categories in all. Leave out '{widest.name}'.")
     if roles.picked:
         findings.append(PICKED)
     return Cohort(
-        table.source,
-        inputs,
-        inspection.outcome,
-        frame.reset_index(drop=True),
-        YesNo(y),
-        rows + 1,
-        groups,
-        identity.ids if identity else None,
-        len(table),
-        findings,
-        roles,
-        table.options,
-        tuple(inspection.doubts),
-        identity.persons if identity else None,
+        source=table.source,
+        inputs=inputs,
+        outcome=inspection.outcome,
+        frame=frame.reset_index(drop=True),
+        target=YesNo(y),
+        rows=rows + 1,
+        groups=groups,
+        ids=identity.ids if identity else None,
+        file_rows=len(table),
+        findings=findings,
+        roles=roles,
+        options=table.options,
+        doubts=tuple(inspection.doubts),
+        persons=identity.persons if identity else None,
     )
 
 
@@ -191,10 +195,10 @@ def _kept_id(inspection: Inspection) -> Column | None:
 def _views(used: list[Examined], others: list[Examined], rows: Ints, y: Ints) -> list[Ints]:
     """What copies are judged by: the inputs and outcome; then the unused columns too; then dates, which an export
     may stamp anew. Never identifiers."""
-    unused = [each for each in others if not each.objection or each.objection.code != "identifier"]
-    undated = [each for each in unused if each.column.kind != "date"]
+    unused = [examined for examined in others if not examined.objection or examined.objection.code != "identifier"]
+    undated = [examined for examined in unused if examined.column.kind != "date"]
     views = (used, [*used, *undated], [*used, *unused])
-    return [np.column_stack([*(each.column.levels[rows] for each in view), y]) for view in views]
+    return [np.column_stack([*(examined.column.levels[rows] for examined in view), y]) for view in views]
 
 
 def _without_lone_labels(labels: pd.Series, groups: Ints, findings: list[Finding]) -> pd.Series:
@@ -207,13 +211,13 @@ def _without_lone_labels(labels: pd.Series, groups: Ints, findings: list[Finding
     return labels.mask(labels.isin(lone))
 
 
-def _seen_only(each: Input, values: pd.Series) -> Input:
+def _seen_only(input: Input, values: pd.Series) -> Input:
     """The input without categories that only dropped rows had."""
-    if not each.categories:
-        return each
+    if not input.categories:
+        return input
     seen = set(values.dropna())
-    categories = tuple(category for category in each.categories if category in seen)
-    return replace(each, categories=categories, female=each.female if each.female in seen else None)
+    categories = tuple(category for category in input.categories if category in seen)
+    return replace(input, categories=categories, female=input.female if input.female in seen else None)
 
 
 def _require_both_outcomes(outcome: Outcome, y: Ints, groups: Ints) -> None:

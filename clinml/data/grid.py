@@ -8,6 +8,7 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import PurePath
 from typing import Any
@@ -26,6 +27,10 @@ MAX_CELLS = 100_000_000
 SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma"}
 _STATISTICS = {".sav": "sav", ".zsav": "sav", ".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ROWS_AROUND_TABLE = 100  # titles and notes do not count towards the limit
+_SNIFFED_CHARACTERS = 500_000  # enough lines to find the separator of a wide table
+_WEIGHT_OF_AGREEMENT = 0.25  # being on every line counts for more than giving lines of one width
+_SNIFFED_LINES = 200  # enough to reach past any titles
 
 
 @dataclass
@@ -56,11 +61,14 @@ def open_grid(content: bytes, name: str, options: ReadOptions) -> Grid:
     check_size(size=len(content))
     suffix = PurePath(name).suffix.lower()
     if content.startswith(b"PAR1"):
-        form, read = "Parquet", lambda: _parquet(content)
+        form = "Parquet"
+        read = partial(_parquet, content)
     elif content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        form, read = "Excel", lambda: _workbook(content, options.sheet)
+        form = "Excel"
+        read = partial(_workbook, content, options.sheet)
     elif suffix in _STATISTICS:
-        form, read = "SPSS, Stata or SAS", lambda: _statistics(content, _STATISTICS[suffix], options.encoding)
+        form = "SPSS, Stata or SAS"
+        read = partial(_statistics, content, _STATISTICS[suffix], options.encoding)
     else:
         return _delimited(content, name, options)
     try:
@@ -98,7 +106,7 @@ def _text(value: Any) -> str:
 def _delimited(content: bytes, name: str, options: ReadOptions) -> Grid:
     from charset_normalizer import from_bytes
 
-    check_size(rows=max(content.count(b"\n"), content.count(b"\r")) - 100)
+    check_size(rows=max(content.count(b"\n"), content.count(b"\r")) - _ROWS_AROUND_TABLE)
     encoding = options.encoding
     if encoding is None:
         guess = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
@@ -107,7 +115,7 @@ def _delimited(content: bytes, name: str, options: ReadOptions) -> Grid:
         encoding = guess.encoding
     undecodable = DataError(f"{name} cannot be read with the encoding '{encoding}'. Choose another.")
     try:
-        start = io.TextIOWrapper(io.BytesIO(content), encoding, newline="").read(500_000).lstrip("\ufeff")
+        start = io.TextIOWrapper(io.BytesIO(content), encoding, newline="").read(_SNIFFED_CHARACTERS).lstrip("\ufeff")
     except (LookupError, UnicodeError) as error:
         raise undecodable from error
     if start.count("\0") > 2 or re.match(r"\s*(%PDF|<[!?]|<html|\{\s*\"|\[\s*\{)", start, re.IGNORECASE):
@@ -146,9 +154,13 @@ def _separator(start: str) -> str:
 
     def agreement(separator: str) -> tuple[float, bool]:
         unquoted = re.sub(r'"[^"]*"', "", start)
-        counts = [line.count(separator) for line in islice(filter(str.strip, unquoted.splitlines()), 200)]
-        width, lines = Counter(count for count in counts if count).most_common(1)[0] if any(counts) else (0, 0)
-        return round(sum(map(bool, counts)) / max(len(counts), 1) + lines / max(len(counts), 1) / 4, 2), width > 1
+        counts = [line.count(separator) for line in islice(filter(str.strip, unquoted.splitlines()), _SNIFFED_LINES)]
+        widths = Counter(count for count in counts if count)
+        if not widths:
+            return 0.0, False
+        width, agreeing = widths.most_common(1)[0]
+        score = widths.total() / len(counts) + agreeing / len(counts) * _WEIGHT_OF_AGREEMENT
+        return round(score, 2), width > 1
 
     return max(SEPARATORS, key=agreement) if any(mark in start for mark in SEPARATORS) else ","
 
@@ -164,8 +176,8 @@ def _workbook(content: bytes, sheet: str | None) -> Grid:
     sheets = (
         book.get_sheet_by_name(name, load_merged_cells=False) for name in ([sheet] if sheet else book.sheet_names)
     )
-    chosen = max(sheets, key=lambda each: each.height * each.width)
-    check_size(rows=chosen.height - 100, columns=chosen.width)
+    chosen = max(sheets, key=lambda worksheet: worksheet.height * worksheet.width)
+    check_size(rows=chosen.height - _ROWS_AROUND_TABLE, columns=chosen.width)
     which = chosen.name + ("" if sheet or len(book.sheet_names) == 1 else f" (the largest of {len(book.sheet_names)})")
     rows = _texts(chosen.to_python(skip_empty_area=False))
     return Grid(rows, {"Format": "Excel", "Sheet": which}, sheets=book.sheet_names)

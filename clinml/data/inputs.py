@@ -55,37 +55,40 @@ def plain_number(value: float, digits: int = 3) -> str:
 
 def to_matrix(frame: pd.DataFrame, inputs: Sequence[Input]) -> Floats:
     """Rows by inputs, with categories as their positions and NaN for what is missing."""
-    columns = [
-        pd.Series(pd.Index(each.categories).get_indexer(frame[each.name])).replace(-1, np.nan).to_numpy(float)
-        if each.categories
-        else each.to_model(frame[each.name].to_numpy(float))
-        for each in inputs
-    ]
+    columns = []
+    for input in inputs:
+        if input.categories:
+            positions = pd.Index(input.categories).get_indexer(frame[input.name])
+            columns.append(np.where(positions < 0, np.nan, positions))
+        else:
+            columns.append(input.to_model(frame[input.name].to_numpy(float)))
     return np.column_stack(columns)
+
+
+def _display_name(input: Input, analytes: list[str | None]) -> str:
+    is_only_one = analytes.count(input.analyte) == 1
+    if input.is_sex and is_only_one and input.name.casefold() not in ("male", "female"):
+        return "Sex" if input.female in ("Female", None) else input.name
+    if input.analyte in ANALYTES and is_only_one:
+        return ANALYTES[input.analyte].label
+    return split_header(input.name)[0]
 
 
 def display_names(inputs: Sequence[Input]) -> list[str]:
     """A name for each input that a doctor would know: the measurement's, unless two inputs share it."""
-    analytes = [each.analyte for each in inputs]
-    names = [
-        ("Sex" if each.female in ("Female", None) else each.name)
-        if each.is_sex and analytes.count(SEX) == 1 and each.name.casefold() not in ("male", "female")
-        else ANALYTES[each.analyte].label
-        if each.analyte in ANALYTES and analytes.count(each.analyte) == 1
-        else split_header(each.name)[0]
-        for each in inputs
-    ]
-    return [name if names.count(name) == 1 else each.name for name, each in zip(names, inputs, strict=True)]
+    analytes = [input.analyte for input in inputs]
+    names = [_display_name(input, analytes) for input in inputs]
+    return [name if names.count(name) == 1 else input.name for name, input in zip(names, inputs, strict=True)]
 
 
 def ratio_parts(inputs: Sequence[Input]) -> dict[str, int]:
     """The position of each measurement that a ratio can be made from. The first of two columns for one test wins."""
     parts = {}
-    for position, each in reversed(list(enumerate(inputs))):
-        if each.female:
+    for position, input in reversed(list(enumerate(inputs))):
+        if input.female:
             parts["female"] = position
-        elif each.lab:
-            parts[each.lab.key] = position
+        elif input.lab:
+            parts[input.lab.key] = position
     return parts
 
 
@@ -93,8 +96,9 @@ def part_values(inputs: Sequence[Input], matrix: Floats) -> dict[str, Floats]:
     """The arguments of the ratio formulas, from rows as ``to_matrix`` gives them."""
     values = {}
     for part, position in ratio_parts(inputs).items():
-        column, each = matrix[:, position], inputs[position]
-        if each.female:
-            column = np.where(np.isnan(column), np.nan, column == each.categories.index(each.female))
+        column = matrix[:, position]
+        input = inputs[position]
+        if input.female:
+            column = np.where(np.isnan(column), np.nan, column == input.categories.index(input.female))
         values[part] = column
     return values

@@ -70,19 +70,23 @@ class Inspection:
 
     @property
     def id(self) -> Column | None:
-        return next((each.column for each in self.columns if each.role == "id"), None)
+        return next((examined.column for examined in self.columns if examined.role == "id"), None)
 
     @property
     def doubts(self) -> list[Doubt]:
         """The columns that may be known only later, in the file's order, but for those that the user left out."""
-        return [each.doubt for each in self.columns if each.doubt and each.column.name not in self.roles.exclude]
+        return [
+            examined.doubt
+            for examined in self.columns
+            if examined.doubt and examined.column.name not in self.roles.exclude
+        ]
 
     def summary(self) -> dict[str, Any]:
         return {
             "rows": len(self.table),
             "events": None if self.events is None else int(np.nansum(self.events)),
             "read_as": self.table.how,
-            "columns": [each.summary() for each in self.columns],
+            "columns": [examined.summary() for examined in self.columns],
             "doubtful": [asdict(doubt) for doubt in self.doubts],
             "findings": [{"code": f.code, "column": f.column, "message": f.message} for f in self.findings],
         }
@@ -100,7 +104,8 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
     roles = _with_true_names(table, with_stated_cut_off(table, roles or Roles()))
     findings = list(table.findings)
     target = table[roles.outcome] if roles.outcome else None
-    outcome, events = None, None
+    outcome = None
+    events = None
     if target:
         try:
             outcome = define_outcome(target, roles)
@@ -124,14 +129,23 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
             if column.name not in roles.exclude:
                 raise
             examined[column.name] = Examined(column, "excluded", Input(column.name), column.labels)
-    has_visits = (id_column is not None and repeats(id_column)) or any(each.code in _VISIT_CODES for each in findings)
+    has_visits = (id_column is not None and repeats(id_column)) or any(
+        finding.code in _VISIT_CODES for finding in findings
+    )
     doubts = _find_doubts(table, roles, described, has_visits)
-    for each in described:
-        examined[each.suspect.name] = _settle(each, doubts.get(each.suspect.name), roles, findings)
-    inputs = [each.suspect for each in described if examined[each.suspect.name].role == "input"]
+    for description in described:
+        examined[description.suspect.name] = _settle(description, doubts.get(description.suspect.name), roles, findings)
+    inputs = [description.suspect for description in described if examined[description.suspect.name].role == "input"]
     if inputs and inputs[0].y is not None:
-        findings += habit_findings({each.name: each.missing for each in inputs}, inputs[0].y)
-    return Inspection(table, roles, [examined[name] for name in table.names], outcome, events, findings)
+        findings += habit_findings({suspect.name: suspect.missing for suspect in inputs}, inputs[0].y)
+    return Inspection(
+        table=table,
+        roles=roles,
+        columns=[examined[name] for name in table.names],
+        outcome=outcome,
+        events=events,
+        findings=findings,
+    )
 
 
 def _with_true_names(table: Table, roles: Roles) -> Roles:
@@ -180,8 +194,8 @@ def _describe(column: Column, roles: Roles, events: Floats | None) -> _Described
 
 def _find_doubts(table: Table, roles: Roles, described: list[_Described], has_visits: bool) -> dict[str, Doubt]:
     """The list does not depend on what the user keeps, so that one switch never moves another."""
-    flaws = {each.suspect.name: each.flaw.code for each in described if each.flaw}
-    suspects = [each.suspect for each in described if flaws.get(each.suspect.name) != "identifier"]
+    flaws = {description.suspect.name: description.flaw.code for description in described if description.flaw}
+    suspects = [description.suspect for description in described if flaws.get(description.suspect.name) != "identifier"]
     if not suspects:
         return {}
     sheet = Sheet(
@@ -198,10 +212,18 @@ def _find_doubts(table: Table, roles: Roles, described: list[_Described], has_vi
 
 def _settle(described: _Described, doubt: Doubt | None, roles: Roles, findings: list[Finding]) -> Examined:
     """Give the column its role, from the audit's case against it and the user's word."""
-    suspect, name = described.suspect, described.suspect.name
+    suspect = described.suspect
+    name = described.suspect.name
     case = doubt or described.flaw
     objection = Finding.of(case.code, name, reason=case.reason) if case else None
-    left_out = Examined(suspect.column, "excluded", suspect.input, described.values, objection, doubt)
+    left_out = Examined(
+        column=suspect.column,
+        role="excluded",
+        input=suspect.input,
+        values=described.values,
+        objection=objection,
+        doubt=doubt,
+    )
     if name in roles.exclude:
         findings.append(Finding.of("excluded", name))
         return left_out

@@ -55,8 +55,8 @@ def find_label(text: str, known: Iterable[str], is_sex: bool = False) -> str | N
     if is_sex:
         return None
     answer = _ANSWERS.get(key, "")
-    if answer and all(each in _ANSWERS or is_unknown(each) for each in by_key):
-        answers = {_ANSWERS[each]: label for each, label in by_key.items() if each in _ANSWERS}
+    if answer and all(known_key in _ANSWERS or is_unknown(known_key) for known_key in by_key):
+        answers = {_ANSWERS[known_key]: label for known_key, label in by_key.items() if known_key in _ANSWERS}
         if answers.keys() == {"Yes", "No"}:
             return answers[answer]
     return by_key.get(answer.casefold())

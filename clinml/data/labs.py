@@ -17,6 +17,8 @@ from clinml.data.table import Column
 
 NO_LAB = "none"
 _MANY_IN_ANOTHER_UNIT = 0.02  # of the rows: no longer slips, but a second laboratory
+_MOST_GRADES = 5  # so few distinct values are grades, and not measurements
+_ROWS_TO_SEE_GRADES = 30  # a shorter column may have few values by chance
 
 
 def known_unit(analyte: Analyte, text: str, column: str) -> str:
@@ -42,7 +44,7 @@ def row_numbers(rows: Bools) -> str:
 
 
 def _on_rows(code: str, column: str, rows: Bools, **details: str) -> Finding:
-    return Finding(code, (column,), int(rows.sum()), first_rows(rows), details)
+    return Finding(code=code, columns=(column,), count=int(rows.sum()), rows=first_rows(rows), details=details)
 
 
 def describe_column(
@@ -77,7 +79,8 @@ def describe_column(
 def _measurement(
     column: Column, findings: list[Finding], lab: str | None, given: str | None
 ) -> tuple[Input, pd.Series]:
-    name, cell_units = column.name, column.cell_units()
+    name = column.name
+    cell_units = column.cell_units()
     in_cells = max(cell_units, key=lambda unit: cell_units[unit].sum(), default=None)
     matches = () if lab == NO_LAB else recognise(name)
     if lab in ANALYTES:
@@ -86,7 +89,8 @@ def _measurement(
     bare = ~np.isnan(column.numbers) & ~np.logical_or.reduce([np.zeros(len(column.codes), bool), *cell_units.values()])
     if in_cells and not stated and (not matches or bare.sum() < cell_units[in_cells].sum()):
         stated = in_cells
-    analyte, unit = None, stated
+    analyte = None
+    unit = stated
     if matches and stated:
         analyte = next((m.analyte for m in matches if m.analyte.find_unit(stated)), matches[0].analyte)
         if given or analyte.find_unit(stated):
@@ -107,7 +111,9 @@ def _infer(
 ) -> tuple[Analyte | None, str | None]:
     """The measurement and the unit in which the column's median is typical of a cohort, if there is only one."""
     median = float(np.median(values[values != 0])) if values.any() else 0.0
-    is_graded = len(np.unique(values)) <= 5 and len(values) > 30  # such as cholesterol graded 1 to 3
+    is_graded = (
+        len(np.unique(values)) <= _MOST_GRADES and len(values) > _ROWS_TO_SEE_GRADES
+    )  # such as cholesterol graded 1 to 3
     fits = [(m.analyte, unit) for m in matches for unit in m.analyte.typical_units(median) if not is_graded]
     if len(fits) == 1 and not fits[0][0].overlap:
         analyte, unit = fits[0]
@@ -124,7 +130,8 @@ def _infer(
 
 def _without_impossible(name: str, values: Floats, analyte: Analyte, unit: str, findings: list[Finding]) -> Floats:
     likely = analyte.other_unit(values, unit)
-    impossible, foreign = analyte.impossible(values, unit), likely != ""
+    impossible = analyte.impossible(values, unit)
+    foreign = likely != ""
     if ((impossible | foreign) & (values != 0)).sum() > 0.5 * np.count_nonzero(~np.isnan(values) & (values != 0)):
         hint = f" They look like {pretty(pd.Series(likely[foreign]).mode()[0])}." if foreign.any() else ""
         raise DataError(

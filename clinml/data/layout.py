@@ -15,6 +15,9 @@ _TOTAL = re.compile(
     r"((grand|sub) ?)?(totals?|totale|sum|summe|gesamt|mean|average|median|suma|razem|合计|总计|รวม)\b[\s:.]*(\(.*\))?",
     re.IGNORECASE,
 )
+_NEARLY_FULL = 0.6  # of the fullest row; titles and notes are sparser
+_MOSTLY_NUMBERS = 0.7  # of a column's cells, which leaves room for a header and notes
+_SAMPLED_ROWS = 30  # enough to tell numbers from words
 
 
 @dataclass
@@ -43,8 +46,12 @@ def _filled(row: Row) -> int:
 def _numeric_columns(body: list[Row]) -> list[int]:
     numeric = []
     for position in range(max(map(len, body), default=0)):
-        cells = [row[position] for row in body[:30] if position < len(row) and not MISSING.fullmatch(row[position])]
-        if cells and sum(map(_is_number, cells)) >= 0.7 * len(cells):
+        cells = [
+            row[position]
+            for row in body[:_SAMPLED_ROWS]
+            if position < len(row) and not MISSING.fullmatch(row[position])
+        ]
+        if cells and sum(map(_is_number, cells)) >= _MOSTLY_NUMBERS * len(cells):
             numeric.append(position)
     return numeric
 
@@ -56,7 +63,8 @@ def _at(row: Row, positions: list[int]) -> Row:
 def _is_header(row: Row, body: list[Row]) -> bool:
     """A header has words above numbers, or above categories that it is not one of."""
     above_numbers = _at(row, _numeric_columns(body))
-    words, numbers = sum(map(_is_word, above_numbers)), sum(map(_is_number, above_numbers))
+    words = sum(map(_is_word, above_numbers))
+    numbers = sum(map(_is_number, above_numbers))
     if not any(map(_is_number, row)):
         recurring = (any(_at(other, [at]) == [cell] for other in body if other != row) for at, cell in enumerate(row))
         return not all(recurring) or not body
@@ -73,13 +81,13 @@ def _is_header(row: Row, body: list[Row]) -> bool:
 def _first_table_row(rows: list[Row]) -> int:
     """The first row that is nearly as full as the fullest. Titles and notes above a table are sparse."""
     fullest = max(map(_filled, rows))
-    numeric = _numeric_columns([row for row in rows if _filled(row) > 0.6 * fullest][1:])
+    numeric = _numeric_columns([row for row in rows if _filled(row) > _NEARLY_FULL * fullest][1:])
     for position, row in enumerate(rows):
         numbers = sum(map(_is_number, _at(row, numeric)))
         if row and row[0].startswith("#") and len(row[0]) > 1 and len(row) < fullest:
             continue
         is_sparse_patient = numbers > 1 and not any(map(_is_word, _at(row, numeric)))
-        if _filled(row) > 0.6 * fullest or is_sparse_patient:
+        if _filled(row) > _NEARLY_FULL * fullest or is_sparse_patient:
             below = rows[position + 1] if position + 1 < len(rows) else []
             is_banner = _filled(below) > _filled(row) and not numbers and sum(map(_is_word, _at(below, numeric))) > 1
             if not is_banner or _is_units_row(below, rows[position + 2 :]):

@@ -66,7 +66,8 @@ _RACE = {
 
 def build_nhanes(source: str | None = None, progress: Progress | None = None) -> bytes:
     """The cohort as CSV. ``source`` is a folder of XPT files or a mirror's address, and CDC's site by default."""
-    source, progress = source or os.environ.get("CLINML_NHANES_SOURCE") or CDC, progress or Progress()
+    source = source or os.environ.get("CLINML_NHANES_SOURCE") or CDC
+    progress = progress or Progress()
     cycles = []
     for cycle, (letter, year) in enumerate(CYCLES.items()):
         tables = []

@@ -16,6 +16,7 @@ _CELL = re.compile(r"(?:[<>]=?|[≤≥~])?\s*([-+]?)\s*([.,]?\d(?:[\d.,' ]*\d)?[
 # Most cells: a number that can be read in only one way, and that needs no closer look.
 _PLAIN = r"-?(?:[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))"
 LARGEST = 1e30  # trees compute in 32-bit floats, and no measurement comes near this
+_MAJORITY = 9  # cells with one decimal mark for each with the other, which is then a slip
 
 
 class Reading(NamedTuple):
@@ -42,7 +43,8 @@ def read_cell(text: str) -> Reading:
         return Reading()
     sign, digits, exponent, minus, unit = match.groups("")
     if unit.startswith(("^", "*")) and digits.endswith(" 10"):  # the 10 of '7.2 10^9/L' belongs to the unit
-        digits, unit = digits.removesuffix(" 10"), "10" + unit
+        digits = digits.removesuffix(" 10")
+        unit = "10" + unit
     if (unit and not is_unit(unit)) or (minus and (sign or unit)):
         return Reading()
     plain = [_with_mark(digits, mark) for mark in ".,"]
@@ -86,7 +88,9 @@ class Readings:
         """The decimal mark that the cells themselves show, if nearly all that show one agree."""
         points = int((self.readable & np.isnan(self.comma)).sum())
         commas = int((self.readable & np.isnan(self.point)).sum())
-        return "." if points > 9 * commas else "," if commas > 9 * points else None
+        if points > _MAJORITY * commas:
+            return "."
+        return "," if commas > _MAJORITY * points else None
 
     def values(self, mark: str) -> Floats:
         """The numbers, with ``mark`` settling the ambiguous cells."""

@@ -25,6 +25,8 @@ _LOOK_AHEAD = 200
 _BLOCK_ROWS = 20_000
 _BLOCK_CELLS = 200_000
 _INVISIBLE = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff"
+_MOST_FOOTERS = 10  # rows of totals or notes; no table has more below it
+_FEWEST_SUMMED = 5  # rows; among fewer, one can be the sum of the rest by chance
 
 
 def read_table(
@@ -91,11 +93,14 @@ def _table(grid: Grid, name: str, options: ReadOptions, keep_blank_rows: bool) -
     names = unique_names([unicodedata.normalize("NFC", cell) for cell in layout.names], used)
     units = layout.units + [""] * width
     table = Table(
-        name,
-        [replace(columns[at], name=header, row_unit=units[at] or None) for header, at in zip(names, used, strict=True)],
-        options,
-        {**grid.how, "Header": "none" if layout.header is None else f"row {layout.header + 1}"},
-        grid.sheets,
+        source=name,
+        columns=[
+            replace(columns[at], name=header, row_unit=units[at] or None)
+            for header, at in zip(names, used, strict=True)
+        ],
+        options=options,
+        how={**grid.how, "Header": "none" if layout.header is None else f"row {layout.header + 1}"},
+        sheets=grid.sheets,
     )
     table.how["Decimal mark"] = _settle_decimal_marks(table.columns, options.decimal, grid.separator)
     titles = sum(map(any, top[: layout.start if layout.header is None else layout.header]))
@@ -103,8 +108,9 @@ def _table(grid: Grid, name: str, options: ReadOptions, keep_blank_rows: bool) -
     skipped["repeating the header"] = int(headers.sum())
     if parts := [f"{count(number, 'row')} {what}" for what, number in skipped.items() if number]:
         table.findings.append(Finding.of("rows-skipped", parts=tuple(parts)))
-    for header in (header for header, times in Counter(filter(None, layout.names)).items() if times > 1):
-        table.findings.append(Finding.of("repeated-header", header))
+    for header, times in Counter(filter(None, layout.names)).items():
+        if times > 1:
+            table.findings.append(Finding.of("repeated-header", header))
     if len(short) > footers:
         table.findings.append(Finding.of("short-rows", count=len(short), lines=listing(short)))
     return table
@@ -159,20 +165,21 @@ def _patient_rows(columns: list[Column], keep_blank_rows: bool) -> tuple[Bools, 
     keep = np.ones_like(filled) if keep_blank_rows else filled.copy()
     positions = np.flatnonzero(filled)
     footers = 0
-    for at in positions[:0:-1][:10]:
+    for at in positions[:0:-1][:_MOST_FOOTERS]:
         row = [column.cell(at) for column in columns]
         label = next(column for column in columns if column.cell(at))
         is_unique = (label.codes == label.codes[at]).sum() == 1
         if not ((is_footer(row) and is_unique) or _is_sum(columns, at)):
             break
-        keep[at:], footers = False, footers + 1
+        keep[at:] = False
+        footers = footers + 1
     return keep, footers
 
 
 def _is_sum(columns: list[Column], at: int) -> bool:
     """Whether a row without a label holds nothing but the sums of the rows above it."""
     cells = [column for column in columns if column.cell(at)]
-    if at < 5 or len(cells) < 2 or cells[0].cell(at)[0].isalpha():
+    if at < _FEWEST_SUMMED or len(cells) < 2 or cells[0].cell(at)[0].isalpha():
         return False
     exceeds = False  # zeros add up to zero, which makes no total
     for column in cells:
@@ -201,4 +208,6 @@ def _settle_decimal_marks(columns: list[Column], given: str | None, separator: s
         else:
             column.decimal = shared
     names = sorted({"point" if mark == "." else "comma" for mark in marks | {given} if mark})
-    return " and ".join(names) + (", column by column" if len(names) > 1 else "") or "point"
+    if len(names) > 1:
+        return " and ".join(names) + ", column by column"
+    return names[0] if names else "point"

@@ -85,6 +85,7 @@ def _level_auc(levels: Ints, y: Ints) -> float:
         rest = counts.sum(axis=0) - own
         rates = (rest[:, 1] + y.mean()) / (rest.sum(axis=1) + 1)
         step = np.unique(rates, return_inverse=True)[1]
-        controls, cases = np.bincount(step, own[:, 0]), np.bincount(step, own[:, 1])
+        controls = np.bincount(step, own[:, 0])
+        cases = np.bincount(step, own[:, 1])
         areas.append(cases @ (np.cumsum(controls) - controls / 2) / (cases.sum() * controls.sum()))
     return float(np.mean(areas))

@@ -23,6 +23,9 @@ _DATE = (
     rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}|\d\d?[- ]?{_MONTH}[- ,]*\d{{2,4}}"
     rf"|{_MONTH} \d\d?,? \d{{4}})(?:[ t,]+\d\d?:\d\d.*)?"
 )
+_DATE_SHARE = 0.8  # of the filled cells; the rest may be notes or slips
+_LEADING_ZERO_SHARE = 0.02  # more than stray slips, so the cells are codes
+_FEW_NUMBERS = 10  # distinct ones; so few may be the grades of a scale
 
 
 @dataclass(frozen=True)
@@ -67,9 +70,11 @@ class Column:
 
     def keep_rows(self, rows: Bools) -> None:
         """Drop the other rows, and the cells that only they had. For the reader, before any cell is parsed."""
-        codes, is_used = self.codes[rows], np.zeros(len(self.cells), bool)
+        codes = self.codes[rows]
+        is_used = np.zeros(len(self.cells), bool)
         is_used[codes] = True
-        self.cells, self.codes = self.cells[is_used], (np.cumsum(is_used) - 1).astype(codes.dtype)[codes]
+        self.cells = self.cells[is_used]
+        self.codes = (np.cumsum(is_used) - 1).astype(codes.dtype)[codes]
 
     @property
     def stated_unit(self) -> str | None:
@@ -101,15 +106,17 @@ class Column:
         def share(cells: Bools) -> float:
             return float(self._counts[np.asarray(cells, bool)].sum() / filled)
 
-        if share(self.cells.str.fullmatch(_DATE, case=False)) >= 0.8:
+        if share(self.cells.str.fullmatch(_DATE, case=False)) >= _DATE_SHARE:
             return "date"
-        if share(self.cells.str.fullmatch(r"0\d+")) > 0.02 and not recognise(self.name):  # codes such as 007
+        if share(self.cells.str.fullmatch(r"0\d+")) > _LEADING_ZERO_SHARE and not recognise(
+            self.name
+        ):  # codes such as 007
             return "categorical"
         readable = self.readings.readable
         # A word that recurs among a few numbers, such as '3+' or 'None', is a category of its own.
-        if readable.sum() <= 10 and (self._counts[~readable] > max(2, 0.05 * filled)).any():
+        if readable.sum() <= _FEW_NUMBERS and (self._counts[~readable] > max(2, 0.05 * filled)).any():
             return "categorical"
-        return "numeric" if share(readable) >= (0.5 if readable.sum() > 10 else 0.75) else "categorical"
+        return "numeric" if share(readable) >= (0.5 if readable.sum() > _FEW_NUMBERS else 0.75) else "categorical"
 
     @property
     def numbers(self) -> Floats:

@@ -99,7 +99,8 @@ def codes_apart(values: Iterable[float]) -> list[float]:
     scale = distinct[len(low) :]
     high: list[float] = []
     for at in range(len(scale) - 1, 1, -1):  # an outcome keeps at least two values
-        value, before = scale[at], scale[at - 1]
+        value = scale[at]
+        before = scale[at - 1]
         if value < 0 or not _is_code(value):
             break
         if value > 2 * before or (value == 9 and before <= _LONGEST_SCALE_BEFORE_9):

@@ -77,7 +77,8 @@ def performance_findings(scored: Scored, figures: Performance) -> list[Finding]:
         findings.append(Finding.of("no-better-than-chance"))
     if scored.fewest_patients < _FEW_TESTED:
         findings.append(Finding.of("few-tested-events", count=scored.fewest_patients))
-    intercept, slope = figures.calibration_intercept, figures.calibration_slope
+    intercept = figures.calibration_intercept
+    slope = figures.calibration_slope
     is_shifted = intercept.low > _TOLERANCE or intercept.high < -_TOLERANCE
     is_stretched = slope.low > 1 + _TOLERANCE or slope.high < 1 - _TOLERANCE
     if figures.beats_chance and (is_shifted or is_stretched):

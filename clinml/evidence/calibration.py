@@ -131,5 +131,5 @@ def risk_bands(scored: Scored) -> list[RiskBand]:
     for number, (start, end) in enumerate(zip([0.0, *edges.tolist()], [*edges.tolist(), 1.0], strict=True)):
         band = scored[band_of_row == number]
         events = round(band.question.prevalence * len(band))
-        bands.append(RiskBand(float(band.risk.mean()), len(band), events, start, end))
+        bands.append(RiskBand(risk=float(band.risk.mean()), patients=len(band), events=events, start=start, end=end))
     return bands

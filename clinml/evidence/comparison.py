@@ -119,7 +119,7 @@ def comparison(study: Study, ranked: list[CandidateRow]) -> Comparison | None:
         friedman={metric: friedman(scores) for metric, scores in by_metric.items()},
         critical_difference=critical_difference(len(names), max(len(by_metric["auc"]), 1)),
         delong=[
-            PairedTest(lead.value, lead.low, lead.high, lead.p, name, float(p_holm))
+            PairedTest(value=lead.value, low=lead.low, high=lead.high, p=lead.p, name=name, p_holm=float(p_holm))
             for name, lead, p_holm in zip(rivals, leads, adjusted, strict=True)
         ],
         curves={name: curves(best.question, risks[name]) for name in names[:MOST_CURVES]},

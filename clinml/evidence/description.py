@@ -13,6 +13,7 @@ from clinml.data.inputs import Input, display_names
 from clinml.data.target import Question
 
 MOST_CORRELATED = 25
+_MOST_ROWS = 5_000  # enough for correlations to about two decimals
 
 
 @dataclass(frozen=True)
@@ -38,24 +39,24 @@ class InputSummary:
 def cohort_table(inputs: Sequence[Input], matrix: Floats, question: Question) -> list[InputSummary]:
     return [
         InputSummary(
-            each.name,
+            input.name,
             label,
-            pretty(each.unit),
-            each.categories,
-            others=_group_summary(each, values[question.answered(0)]),
-            events=_group_summary(each, values[question.answered(1)]),
+            pretty(input.unit),
+            input.categories,
+            others=_group_summary(input, values[question.answered(0)]),
+            events=_group_summary(input, values[question.answered(1)]),
         )
-        for each, label, values in zip(inputs, display_names(inputs), matrix.T, strict=True)
+        for input, label, values in zip(inputs, display_names(inputs), matrix.T, strict=True)
     ]
 
 
-def _group_summary(each: Input, values: Floats) -> GroupSummary:
+def _group_summary(input: Input, values: Floats) -> GroupSummary:
     known = values[~np.isnan(values)]
     missing = len(values) - len(known)
-    if each.categories:
-        counts = np.bincount(known.astype(int), minlength=len(each.categories))
+    if input.categories:
+        counts = np.bincount(known.astype(int), minlength=len(input.categories))
         return GroupSummary(len(known), missing, counts=tuple(counts.tolist()))
-    quartiles = each.from_model(np.quantile(known, [0.25, 0.5, 0.75])).tolist() if len(known) else []
+    quartiles = input.from_model(np.quantile(known, [0.25, 0.5, 0.75])).tolist() if len(known) else []
     return GroupSummary(len(known), missing, quartiles=tuple(quartiles))
 
 
@@ -74,20 +75,21 @@ def histogram(groups: dict[str, Floats], bins: int = 24) -> pd.DataFrame:
     return pd.DataFrame({"x": (edges[:-1] + edges[1:]) / 2, **shares})
 
 
-def distribution(cohort: Cohort, each: Input) -> pd.DataFrame:
+def distribution(cohort: Cohort, input: Input) -> pd.DataFrame:
     """One input by outcome, in the file's unit."""
-    question, values = cohort.target.question, cohort.frame[each.name]
+    question = cohort.target.question
+    values = cohort.frame[input.name]
     groups = {"others": values[question.answered(0)], "events": values[question.answered(1)]}
-    if not each.categories:
+    if not input.categories:
         return histogram({name: values.to_numpy(float) for name, values in groups.items()})
-    shares = {name: values.value_counts(normalize=True).reindex(each.categories) for name, values in groups.items()}
+    shares = {name: values.value_counts(normalize=True).reindex(input.categories) for name, values in groups.items()}
     return pd.DataFrame(shares).fillna(0).rename_axis("x").reset_index()
 
 
 def correlations(cohort: Cohort) -> pd.DataFrame:
     """Correlations between the ranks of the numeric inputs; of many inputs, the 25 most correlated with another."""
-    frame = pd.DataFrame(cohort.matrix[:: 1 + len(cohort) // 5_000], columns=display_names(cohort.inputs))
-    table = frame.loc[:, [not each.categories for each in cohort.inputs]].rank().corr(min_periods=10)
+    frame = pd.DataFrame(cohort.matrix[:: 1 + len(cohort) // _MOST_ROWS], columns=display_names(cohort.inputs))
+    table = frame.loc[:, [not input.categories for input in cohort.inputs]].rank().corr(min_periods=10)
     strongest = table.abs().where(~np.eye(len(table), dtype=bool)).max().fillna(0).nlargest(MOST_CORRELATED)
     keep = table.columns[table.columns.isin(strongest.index)]
     return table.loc[keep, keep]

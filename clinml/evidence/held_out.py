@@ -13,11 +13,11 @@ from clinml.study.study import Study
 def held_out(study: Study) -> Scored:
     tested = study.scores.tested
     return Scored(
-        study.cohort.target.take(tested),
-        held_out_risks(study),
-        held_out_thresholds(study),
-        study.cohort.groups[tested],
-        nested_widening(study),
+        target=study.cohort.target.take(tested),
+        risk=held_out_risks(study),
+        threshold=held_out_thresholds(study),
+        groups=study.cohort.groups[tested],
+        widening=nested_widening(study),
     )
 
 

@@ -18,18 +18,25 @@ def scored_table(table: Table, roles: Roles, risk_column: str, threshold: float)
     roles = with_stated_cut_off(table, roles)
     if not roles.outcome:
         raise DataError("Name the outcome column (--outcome COL).")
-    target, column = table[roles.outcome], table[risk_column]
-    events, risks = define_outcome(target, roles).events(target), column.numbers
+    target = table[roles.outcome]
+    column = table[risk_column]
+    events = define_outcome(target, roles).events(target)
+    risks = column.numbers
     risks[column.cell_units().get("%", False) | (column.stated_unit == "%")] /= 100
     if (wrong := (risks < 0) | (risks > 1) | column.unreadable).any():
         raise DataError(f"'{column.name}' must hold risks from 0 to 1. It doesn't in rows: {row_numbers(wrong)}.")
-    findings, used = list(table.findings), ~np.isnan(events) & ~np.isnan(risks)
+    findings = list(table.findings)
+    used = ~np.isnan(events) & ~np.isnan(risks)
     if len(np.unique(events[used])) < 2:
         raise DataError(f"The rows that have a risk in '{column.name}' do not include both outcomes.")
     if not used.all():
         findings.append(Finding.of("no-outcome", count=(~used).sum(), case="metrics"))
-    others = [each for each in table if each is not column]
-    id_column = find_id(others, target) if roles.id is None else table[roles.id] if roles.id else None
+    others = [other for other in table if other is not column]
+    id_column = None
+    if roles.id is None:
+        id_column = find_id(others, target)
+    elif roles.id:
+        id_column = table[roles.id]
     patient = np.full(len(table), -1)
     if id_column:
         patient = pd.factorize(identify(id_column, others, target, findings).persons)[0]

@@ -12,6 +12,8 @@ from clinml.data.inputs import Input
 
 LEVELS = np.linspace(0.025, 0.975, 20)
 BACKGROUND_ROWS = 24
+_MOST_ROWS = 5_000  # enough for correlations to about two decimals
+_JITTER = 0.1  # breaks the ties of an input that is constant or missing
 
 
 @dataclass(frozen=True)
@@ -28,11 +30,11 @@ class Profile:
     shares: tuple[float, ...] = ()
 
     @classmethod
-    def of(cls, each: Input, values: Floats) -> "Profile":
+    def of(cls, input: Input, values: Floats) -> "Profile":
         missing = float(np.isnan(values).mean())
         known = values[~np.isnan(values)] if missing < 1 else np.zeros(1)
-        if each.categories:
-            counts = np.bincount(known.astype(int), minlength=len(each.categories))
+        if input.categories:
+            counts = np.bincount(known.astype(int), minlength=len(input.categories))
             return cls(missing, shares=tuple((counts / len(known)).tolist()))
         low, high, mean, sd = map(float, (known.min(), known.max(), known.mean(), known.std()))
         return cls(missing, low, high, mean, sd, tuple(np.quantile(known, LEVELS).tolist()))
@@ -50,14 +52,14 @@ class Profile:
 
 
 def profiles_of(inputs: Sequence[Input], matrix: Floats) -> tuple[Profile, ...]:
-    return tuple(Profile.of(each, values) for each, values in zip(inputs, matrix.T, strict=True))
+    return tuple(Profile.of(input, values) for input, values in zip(inputs, matrix.T, strict=True))
 
 
 def synthetic_background(profiles: Sequence[Profile], matrix: Floats, seed: int) -> Floats:
     """Made-up patients with the training rows' spreads and correlations: a Gaussian copula."""
-    ranks = pd.DataFrame(matrix[:: 1 + len(matrix) // 5_000]).rank()
+    ranks = pd.DataFrame(matrix[:: 1 + len(matrix) // _MOST_ROWS]).rank()
     normal = np.nan_to_num(ndtri(((ranks - 0.5) / ranks.count()).to_numpy()))
     random = np.random.default_rng(seed)
     mixtures = random.standard_normal((BACKGROUND_ROWS, len(normal))) @ normal / np.sqrt(len(normal))
-    order = (mixtures + 0.1 * random.standard_normal(mixtures.shape)).argsort(axis=0).argsort(axis=0)
+    order = (mixtures + _JITTER * random.standard_normal(mixtures.shape)).argsort(axis=0).argsort(axis=0)
     return np.column_stack([p.at((rank + 0.5) / BACKGROUND_ROWS) for p, rank in zip(profiles, order.T, strict=True)])

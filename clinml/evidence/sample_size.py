@@ -16,6 +16,7 @@ ASSUMED_AUC = 0.75
 _SHRINKAGE = 0.9
 _OPTIMISM = 0.05
 _MARGIN = 0.05
+_QUADRATURE_POINTS = 80  # ample for so smooth an integrand
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def _null_log_likelihood(prevalence: float) -> float:
 def cox_snell_r2(auc: float, prevalence: float) -> float:
     """The R² of a model with this AUC, if its log-odds are normal in each class."""
     gap = math.sqrt(2) * ndtri(auc)
-    points, weights = np.polynomial.hermite_e.hermegauss(80)
+    points, weights = np.polynomial.hermite_e.hermegauss(_QUADRATURE_POINTS)
     odds = logit(prevalence) + gap * points
     likelihood = prevalence * np.log(expit(odds + gap**2 / 2)) + (1 - prevalence) * np.log(expit(gap**2 / 2 - odds))
     return float(1 - np.exp(2 * (_null_log_likelihood(prevalence) - likelihood @ weights / weights.sum())))
@@ -54,7 +55,7 @@ def riley(r2: float, parameters: int, prevalence: float) -> tuple[int, int, int]
 
 def sample_size(cohort: Cohort, recipe: Recipe, auc: float = ASSUMED_AUC) -> SampleSize:
     ratios = max(len(usable_ratios(ratio_names(c.ratios.name), cohort.inputs)) for c in recipe.expand().values())
-    parameters = sum(max(len(each.categories) - 1, 1) for each in cohort.inputs) + ratios
+    parameters = sum(max(len(input.categories) - 1, 1) for input in cohort.inputs) + ratios
     prevalence = cohort.target.question.prevalence
     validation = recipe.resolved(len(cohort)).validation
     return SampleSize(

@@ -44,7 +44,13 @@ class Scored:
         return len(self.risk)
 
     def __getitem__(self, rows: Bools) -> "Scored":
-        return Scored(self.target.take(rows), self.risk[rows], self.threshold[rows], self.groups[rows], self.widening)
+        return Scored(
+            target=self.target.take(rows),
+            risk=self.risk[rows],
+            threshold=self.threshold[rows],
+            groups=self.groups[rows],
+            widening=self.widening,
+        )
 
     def with_risks(self, risk: Floats) -> "Scored":
         return replace(self, risk=risk)

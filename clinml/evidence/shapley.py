@@ -20,7 +20,8 @@ def shapley_values(
     count = int(players.max()) + 1
     background = background[: max(1, _MOST_VALUES // (2 * count * len(patient)))]
     turns = np.random.default_rng(seed).permuted(np.tile(np.arange(count), (len(background), 1)), axis=1)
-    turns, starts = np.vstack([turns, count - 1 - turns]), np.vstack([background, background])
+    turns = np.vstack([turns, count - 1 - turns])
+    starts = np.vstack([background, background])
     taken = turns[:, None, players] < np.arange(count + 1)[None, :, None]
     walks = np.where(taken, patient, starts[:, None, :])
     risks = risk(walks.reshape(-1, len(patient))).reshape(len(starts), count + 1)

@@ -4,6 +4,7 @@ This is a diagnostic, and it leaks by design. It returns a table: never a model,
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,8 +25,18 @@ from clinml.study.study import Study
 from clinml.study.tasks import Task, run_task
 from clinml.study.workers import Workers
 
-Data = tuple[tuple[Input, ...], Floats, Ints, Ints, Candidate]
-Shortcut = Callable[[Cohort, Candidate, int], Data]
+
+class _Prepared(NamedTuple):
+    """The rows after a shortcut, and the steps that are left to fit."""
+
+    inputs: tuple[Input, ...]
+    X: Floats
+    y: Ints
+    groups: Ints
+    candidate: Candidate
+
+
+Shortcut = Callable[[Cohort, Candidate, int], _Prepared]
 
 
 def _whole(cohort: Cohort, seed: int, rows: np.ndarray | slice = slice(None)) -> Fold:
@@ -38,34 +49,34 @@ def _as_inputs(features: Floats) -> tuple[Input, ...]:
     return tuple(Input(str(position)) for position in range(features.shape[1]))
 
 
-def _honestly(cohort: Cohort, candidate: Candidate, seed: int) -> Data:
-    return cohort.inputs, cohort.matrix, cohort.y, cohort.groups, candidate
+def _honestly(cohort: Cohort, candidate: Candidate, seed: int) -> _Prepared:
+    return _Prepared(cohort.inputs, cohort.matrix, cohort.y, cohort.groups, candidate)
 
 
-def _visits_at_random(cohort: Cohort, candidate: Candidate, seed: int) -> Data:
-    return cohort.inputs, cohort.matrix, cohort.y, np.arange(len(cohort)), candidate
+def _visits_at_random(cohort: Cohort, candidate: Candidate, seed: int) -> _Prepared:
+    return _Prepared(cohort.inputs, cohort.matrix, cohort.y, np.arange(len(cohort)), candidate)
 
 
-def _imputing_by_class(cohort: Cohort, candidate: Candidate, seed: int) -> Data:
+def _imputing_by_class(cohort: Cohort, candidate: Candidate, seed: int) -> _Prepared:
     filled = cohort.matrix.copy()
     for value in (0, 1):
         filled[cohort.y == value] = _whole(cohort, seed, cohort.y == value).filled(candidate).X
-    return cohort.inputs, filled, cohort.y, cohort.groups, candidate
+    return _Prepared(cohort.inputs, filled, cohort.y, cohort.groups, candidate)
 
 
-def _reducing_first(cohort: Cohort, candidate: Candidate, seed: int) -> Data:
+def _reducing_first(cohort: Cohort, candidate: Candidate, seed: int) -> _Prepared:
     X = _whole(cohort, seed).reduced(candidate).X
-    return _as_inputs(X), X, cohort.y, cohort.groups, candidate.using(imputer="median", reducer="none")
+    return _Prepared(_as_inputs(X), X, cohort.y, cohort.groups, candidate.using(imputer="median", reducer="none"))
 
 
-def _resampling_first(cohort: Cohort, candidate: Candidate, seed: int) -> Data:
+def _resampling_first(cohort: Cohort, candidate: Candidate, seed: int) -> _Prepared:
     stage = _whole(cohort, seed).resampled(candidate)
     # Real rows keep their patients, so that this figure shows one shortcut and not two.
     real, rows = (pd.util.hash_pandas_object(pd.DataFrame(X), index=False) for X in (stage.real, stage.X))
     patients = rows.map(dict(zip(real, cohort.groups, strict=True))).fillna(0).to_numpy(np.int64)
     groups = np.where(stage.synthetic, len(cohort) + np.arange(len(rows)), patients)
     rest = candidate.using(imputer="median", reducer="none", resampler="none")
-    return _as_inputs(stage.X), stage.X, stage.y, groups, rest
+    return _Prepared(_as_inputs(stage.X), stage.X, stage.y, groups, rest)
 
 
 def _cross_validated(cohort: Cohort, candidate: Candidate, recipe: Recipe, prepare: Shortcut) -> float:
@@ -90,16 +101,19 @@ def shortcut_effects(study: Study, workers: Workers | None = None, progress: Pro
     """
 
     def compute() -> pd.DataFrame:
-        cohort, own, watch = study.cohort, study.candidate(), progress or Progress()
+        cohort = study.cohort
+        own = study.candidate()
+        watch = progress or Progress()
         resampler = own.resampler.name if own.resampler.name in study_resamplers(study) else "smote"
         oversampled = with_resampler(study, resampler)
-        shortcuts: list[tuple[bool, str, Candidate, Shortcut]] = [
-            (True, f"{choice_label('resampler', resampler)} before the split", oversampled, _resampling_first),
-            (bool(np.isnan(cohort.matrix).any()), "Imputing each class separately", own, _imputing_by_class),
-            (own.reducer.name != "none", "Selecting or extracting features on all rows", own, _reducing_first),
-            (cohort.patients < len(cohort), "Splitting visits at random, not by person", own, _visits_at_random),
-        ]
-        applying = [shortcut[1:] for shortcut in shortcuts if shortcut[0]]
+        label = f"{choice_label('resampler', resampler)} before the split"
+        applying: list[tuple[str, Candidate, Shortcut]] = [(label, oversampled, _resampling_first)]
+        if np.isnan(cohort.matrix).any():
+            applying.append(("Imputing each class separately", own, _imputing_by_class))
+        if own.reducer.name != "none":
+            applying.append(("Selecting or extracting features on all rows", own, _reducing_first))
+        if cohort.patients < len(cohort):
+            applying.append(("Splitting visits at random, not by person", own, _visits_at_random))
         trials = list(dict.fromkeys((c, way) for _, c, prepare in applying for way in (_honestly, prepare)))
         areas = {}
         with workers or Workers() as pool:

@@ -20,6 +20,8 @@ from clinml.study.workers import Workers
 PANEL_TOLERANCE = 0.01
 LONGEST_PANEL = 50
 _PANEL_SIZES = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 30, LONGEST_PANEL)
+_COST_OF_A_TERM = 2  # Akaike's penalty, so that an input with many categories gains nothing by chance
+_USUAL_TRIALS = 6  # the number is not known ahead, so the progress bar slows as it goes
 
 
 def _shapes(values: Floats, is_category: bool) -> Floats:
@@ -27,13 +29,14 @@ def _shapes(values: Floats, is_category: bool) -> Floats:
     if is_category:
         return (values[:, None] == np.unique(values[~np.isnan(values)])[1:]).astype(float)
     rank = pd.Series(values).rank(pct=True).to_numpy() - 0.5
-    line, bend = np.nan_to_num(rank), np.nan_to_num(rank**2 - 1 / 12)
+    line = np.nan_to_num(rank)
+    bend = np.nan_to_num(rank**2 - 1 / 12)
     return np.column_stack([line, bend])
 
 
 def selection_order(cohort: Cohort, rows: Ints, most: int) -> list[int]:
     """Forward selection on these rows alone: next is the input that best explains what the earlier ones left."""
-    shapes = [_shapes(cohort.matrix[rows, at], bool(each.categories)) for at, each in enumerate(cohort.inputs)]
+    shapes = [_shapes(cohort.matrix[rows, at], bool(input.categories)) for at, input in enumerate(cohort.inputs)]
     left = {position: shape - shape.mean(axis=0) for position, shape in enumerate(shapes)}
     question = cohort.target.take(rows).question
     residual = question.weights * (question.answers - question.prevalence)
@@ -43,7 +46,9 @@ def selection_order(cohort: Cohort, rows: Ints, most: int) -> list[int]:
         for position, shape in left.items():
             vectors, sizes, _ = np.linalg.svd(shape, full_matrices=False)
             bases[position] = vectors[:, sizes > 1e-8]
-        gains = {at: np.sum((residual @ b) ** 2) - 2 * b.shape[1] * residual.var() for at, b in bases.items()}
+        gains = {
+            at: np.sum((residual @ b) ** 2) - _COST_OF_A_TERM * b.shape[1] * residual.var() for at, b in bases.items()
+        }
         order.append(max(gains, key=lambda at: gains[at] if bases[at].size else -np.inf))
         basis = bases[order[-1]]
         residual = residual - basis @ (basis.T @ residual)
@@ -64,8 +69,10 @@ def smallest_panel(study: Study, workers: Workers | None = None, progress: Progr
     """
 
     def compute() -> pd.DataFrame:
-        cohort, fits, full = study.cohort, Fits(), full_auc(study)
-        names = [each.name for each in cohort.inputs]
+        cohort = study.cohort
+        fits = Fits()
+        full = full_auc(study)
+        names = [input.name for input in cohort.inputs]
         orders = {
             number: selection_order(cohort, study.scores.split(number).train, LONGEST_PANEL)
             for number in {*study.scores.outer, study.scores.final}
@@ -89,7 +96,7 @@ def smallest_panel(study: Study, workers: Workers | None = None, progress: Progr
         with workers or Workers() as pool:
             while untried := between():
                 size = next((size for size in untried if size in _PANEL_SIZES), untried[len(untried) // 2])
-                span = (len(areas) / (len(areas) + 6), (len(areas) + 1) / (len(areas) + 7))
+                span = (len(areas) / (len(areas) + _USUAL_TRIALS), (len(areas) + 1) / (len(areas) + 1 + _USUAL_TRIALS))
                 tasks = [Task(split, (candidate,)) for split, candidate in trials(size)]
                 fits.run(
                     cohort,

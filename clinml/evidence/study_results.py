@@ -44,7 +44,8 @@ def study_results(study: Study) -> StudyResults:
 
 @once_for_each
 def _results(study: Study) -> StudyResults:
-    cohort, recipe = study.cohort, study.recipe
+    cohort = study.cohort
+    recipe = study.recipe
     scored = held_out(study)
     grouping = dict.fromkeys([*usual_columns(cohort.inputs), *recipe.subgroups, *filter(None, [recipe.validation.by])])
     assessment = assess(scored, cohort.frame[list(grouping)].iloc[study.scores.tested])
@@ -62,7 +63,7 @@ def _results(study: Study) -> StudyResults:
         rows=len(cohort),
         patients=cohort.patients,
         events=cohort.events,
-        inputs=[each.name for each in cohort.inputs],
+        inputs=[input.name for input in cohort.inputs],
         doubtful=list(cohort.doubts),
         model=ModelName(study.labels[study.chosen], tuple(study.pipeline.encoder.ratios), study.chosen),
         validation=Scheme(**recipe.validation.model_dump(), splits=len(study.scores.outer)),
@@ -91,7 +92,13 @@ def _results(study: Study) -> StudyResults:
 def _baseline(study: Study, scored: Scored, name: str) -> Baseline:
     risks = study.baselines[name].to_numpy()
     area = auc_interval(scored.with_risks(risks))
-    return Baseline(name, BASELINES[name], area, auc_difference(scored, risks), curves(scored.question, risks))
+    return Baseline(
+        name=name,
+        label=BASELINES[name],
+        auc=area,
+        difference=auc_difference(scored, risks),
+        curves=curves(scored.question, risks),
+    )
 
 
 def _flags(study: Study, scored: Scored) -> Flags | None:

@@ -33,7 +33,7 @@ class Subgroup:
 
 def usual_columns(inputs: Sequence[Input]) -> list[str]:
     """Sex and age, where they are among the inputs."""
-    first = {each.analyte: each.name for each in reversed(inputs)}
+    first = {input.analyte: input.name for input in reversed(inputs)}
     return [first[kind] for kind in ("sex", "age") if kind in first]
 
 

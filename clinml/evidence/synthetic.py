@@ -67,7 +67,8 @@ def with_resampler(study: Study, resampler: str) -> Candidate:
 
 
 def synthetic_check(study: Study, resampler: str, progress: Progress | None = None) -> SyntheticCheck:
-    watch, candidate = progress or Progress(), with_resampler(study, resampler)
+    watch = progress or Progress()
+    candidate = with_resampler(study, resampler)
     fold = make_fold(study.cohort, study.final_split, study.recipe.seed)
 
     @cache
@@ -77,15 +78,18 @@ def synthetic_check(study: Study, resampler: str, progress: Progress | None = No
 
     def counts() -> pd.DataFrame:
         kinds = np.where(stage().synthetic, 2, stage().y)
-        before, after = (np.bincount(each, minlength=3) for each in (fold.y, kinds))
+        before, after = (np.bincount(labels, minlength=3) for labels in (fold.y, kinds))
         return pd.DataFrame({"kind": KINDS, "before": before, "after": after})
 
     def compared() -> list[tuple[str, Floats, Floats]]:
         """Each feature's name, and its real and synthetic values in conventional units."""
-        made, encoder = stage().synthetic, fold.encoded(candidate).fitted
+        made = stage().synthetic
+        encoder = fold.encoded(candidate).fitted
         if not made.any():
             return []
-        real, synthetic = stage().real[fold.y == np.bincount(stage().y[made]).argmax()], stage().X[made]
+        oversampled_class = np.bincount(stage().y[made]).argmax()
+        real = stage().real[fold.y == oversampled_class]
+        synthetic = stage().X[made]
         scales = {f.name: (s, m) for f, s, m in zip(encoder.features, encoder.scale, encoder.mean, strict=False)}
         columns = []
         for position, feature in enumerate(stage().features):

@@ -103,10 +103,11 @@ def _synthetic(sources: _Sources) -> Content:
     checks = [synthetic_check(sources.study, name, sources.progress) for name in study_resamplers(sources.study)]
     if not checks:
         return []
-    overlays = [
-        synthetic.overlay(check, check.distances["feature"].iloc[0]) for check in checks[:1] if len(check.distances)
-    ]
-    maps, distances = map(synthetic.tsne, checks), map(synthetic.distances, checks)
+    overlays = []
+    if len(checks[0].distances):
+        overlays.append(synthetic.overlay(checks[0], checks[0].distances["feature"].iloc[0]))
+    maps = map(synthetic.tsne, checks)
+    distances = map(synthetic.distances, checks)
     return [*map(synthetic.sentence, checks), synthetic.summary(checks), *maps, *overlays, *distances]
 
 
@@ -114,7 +115,8 @@ def _importance(sources: _Sources) -> Content:
     study = sources.study
     if study.pipeline.unavailable:
         return [study.pipeline.unavailable]
-    values, impurity = importance.shap_values(study, sources.progress), importance.impurity_importance(study)
+    values = importance.shap_values(study, sources.progress)
+    impurity = importance.impurity_importance(study)
     content: Content = [
         explanation.permutation(importance.permutation_importance(study, sources.progress)),
         None if impurity is None else explanation.impurity(impurity),
@@ -125,7 +127,7 @@ def _importance(sources: _Sources) -> Content:
         pair = importance.strongest_numbers(study)[:2]
         content += [
             explanation.f_values(importance.f_values(study)),
-            explanation.surface(study, *pair) if pair[1:] else None,
+            explanation.surface(study, *pair) if len(pair) == 2 else None,
         ]
     return content
 
@@ -155,7 +157,8 @@ def _external(sources: _Sources) -> Content:
             cohort.findings(results),
         ]
         content += [
-            replace(each, key=f"site-{number}-{each.key}", title=f"{each.title}: {results.source}") for each in exhibits
+            replace(exhibit, key=f"site-{number}-{exhibit.key}", title=f"{exhibit.title}: {results.source}")
+            for exhibit in exhibits
         ]
     return content
 
@@ -206,8 +209,8 @@ def study_document(
     if len(limits) > MOST_LIMITS_ON_PAGE_ONE:
         limits[MOST_LIMITS_ON_PAGE_ONE:] = [f"{len(limits) - MOST_LIMITS_ON_PAGE_ONE} more are among the findings."]
     external = [
-        f"At {each.source}, the AUC was {sentences.estimate(each.performance.auc)}."
-        for each in study.own_validations[-3:]
+        f"At {validation.source}, the AUC was {sentences.estimate(validation.performance.auc)}."
+        for validation in study.own_validations[-3:]
     ]
     document = Document(
         given.get("title", study.name),
@@ -222,7 +225,8 @@ def study_document(
     )
     for name, (title, build) in SECTIONS.items():
         content = build(sources) if sections is None or name in sections else []
-        paragraphs, exhibits = ([each for each in content if isinstance(each, kind)] for kind in (str, Exhibit))
+        paragraphs = [part for part in content if isinstance(part, str)]
+        exhibits = [part for part in content if isinstance(part, Exhibit)]
         if paragraphs or exhibits:
-            document.sections.append(Section(title, paragraphs, exhibits))  # type: ignore[arg-type]
+            document.sections.append(Section(title, paragraphs, exhibits))
     return document

@@ -74,7 +74,9 @@ class Exhibit:
 def _cell_text(cell: Any) -> str:
     if isinstance(cell, float):
         return str(Number(cell))
-    return "–" if cell is None else f"{cell:,}" if isinstance(cell, int) else str(cell)
+    if cell is None:
+        return "–"
+    return f"{cell:,}" if isinstance(cell, int) else str(cell)
 
 
 def table_of(rows: list[Any], *columns: str) -> pd.DataFrame:

@@ -21,7 +21,9 @@ def _joined(*parts: object) -> str:
 
 
 def _validation(study: Study) -> str:
-    recipe, splits, candidates = study.recipe, len(study.scores.outer), len(study.entries)
+    recipe = study.recipe
+    splits = len(study.scores.outer)
+    candidates = len(study.entries)
     scheme = {
         "holdout": f"a stratified hold-out of {recipe.validation.test_share:.0%} of the patients",
         "nested": f"nested cross-validation with {splits} outer folds",
@@ -42,7 +44,9 @@ def _validation(study: Study) -> str:
 
 def method_parts(study: Study) -> dict[str, str]:
     """Sentences by subject, in the order of the paragraph. The TRIPOD+AI appendix quotes them too."""
-    results, candidate, scored = study_results(study), study.candidate(), held_out(study)
+    results = study_results(study)
+    candidate = study.candidate()
+    scored = held_out(study)
     ratios = [RATIOS[name].label for name in study.pipeline.encoder.ratios]
     libraries = ", ".join(f"{name} {study.versions[name]}" for name in ("clinml", "scikit-learn", "imbalanced-learn"))
     return {

@@ -14,22 +14,25 @@ _FLAGS = {"units": "unit", "labs": "lab", "picked": "inputs-picked"}
 
 def role_flags(*choices: Roles | ReadOptions) -> list[str]:
     words = []
-    for name, value in (item for each in choices for item in asdict(each).items()):
+    for name, value in (item for chosen in choices for item in asdict(chosen).items()):
         flag = "--" + _FLAGS.get(name, name).replace("_", "-")
         if isinstance(value, bool):
-            words += [flag] * value
+            if value:
+                words.append(flag)
+        elif isinstance(value, dict):
+            for key, item in value.items():
+                words += [flag, f"{key}={item}"]
+        elif isinstance(value, list | tuple):
+            for item in value:
+                words += [flag, str(item)]
         elif value is not None:
-            values = [f"{key}={item}" for key, item in value.items()] if isinstance(value, dict) else value
-            words += [
-                word
-                for item in (values if isinstance(values, list | tuple) else [values])
-                for word in (flag, str(item))
-            ]
+            words += [flag, str(value)]
     return words
 
 
 def repeat_command(study: Study) -> str:
-    cohort, recipe = study.cohort, study.recipe
+    cohort = study.cohort
+    recipe = study.recipe
     is_preset = (
         recipe.name in PRESETS and PRESETS[recipe.name].recipe.changed(seed=recipe.seed).resolved(len(cohort)) == recipe
     )

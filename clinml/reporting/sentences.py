@@ -9,6 +9,8 @@ from clinml.evidence.sample_size import SampleSize
 from clinml.evidence.scored import Interval
 from clinml.reporting.exhibit import Number, risk_text
 
+_SIGNIFICANCE = 0.05  # to match the 95% intervals
+
 
 def estimate(interval: Interval, style: str = ".2f") -> str:
     number = Number.of(interval, style)
@@ -48,7 +50,12 @@ def baselines(results: StudyResults) -> list[str]:
     sentences = []
     for baseline in results.baselines:
         difference = baseline.difference
-        verdict = "better" if difference.low > 0 else "worse" if difference.high < 0 else "not clearly different"
+        if difference.low > 0:
+            verdict = "better"
+        elif difference.high < 0:
+            verdict = "worse"
+        else:
+            verdict = "not clearly different"
         number = Number.of(difference, "+.3f")
         sentence = (
             f"{baseline.label}: AUC {baseline.auc.value:.2f}. The model is {verdict} "
@@ -124,10 +131,11 @@ def sample_size(size: SampleSize) -> str:
 def comparison(compared: Comparison, candidates: list[CandidateRow]) -> str:
     tests = compared.delong
     winner = next(row.label for row in candidates if row.name == compared.winner)
-    clear = [test.value for test in tests if test.p_holm < 0.05]
+    clear = [test.value for test in tests if test.p_holm < _SIGNIFICANCE]
     if not clear:
         return f"{winner} won on the inner folds, but the held-out data cannot tell it apart from any other candidate."
-    ahead, behind = sum(value > 0 for value in clear), sum(value < 0 for value in clear)
+    ahead = sum(value > 0 for value in clear)
+    behind = sum(value < 0 for value in clear)
     parts = [
         f"is clearly ahead of {ahead}" if ahead else "",
         f"is clearly behind {behind}" if behind else "",

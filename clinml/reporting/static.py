@@ -16,10 +16,13 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from clinml.reporting.chart import REFERENCE, Axis, Band, Bars, Chart, Cloud, Dots, Heat, Layer, Line, Rule, shorten
 from clinml.reporting.fonts import FAMILIES, font_files, printable
 
-ONE_COLUMN_MM, TWO_COLUMNS_MM = 85, 174
+ONE_COLUMN_MM = 85
+TWO_COLUMNS_MM = 174
 _DASHES = {"solid": "-", "dash": "--", "dot": ":", "dashdot": "-."}
 _MARKERS = {"circle": "o", "triangle-up": "^", "x": "x", "diamond": "D", "square": "s"}
 _SETTINGS = threading.Lock()  # matplotlib's settings belong to the process, and the dashboard has many users
+_MM_PER_INCH = 25.4  # matplotlib sizes figures in inches
+_TALLEST_MM = 225  # fits a page with its caption
 
 
 @cache
@@ -94,7 +97,8 @@ def _heat(axes: Any, layer: Heat) -> None:
 
 
 def _shape_axis(axes: Any, which: str, axis: Axis) -> None:
-    scale, set_limits = getattr(axes, f"{which}axis"), getattr(axes, f"set_{which}lim")
+    scale = getattr(axes, f"{which}axis")
+    set_limits = getattr(axes, f"set_{which}lim")
     scale.set_label_text(printable(axis.title))
     if axis.names:
         names = [_label(name, 46) for name in axis.names]
@@ -121,9 +125,9 @@ def render(chart: Chart, form: str, *, live_text: bool = False) -> bytes:
     width = width_mm(chart)
     columns = max(1, min(len(names), int(width / (14 + 1.5 * max(map(len, names), default=0)))))
     plot = 4.4 * max(3, len(chart.y.names)) + (34 if chart.x.names else 14) if chart.y.names else 66
-    height = min(plot + 4.2 * np.ceil(len(names) / columns), 225)
+    height = min(plot + 4.2 * np.ceil(len(names) / columns), _TALLEST_MM)
     with _SETTINGS, matplotlib.rc_context({**_style(), "svg.fonttype": "none" if live_text else "path"}):
-        figure = Figure((width / 25.4, height / 25.4), layout="constrained")
+        figure = Figure((width / _MM_PER_INCH, height / _MM_PER_INCH), layout="constrained")
         axes = figure.add_subplot(axisbelow=True)
         for layer in chart.layers:
             _draw(axes, layer)

@@ -29,10 +29,14 @@ FOR_AUTHORS = (1, 2, 3, 4, 5, 6, 8, 17, 18, 19, 25, 26, 27)
 
 
 def _drafts(study: Study) -> dict[int, str]:
-    results, parts = study_results(study), method_parts(study)
+    results = study_results(study)
+    parts = method_parts(study)
     audited = [f.column for f in study.cohort.findings if f.code in {*CODES, *(check.code for check in CHECKS)}]
     groups = list(dict.fromkeys(entry.column for entry in results.subgroups))
-    external = [f"{each.source}: AUC {sentences.estimate(each.performance.auc)}." for each in study.own_validations]
+    external = [
+        f"{validation.source}: AUC {sentences.estimate(validation.performance.auc)}."
+        for validation in study.own_validations
+    ]
     return {
         7: "Units were settled, and impossible values were set to missing. "
         + (f"The audit left out: {listing(audited, 12)}." if audited else "The audit left out no column."),
@@ -63,10 +67,16 @@ def _drafts(study: Study) -> dict[int, str]:
 
 def appendix(study: Study, answers: Mapping[str, str]) -> Exhibit:
     """``answers`` go by item number, as text. An author's answer takes the place of a draft."""
-    drafts, rows = _drafts(study), []
+    drafts = _drafts(study)
+    rows = []
     for number, topic in ITEMS.items():
         answer = answers.get(str(number), "").strip()
-        source = "Authors" if answer else "Drafted" if number in drafts else "Open"
+        if answer:
+            source = "Authors"
+        elif number in drafts:
+            source = "Drafted"
+        else:
+            source = "Open"
         rows.append((f"{number}. {topic}", source, answer or drafts.get(number, OPEN)))
     still_open = sum(row[1] == "Open" for row in rows)
     reading = f"A working aid, not a statement of compliance. Still open: {still_open} of {len(ITEMS)} items."

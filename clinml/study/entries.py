@@ -21,6 +21,6 @@ class Entry:
 def candidate_labels(entries: Mapping[str, Entry]) -> dict[str, str]:
     """Each candidate in words: its classifier, and whatever else tells it from the others."""
     choices = {name: entry.candidate.choices for name, entry in entries.items()}
-    varying = [axis for axis in reversed(AXES) if len({each[axis] for each in choices.values()}) > 1]
+    varying = [axis for axis in reversed(AXES) if len({chosen[axis] for chosen in choices.values()}) > 1]
     shown = dict.fromkeys(["classifier", *varying])
     return {name: " · ".join(choice_label(axis, own[axis]) for axis in shown) for name, own in choices.items()}

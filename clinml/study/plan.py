@@ -21,6 +21,10 @@ from clinml.study.scores import FINAL
 from clinml.study.splits import Split, make_folds, outer_splits
 
 BASELINES = {"logistic": "Plain logistic regression", "age_sex": "Age and sex alone", "age": "Age alone"}
+_TRAINING_SHARE = 0.8  # of the rows, in a typical outer split
+_MOST_RATIOS_NAMED = 5  # so that a finding stays one sentence
+_START_SECONDS = 7  # whatever the size of the study
+_OVERHEAD = 1.2  # for the work around the fits
 
 
 @dataclass(eq=False)
@@ -62,8 +66,8 @@ def check_subgroups(cohort: Cohort, columns: Sequence[str]) -> None:
 
 
 def baseline_candidates(cohort: Cohort) -> dict[str, Candidate]:
-    age = [position for position, each in enumerate(cohort.inputs) if each.analyte == "age"][:1]
-    sex = [position for position, each in enumerate(cohort.inputs) if each.is_sex][:1]
+    age = [position for position, input in enumerate(cohort.inputs) if input.analyte == "age"][:1]
+    sex = [position for position, input in enumerate(cohort.inputs) if input.is_sex][:1]
     simplest = {"age_sex" if sex else "age": Candidate(columns=(*age, *sex))} if age else {}
     return {"logistic": Candidate(), **simplest}
 
@@ -84,7 +88,7 @@ def planning_findings(cohort: Cohort, recipe: Recipe, plans: dict[int, OuterSpli
 def ratio_findings(cohort: Cohort, recipe: Recipe) -> list[Finding]:
     wanted = list(dict.fromkeys(r for c in recipe.expand().values() for r in ratio_names(c.ratios.name)))
     usable = usable_ratios(wanted, cohort.inputs)
-    recognised = {"female" if each.is_sex else each.analyte or "" for each in cohort.inputs} & {*ANALYTES, "female"}
+    recognised = {"female" if input.is_sex else input.analyte or "" for input in cohort.inputs} & {*ANALYTES, "female"}
     blocked = [name for name in wanted if name not in usable and RATIOS[name].parts(recognised)]
     absent = [name for name in wanted if name not in usable and name not in blocked]
     left_out = {"ratio-needs-unit": blocked, "ratio-needs-inputs": absent}
@@ -92,8 +96,8 @@ def ratio_findings(cohort: Cohort, recipe: Recipe) -> list[Finding]:
 
 
 def _ratio_list(names: list[str]) -> str:
-    more = f"; and {len(names) - 5} more" if len(names) > 5 else ""
-    return "; ".join(RATIOS[name].label for name in names[:5]) + more
+    more = f"; and {len(names) - _MOST_RATIOS_NAMED} more" if len(names) > _MOST_RATIOS_NAMED else ""
+    return "; ".join(RATIOS[name].label for name in names[:_MOST_RATIOS_NAMED]) + more
 
 
 @dataclass(frozen=True)
@@ -109,15 +113,23 @@ def estimate_cost(cohort: Cohort, recipe: Recipe, jobs: int) -> Cost:
     candidates = list(recipe.expand().values())
     points = [point for candidate in candidates for point in recipe.grid_points(candidate)]
     if validation.scheme == "holdout":
-        folds, refits, share = validation.folds, len(candidates), 1 - validation.test_share
+        folds = validation.folds
+        refits = len(candidates)
+        share = 1 - validation.test_share
     elif validation.by:
         sites = cohort.frame[validation.by].nunique(dropna=False) if validation.by in cohort.frame else 1
-        folds, refits, share = (sites + 1) * validation.folds, sites * len(candidates) + 1, 0.8
+        folds = (sites + 1) * validation.folds
+        refits = sites * len(candidates) + 1
+        share = _TRAINING_SHARE
     else:
-        folds, refits, share = validation.outer_folds * (validation.folds + 1), 1, 0.8
+        folds = validation.outer_folds * (validation.folds + 1)
+        refits = 1
+        share = _TRAINING_SHARE
     size = (0.1 + len(cohort) * share / 10_000) * (0.5 + len(cohort.inputs) / 40)
     seconds = sum(point.method("classifier").seconds for point in points)
     for axis, depth in (("imputer", 2), ("reducer", 4), ("resampler", 5)):
         shared = {steps_of(point)[:depth]: point.choices[axis] for point in points}
         seconds += sum(REGISTRIES[axis][name].seconds for name in shared.values())
-    return Cost(len(candidates), folds * len(points) + refits, 7 + 1.2 * seconds * size * (folds / jobs + 1))
+    return Cost(
+        len(candidates), folds * len(points) + refits, _START_SECONDS + _OVERHEAD * seconds * size * (folds / jobs + 1)
+    )

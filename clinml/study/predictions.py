@@ -27,7 +27,7 @@ def candidate_risks(study: Study, name: str) -> Floats:
 def flagless_risks(study: Study) -> Floats | None:
     """With the missing-value flags off. None if no outer split's model had any on record."""
     selections = {number: study.selections[number] for number in study.scores.outer}
-    if not any(flagless_column(each.candidate) in study.scores.table for each in selections.values()):
+    if not any(flagless_column(selection.candidate) in study.scores.table for selection in selections.values()):
         return None
     risks = []
     for number, selection in selections.items():

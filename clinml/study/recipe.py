@@ -164,7 +164,8 @@ class Recipe(Axes):
 
     def grid_of(self, axis: str, name: str) -> dict[str, list[Any]]:
         """The recipe's grid, or the method's own without the hyperparameters that the recipe sets."""
-        method, fixed = REGISTRIES[axis][name], self.parameters.get(axis, {}).get(name, {})
+        method = REGISTRIES[axis][name]
+        fixed = self.parameters.get(axis, {}).get(name, {})
         default = {key: values for key, values in method.grid.items() if key not in fixed}
         return self.grids.get(axis, {}).get(name, default)
 

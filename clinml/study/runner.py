@@ -1,7 +1,6 @@
 """The one runner behind the dashboard, the command line and the Python API."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from importlib.metadata import version
@@ -16,12 +15,11 @@ from clinml.base.errors import RecipeError, listing
 from clinml.base.findings import Finding
 from clinml.base.progress import Progress
 from clinml.data.cohort import Cohort
-from clinml.data.habits import HABIT_AUC, recording_auc
 from clinml.data.target import Question
-from clinml.methods.habits import evenly_tested, habit_raises_auc
 from clinml.methods.pipeline import Pipeline, score_probabilities
 from clinml.study.candidate import Candidate
 from clinml.study.entries import Entry
+from clinml.study.habits import SCORED_UNTESTED, HabitGuard, telltale_findings
 from clinml.study.native_threshold import NativeMetrics, mean_metrics
 from clinml.study.plan import OuterSplit, baseline_candidates, check_subgroups, plan_splits, planning_findings
 from clinml.study.presets import preset, recipe_label
@@ -33,10 +31,6 @@ from clinml.study.study import Study
 from clinml.study.tasks import Fit, Fits, Task
 from clinml.study.workers import Workers
 
-SCORED_UNTESTED = (
-    "Some held-out patients were scored without the tests that were ordered by habit, since who had them could have "
-    "raised the AUC. The model does use those results, so it may do better where everyone is tested."
-)
 _LIBRARIES = ("clinml", "scikit-learn", "imbalanced-learn", "numpy", "pandas", "scipy", "skops")
 
 
@@ -74,7 +68,9 @@ def run_study(
     cohort = cohort.without({recipe.validation.by})  # a new site is one that the model has never seen
     check_subgroups(cohort, recipe.subgroups)
     with workers or Workers() as pool:
-        return _Run(cohort, recipe, plan_splits(cohort, recipe, splits), fits or Fits(), pool, progress or Progress())()
+        plans = plan_splits(cohort, recipe, splits)
+        run = _Run(cohort, recipe, plans, fits or Fits(), pool, progress or Progress())
+        return run.study()
 
 
 class _Run:
@@ -87,22 +83,26 @@ class _Run:
         pool: Workers,
         progress: Progress,
     ) -> None:
-        self.cohort, self.recipe, self.plans, self.fits = cohort, recipe, plans, fits
-        self.pool, self.progress = pool, progress
+        self.cohort = cohort
+        self.recipe = recipe
+        self.plans = plans
+        self.fits = fits
+        self.pool = pool
+        self.progress = progress
         self.entries = {name: Entry(candidate) for name, candidate in recipe.expand().items()}
         self.outer = {number: plan for number, plan in plans.items() if number != FINAL}
         self.final = FINAL if FINAL in plans else 1
         self.baselines = baseline_candidates(cohort)
-        self.scored_untested: set[tuple[int, Candidate]] = set()
+        self.habits = HabitGuard(cohort, fits, recipe.seed)
 
-    def __call__(self) -> Study:
+    def study(self) -> Study:
         points = {name: self.recipe.grid_points(entry.candidate) for name, entry in self.entries.items()}
         self._fit_inner_folds([point for grid in points.values() for point in grid])
         for name, entry in self.entries.items():
             self._tune(entry, points[name])
         pipeline, final = self._fit_outer_splits()
         for number in self.outer:
-            self.scored_untested |= {(number, candidate) for candidate in self._raised_by_habit(number)}
+            self._check_habits(number)
         for entry in self._finished().values():
             self._summarise(entry)
         held_out = [plan.split for plan in self.outer.values()]
@@ -158,58 +158,31 @@ class _Run:
     def _out_of_fold(self, plan: OuterSplit, candidate: Candidate) -> Floats:
         scores = np.empty(len(self.cohort))
         for fold in plan.folds:
-            scores[fold.test] = self._habit_free(fold, candidate)
+            scores[fold.test] = self.habits.inner_scores(fold, candidate)
         return scores[plan.split.train]
 
-    def _habit_free(self, fold: Split, candidate: Candidate) -> Floats:
-        """An inner fold's scores, as if cases and controls had been tested equally often. Otherwise the choice of
-        candidate, the calibrator and the threshold would learn the habit that the classifier was kept from."""
-        fit = self.fits[fold, candidate]
-        if fit.untested is None:
-            return fit.scores
-        keeps = evenly_tested(fit.untested.missing, self.cohort.y[fold.test], self.recipe.seed)
-        return np.where(keeps, fit.scores, fit.untested.scores)
-
-    def _raised_by_habit(self, number: int) -> list[Candidate]:
-        """The models whose held-out AUC a habit could raise, judged on the inner folds of this outer split.
-
-        Held-out rows cannot be evened out as inner ones are, since that would take their outcomes. The winner and the
-        baselines are compared with each other and with the rest, so if it is one of them, it is all.
-        """
+    def _check_habits(self, number: int) -> None:
+        """Settle which models are scored without the habitual tests on this outer split."""
         plan = self.plans[number]
         candidates = [entry.tuned[number] for entry in self._finished().values()]
-        users = [each for each in (*candidates, *self.baselines.values()) if self.fits[plan.split, each].untested]
-        if not users:
-            return []
-        self._run([Task(fold, tuple(users)) for fold in plan.folds], (1, 1), "Checking ordering habits")
-
-        def is_raised(candidate: Candidate) -> bool:
-            fits = ((self.fits[fold, candidate], self.cohort.y[fold.test]) for fold in plan.folds)
-            return habit_raises_auc([(fit.untested.missing, y, fit.scores) for fit, y in fits if fit.untested])
-
-        raised = [candidate for candidate in users if is_raised(candidate)]
+        baselines = list(self.baselines.values())
+        exposed = self.habits.exposed(plan.split, [*candidates, *baselines])
+        if not exposed:
+            return
+        self._run([Task(fold, tuple(exposed)) for fold in plan.folds], (1, 1), "Checking ordering habits")
         winner = max(candidates, key=partial(self._inner_auc, plan))
-        return users if {winner, *self.baselines.values()} & set(raised) else raised
+        self.habits.judge(plan, exposed, compared={winner, *baselines})
 
     def _held_out(self, number: int, candidate: Candidate) -> Fit:
         """The fit on an outer split, with the scores that are reported."""
-        fit = self.fits[self.plans[number].split, candidate]
-        if fit.untested and (number, candidate) in self.scored_untested:
-            return replace(fit, scores=fit.untested.scores, flagless=fit.untested.flagless)
-        return fit
+        return self.habits.held_out(self.plans[number], candidate)
 
     def _telltale_findings(self, final: Fit) -> list[Finding]:
         """One finding for the inputs that a reported or final model disguised. The audit names the habits."""
         entries = self._finished().values()
         fits = [self.fits[plan.split, entry.tuned[number]] for number, plan in self.outer.items() for entry in entries]
         fits.append(final)
-        disguised = {name for fit in fits for name in fit.disguised}
-        weaker = [
-            each.name
-            for each, values in zip(self.cohort.inputs, self.cohort.matrix.T, strict=True)
-            if each.name in disguised and recording_auc(np.isnan(values), self.cohort.y) < HABIT_AUC
-        ]
-        return [Finding.of("telltale-gaps", *weaker)] if weaker else []
+        return telltale_findings(self.cohort, fits)
 
     def _inner_auc(self, plan: OuterSplit, candidate: Candidate) -> float:
         question = self.cohort.target.take(plan.split.train).question
@@ -227,19 +200,20 @@ class _Run:
     def _fit_outer_splits(self) -> tuple[Pipeline, Fit]:
         """Score the held-out rows, and fit the final model. A winner that fails here gives way to the next."""
         while True:
-            finished, final = self._finished(), self.plans[self.final]
+            finished = self._finished()
+            final = self.plans[self.final]
             best = max(finished, key=lambda name: self._inner_auc(final, finished[name].tuned[self.final]))
             chosen = finished[self.recipe.pick or best]
-            keep = chosen.tuned[self.final]
-            tasks = [Task(final.split, (keep,), keep=keep)] if self.final == FINAL else []
+            final_candidate = chosen.tuned[self.final]
+            tasks = [Task(final.split, (final_candidate,), keep=final_candidate)] if self.final == FINAL else []
             for number, plan in self.outer.items():
                 candidates = (*(entry.tuned[number] for entry in finished.values()), *self.baselines.values())
-                tasks.append(Task(plan.split, candidates, True, keep if number == self.final else None))
+                tasks.append(Task(plan.split, candidates, True, final_candidate if number == self.final else None))
             self._run(tasks, (0.9, 1), "Fitting the final model")
             for entry in finished.values():
                 errors = (self.fits[plan.split, entry.tuned[number]].error for number, plan in self.outer.items())
                 entry.error = next(filter(None, errors), None)
-            fit = self.fits[final.split, keep]
+            fit = self.fits[final.split, final_candidate]
             chosen.error = chosen.error or fit.error
             if fit.pipeline and not chosen.error:
                 chosen.notes += fit.notes
@@ -251,7 +225,7 @@ class _Run:
         entry.training = mean_metrics(
             [NativeMetrics.of(Question.unweighted(fit.training[0]), fit.training[1]) for fit in outer if fit.training]
         )
-        if any((number, entry.tuned[number]) in self.scored_untested for number in self.outer):
+        if any(self.habits.scores_untested(plan, entry.tuned[number]) for number, plan in self.outer.items()):
             entry.notes.append(SCORED_UNTESTED)
         entry.notes = sorted({*entry.notes, *(note for fit in outer + inner for note in fit.notes)})
 

@@ -97,4 +97,4 @@ class Study:
     @property
     def own_validations(self) -> list["ValidationResults"]:
         """Those of the present model and threshold, which alone may be shown beside it."""
-        return [each for each in self.validations if each.fingerprint == self.fingerprint]
+        return [validation for validation in self.validations if validation.fingerprint == self.fingerprint]

@@ -17,14 +17,16 @@ _NEARLY_ALL = 0.97
 
 def later_dates(sheet: Sheet) -> list[Suspect]:
     """The dates that follow one which every patient has, such as the day of entry, and which is no birthday."""
-    dates = [each for each in sheet.suspects if each.column.kind == "date"][:_MOST_DATES]
-    days = {each.name: _days(each) for each in dates}
-    entries = [each for each in dates if each.missing.mean() < 1 - _NEARLY_ALL and not _is_birthday(sheet, each)]
+    dates = [suspect for suspect in sheet.suspects if suspect.column.kind == "date"][:_MOST_DATES]
+    days = {suspect.name: _days(suspect) for suspect in dates}
+    entries = [
+        suspect for suspect in dates if suspect.missing.mean() < 1 - _NEARLY_ALL and not _is_birthday(sheet, suspect)
+    ]
     return [
-        each
-        for each in dates
-        if not sheet.headers[each.name].says_before
-        and any(_follows(days[each.name], days[entry.name]) for entry in entries)
+        suspect
+        for suspect in dates
+        if not sheet.headers[suspect.name].says_before
+        and any(_follows(days[suspect.name], days[entry.name]) for entry in entries)
     ]
 
 

@@ -31,8 +31,8 @@ class _Regression:
 
     def __init__(self, suspects: list[Suspect], y: Ints) -> None:
         classes = [np.flatnonzero(y == value) for value in (0, 1)]
-        rows = np.concatenate([each[:: 1 + len(each) // _MOST_ROWS] for each in classes])
-        blocks = [_terms(each, rows) for each in suspects]
+        rows = np.concatenate([members[:: 1 + len(members) // _MOST_ROWS] for members in classes])
+        blocks = [_terms(suspect, rows) for suspect in suspects]
         self.y = y[rows]
         self._owner = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
         self._terms = np.hstack(blocks)
@@ -42,20 +42,20 @@ class _Regression:
         self._moments = np.array([terms.T @ (outcome - self.y.mean()) for terms, outcome in parts])
         self._penalty = max(_PENALTIES, key=lambda penalty: self._auc([], penalty))
 
-    def _fit(self, kept: Ints, penalty: float, left_out: int | None = None) -> Floats:
+    def _fit(self, included: Ints, penalty: float, left_out: int | None = None) -> Floats:
         folds = [fold for fold in range(_FOLDS) if fold != left_out]
-        products = self._products[folds].sum(axis=0)[np.ix_(kept, kept)] + penalty * np.eye(len(kept))
-        return np.linalg.solve(products, self._moments[folds].sum(axis=0)[kept])
+        products = self._products[folds].sum(axis=0)[np.ix_(included, included)] + penalty * np.eye(len(included))
+        return np.linalg.solve(products, self._moments[folds].sum(axis=0)[included])
 
-    def _kept(self, without: list[int]) -> Ints:
+    def _included(self, without: list[int]) -> Ints:
         return np.flatnonzero(~np.isin(self._owner, without))
 
     def _auc(self, without: list[int], penalty: float) -> float:
-        kept = self._kept(without)
+        included = self._included(without)
         scores = np.empty(len(self.y))
         for fold in range(_FOLDS):
             rows = self._fold == fold
-            scores[rows] = self._terms[np.ix_(rows, kept)] @ self._fit(kept, penalty, fold)
+            scores[rows] = self._terms[np.ix_(rows, included)] @ self._fit(included, penalty, fold)
         return auc(self.y, scores)
 
     def auc(self, without: list[int], retune: bool = False) -> float:
@@ -63,9 +63,9 @@ class _Regression:
 
     def heaviest(self, without: list[int], among: list[int]) -> list[int]:
         """These columns, by the spread of what each adds to the score."""
-        kept = self._kept(without)
-        effects = self._terms[:, kept] * self._fit(kept, self._penalty)
-        return sorted(among, key=lambda column: -effects[:, self._owner[kept] == column].sum(axis=1).std())
+        included = self._included(without)
+        effects = self._terms[:, included] * self._fit(included, self._penalty)
+        return sorted(among, key=lambda column: -effects[:, self._owner[included] == column].sum(axis=1).std())
 
 
 def _terms(suspect: Suspect, rows: Ints) -> Floats:
@@ -89,8 +89,8 @@ def _terms(suspect: Suspect, rows: Ints) -> Floats:
 
 def find_dominant(inputs: list[Suspect], y: Ints) -> Dominance | None:
     """At most three unrecognised columns without which a nearly perfect model loses over 0.1 of AUC."""
-    inputs = sorted(inputs, key=lambda each: -each.value_auc)[:_MOST_COLUMNS]
-    unrecognised = [at for at, each in enumerate(inputs) if not each.is_recognised]
+    inputs = sorted(inputs, key=lambda column: -column.value_auc)[:_MOST_COLUMNS]
+    unrecognised = [at for at, suspect in enumerate(inputs) if not suspect.is_recognised]
     if not unrecognised or min(np.bincount(y, minlength=2)) < 2 * _FOLDS:
         return None
     model = _Regression(inputs, y)

@@ -87,8 +87,12 @@ class Sheet:
         self.doubts.setdefault(suspect.name, Doubt(suspect.name, code, reason))
 
     def doubted(self, *codes: str) -> list[Suspect]:
-        return [each for each in self.suspects if each.name in self.doubts and self.doubts[each.name].code in codes]
+        return [
+            suspect
+            for suspect in self.suspects
+            if suspect.name in self.doubts and self.doubts[suspect.name].code in codes
+        ]
 
     @property
     def undoubted(self) -> list[Suspect]:
-        return [each for each in self.suspects if each.name not in self.doubts]
+        return [suspect for suspect in self.suspects if suspect.name not in self.doubts]

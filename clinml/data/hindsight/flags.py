@@ -17,6 +17,7 @@ MOST_STATES = 4  # such as censored, event, and death from another cause
 _LEAST_AGREEMENT = 0.5  # a correlation; a time also ends early for those who are lost to follow-up
 _MOST_NESTINGS = 60
 _CLEAR_MARGIN = 0.03  # of AUC; a risk factor shortens follow-up too
+_LEAST_AUC = 0.6  # by which a time is shorter in one state of a flag beside it
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,14 @@ class _Marked:
 
 def find_flags(sheet: Sheet, times: list[Suspect], nestings: list[Nesting]) -> None:
     """A time has one flag. Where that is the outcome, the column on its other side is left alone."""
-    flags = {each.name: each for each in sheet.suspects if _may_be_flag(sheet, each)}
+    flags = {suspect.name: suspect for suspect in sheet.suspects if _may_be_flag(sheet, suspect)}
     marks: dict[str, list[_Marked]] = {time.name: [] for time in times}
     for time in times:
         if time.missing.any():
             marks[time.name].append(_Marked(~time.missing, np.ones_like(time.missing), "is recorded"))
     for nesting in nestings[:_MOST_NESTINGS]:
-        shorter, longer = nesting.shorter, nesting.longer
+        shorter = nesting.shorter
+        longer = nesting.longer
         if shorter.name in marks:
             both = ~shorter.missing & ~longer.missing
             marks[shorter.name].append(_Marked(shorter.amounts < longer.amounts, both, "ends early"))
@@ -58,7 +60,8 @@ def _may_be_flag(sheet: Sheet, suspect: Suspect) -> bool:
 def _agreement(levels: Ints, marked: _Marked) -> float:
     """The highest correlation between being marked and having one of the levels."""
     rows = marked.among & (levels >= 0)
-    levels, marks = levels[rows], marked.rows[rows]
+    levels = levels[rows]
+    marks = marked.rows[rows]
     if min(marks.sum(), (~marks).sum()) < shapes.FEWEST_ROWS / 2:
         return 0.0
     share = np.bincount(levels) / len(levels)
@@ -96,7 +99,7 @@ def _pair_by_place(sheet: Sheet, time: Suspect, flags: dict[str, Suspect]) -> No
     beside = sheet.neighbours(time.name)
     if not time.is_amount:
         return
-    to_beat = 0.6
+    to_beat = _LEAST_AUC
     if sheet.y is not None:
         to_beat = max(to_beat, time.value_auc + _CLEAR_MARGIN)
     for name in beside:

@@ -60,7 +60,8 @@ def find_restatements(sheet: Sheet) -> None:
 
 def _implied_outcome(rows: Bools, y: Ints) -> int | None:
     """The outcome that all of these rows have, if that can be neither chance nor an ordinary risk factor."""
-    inside, outside = np.bincount(y[rows], minlength=2), np.bincount(y[~rows], minlength=2)
+    inside = np.bincount(y[rows], minlength=2)
+    outside = np.bincount(y[~rows], minlength=2)
     if not inside.sum() or not outside.sum():
         return None
     for implied, other in ((1, 0), (0, 1)):
@@ -78,7 +79,8 @@ def _implied_by_a_level(suspect: Suspect) -> int | None:
     the outcome must account for most of the patients who have it, or for most of those who don't."""
     if suspect.y is None or not 2 <= suspect.distinct <= (MOST_STATES if suspect.is_amount else _MOST_LABELS):
         return None
-    levels, y = suspect.levels[~suspect.missing], suspect.y[~suspect.missing]
+    levels = suspect.levels[~suspect.missing]
+    y = suspect.y[~suspect.missing]
     settled = {0: 0, 1: 0}
     for level in range(suspect.distinct):
         if (implied := _implied_outcome(levels == level, y)) is not None:
@@ -90,9 +92,9 @@ def _implied_by_a_level(suspect: Suspect) -> int | None:
 def events_so_far(sheet: Sheet) -> list[Event]:
     """The outcome and the other outcomes, each either way up, since a flag may mark the survivors."""
     events = [sheet.outcome_event] if sheet.outcome_event else []
-    others = [each for each in sheet.doubted(CODE) if each.distinct == 2]
-    events += [Event(each.name, each.levels, is_guessed=True) for each in others[:_MOST_EVENTS]]
+    others = [suspect for suspect in sheet.doubted(CODE) if suspect.distinct == 2]
+    events += [Event(suspect.name, suspect.levels, is_guessed=True) for suspect in others[:_MOST_EVENTS]]
     reversed_events = [
-        Event(each.name, np.where(each.happened < 0, -1, 1 - each.happened), is_guessed=True) for each in events
+        Event(event.name, np.where(event.happened < 0, -1, 1 - event.happened), is_guessed=True) for event in events
     ]
     return events + reversed_events

@@ -10,10 +10,10 @@ _TAIL_FOR_EACH_LATER = 3
 
 
 def doubt_by_place(sheet: Sheet) -> None:
-    later = {each.name for each in sheet.doubted(*_FROM_FOLLOW_UP)}
+    later = {suspect.name for suspect in sheet.doubted(*_FROM_FOLLOW_UP)}
     if not later:
         return
-    unexplained = [each for each in sheet.undoubted if not _is_explained(sheet, each)]
+    unexplained = [suspect for suspect in sheet.undoubted if not _is_explained(sheet, suspect)]
     for suspect in unexplained:
         beside = sheet.neighbours(suspect.name)
         if len(beside) == 2 and later.issuperset(beside):
@@ -31,10 +31,10 @@ def _after_the_outcome(sheet: Sheet, later: set[str], unexplained: list[Suspect]
     if sheet.outcome is None:
         return
     right = set(sheet.order[sheet.order.index(sheet.outcome) + 1 :])
-    known = [each.name for each in sheet.undoubted if each.is_recognised]
+    known = [suspect.name for suspect in sheet.undoubted if suspect.is_recognised]
     if not known or right.intersection(known):
         return
-    tail = [each for each in unexplained if each.name in right]
+    tail = [suspect for suspect in unexplained if suspect.name in right]
     if len(tail) <= min(_LONGEST_TAIL, _TAIL_FOR_EACH_LATER * len(right & later), len(sheet.undoubted) - len(tail)):
         for suspect in tail:
             sheet.doubt(suspect, CODE, f"it stands to the right of '{sheet.outcome}', among columns that are later")

@@ -72,12 +72,12 @@ def _times_of_events(sheet: Sheet) -> list[Suspect]:
 
 
 def _dominant_columns(sheet: Sheet, unusable: Collection[str]) -> None:
-    inputs = [each for each in sheet.undoubted if each.name not in unusable]
+    inputs = [suspect for suspect in sheet.undoubted if suspect.name not in unusable]
     dominance = None if sheet.y is None else find_dominant(inputs, sheet.y)
     if dominance is None:
         return
     for suspect in dominance.columns:
-        others = "".join(f" and '{each.name}'" for each in dominance.columns if each is not suspect)
+        others = "".join(f" and '{other.name}'" for other in dominance.columns if other is not suspect)
         reason = (
             f"a model is nearly perfect with it{others} (AUC {dominance.auc_with:.2f}), and far worse without "
             f"({dominance.auc_without:.2f})"

@@ -14,13 +14,14 @@ _FEWEST_TIES = 0.05  # of the rows
 _FEWEST_TIED_VALUES = 12  # counts and grades are equal for many patients too, but at a few values
 _TIES_OVER_CHANCE = 4
 _LEAST_CORRELATION = 0.15
+FROM_ZERO = 0.45  # lowest tenth over median: 0.2 for an even spread, and far more for ages
 
 
 def known(values: Floats) -> Floats:
     return values[~np.isnan(values)]
 
 
-def starts_from_zero(values: Floats, lowest_tenth: float = 0.45) -> bool:
+def starts_from_zero(values: Floats, lowest_tenth: float = FROM_ZERO) -> bool:
     """Whether some values are small beside the median, as durations are, and as ages and most labs are not."""
     values = known(values)
     if len(values) < FEWEST_ROWS:
@@ -80,7 +81,8 @@ class Pair:
             return False
         if len(np.unique(self.lower[equal])) < _FEWEST_TIED_VALUES:
             return False
-        upper, lower = np.sort(self.upper), np.sort(self.lower)
+        upper = np.sort(self.upper)
+        lower = np.sort(self.lower)
         by_chance = (np.searchsorted(upper, lower, "right") - np.searchsorted(upper, lower)).sum() / len(upper)
         return bool(equal.sum() >= _TIES_OVER_CHANCE * by_chance or self.is_ordered)
 

@@ -23,6 +23,16 @@ _MOST_PARTNERS = 6
 _MOST_BOUNDS = 12
 _MOST_OF_THEM = 0.5
 _SUMMARY_WORDS = {"min", "max", "lowest", "highest", "mean", "worst", "peak"}
+_AUC_NAMED_AND_TIED = 0.55  # named like a time, and tied to the event by its name or place
+_AUC_TIED = 0.6  # tied to the event or to a day of entry, but not named like a time
+_AUC_NAMED = 0.62  # named like a time, and no more
+_AUC_SHAPE_ALONE = 0.65  # only its values speak for it
+_MOST_SLIPS = 0.03  # of the rows: real files have a few mistyped dates
+_LOOSELY_FROM_ZERO = 0.6  # lowest tenth over median, where something else already suggests a time
+_LOOSELY_HARD_END = 0.7  # still below a bell curve's 0.82
+_ASSAY_TAIL = 15  # times the median; only a skewed lab runs on further
+_NEAR_ZERO = 0.1  # of the largest value; ages and day numbers start higher
+# The AUC by which a time must be shorter with its event. The less else speaks for it, the more is asked.
 
 
 @dataclass(frozen=True)
@@ -35,12 +45,12 @@ class Nesting:
 
 def find_times(sheet: Sheet, events: list[Event]) -> list[Nesting]:
     """Doubt every follow-up time. ``events`` are the outcome and the columns like it."""
-    amounts = [each for each in sheet.suspects if each.is_amount and not _is_share(each)]
-    free = [each for each in amounts if not each.is_recognised]
+    amounts = [suspect for suspect in sheet.suspects if suspect.is_amount and not _is_share(suspect)]
+    free = [suspect for suspect in amounts if not suspect.is_recognised]
     for suspect in free:
         if reason := _by_header(sheet, suspect):
             sheet.doubt(suspect, CODE, reason)
-    varied = [each for each in free if each.distinct >= _FEWEST_VALUES]
+    varied = [suspect for suspect in free if suspect.distinct >= _FEWEST_VALUES]
     for event in events:
         for suspect in varied:
             if suspect.name not in sheet.doubts and (reason := _as_time_to(sheet, suspect, event)):
@@ -91,7 +101,8 @@ def _by_header(sheet: Sheet, suspect: Suspect) -> str | None:
 
 def _as_time_to(sheet: Sheet, suspect: Suspect, event: Event) -> str | None:
     """The less its header and its place say, the more its values must look like a time to this event."""
-    header, flag = sheet.headers[suspect.name], sheet.headers[event.name]
+    header = sheet.headers[suspect.name]
+    flag = sheet.headers[event.name]
     if header.says_before:
         return None
     if header.is_time_of(flag):
@@ -102,27 +113,33 @@ def _as_time_to(sheet: Sheet, suspect: Suspect, event: Event) -> str | None:
     is_tied_to_it = event.name in sheet.neighbours(suspect.name) or (
         len(flag.squashed) > 2 and flag.squashed in header.squashed
     )
-    with_event, without = shapes.known(values[event.happened == 1]), shapes.known(values[event.happened == 0])
-    if not shapes.starts_from_zero(with_event, 0.6 if header.says_time else 0.45) or len(without) < shapes.FEWEST_ROWS:
+    with_event = shapes.known(values[event.happened == 1])
+    without = shapes.known(values[event.happened == 0])
+    if (
+        not shapes.starts_from_zero(with_event, _LOOSELY_FROM_ZERO if header.says_time else shapes.FROM_ZERO)
+        or len(without) < shapes.FEWEST_ROWS
+    ):
         return None
     if header.says_time:
         # Years of disease are longer with the outcome, but they tail off, where follow-up stops with the study.
-        has_the_shape = not event.is_guessed or shapes.has_hard_end(without, most=0.7)
-        fits = has_the_shape and shapes.is_shorter(values, event.happened, 0.55 if is_tied_to_it else 0.62)
+        has_the_shape = not event.is_guessed or shapes.has_hard_end(without, most=_LOOSELY_HARD_END)
+        fits = has_the_shape and shapes.is_shorter(
+            values, event.happened, _AUC_NAMED_AND_TIED if is_tied_to_it else _AUC_NAMED
+        )
     elif suspect.distinct < _FEWEST_VALUES_UNNAMED or not shapes.has_short_tail(without):
         fits = False
     elif is_tied_to_it:
-        fits = shapes.is_shorter(values, event.happened, 0.6)
+        fits = shapes.is_shorter(values, event.happened, _AUC_TIED)
     else:
         # A lab that is capped at its assay's limit ends hard too, but in the other group it has a very long tail.
-        has_the_shape = shapes.has_hard_end(without) and shapes.has_short_tail(with_event, most=15)
-        fits = has_the_shape and shapes.is_shorter(values, event.happened, 0.65)
+        has_the_shape = shapes.has_hard_end(without) and shapes.has_short_tail(with_event, most=_ASSAY_TAIL)
+        fits = has_the_shape and shapes.is_shorter(values, event.happened, _AUC_SHAPE_ALONE)
     return f"it runs from zero, and its length goes with '{event.name}', as a follow-up time's does" if fits else None
 
 
 def _named_pairs(sheet: Sheet, varied: list[Suspect]) -> None:
     """A time that is named after a flag, and runs for everyone. Years of smoking run for the smokers alone."""
-    flags = [each for each in sheet.suspects if each.distinct == 2 and not each.is_recognised]
+    flags = [suspect for suspect in sheet.suspects if suspect.distinct == 2 and not suspect.is_recognised]
     for time in varied:
         header = sheet.headers[time.name]
         if time.name in sheet.doubts or header.says_before or header.time_stem == header.squashed:
@@ -132,7 +149,9 @@ def _named_pairs(sheet: Sheet, varied: list[Suspect]) -> None:
                 continue
             states = [flag.levels == level for level in (0, 1)]
             runs_for_everyone = all(np.mean(time.amounts[rows] > 0) > _MOST_OF_THEM for rows in states)
-            if runs_for_everyone and any(shapes.is_shorter(time.amounts, rows * 1, 0.55) for rows in states):
+            if runs_for_everyone and any(
+                shapes.is_shorter(time.amounts, rows.astype(int), _AUC_NAMED_AND_TIED) for rows in states
+            ):
                 sheet.doubt(time, CODE, f"it is named like the time of '{flag.name}', and ends sooner with it")
 
 
@@ -156,12 +175,13 @@ def _ordered_pairs(columns: list[Suspect]) -> Iterator[tuple[Suspect, Suspect]]:
     """Pairs of overlapping range in which, on a few rows, the first hardly ever exceeds the second."""
     if len(columns) < 2:
         return
-    sample = np.array([_sample(each, _SCREENED_ROWS) for each in columns])
-    low, high = np.array([np.nanquantile(_sample(each, _COMPARED_ROWS), [0.1, 0.9]) for each in columns]).T
+    sample = np.array([_sample(suspect, _SCREENED_ROWS) for suspect in columns])
+    low, high = np.array([np.nanquantile(_sample(suspect, _COMPARED_ROWS), [0.1, 0.9]) for suspect in columns]).T
     for at, values in enumerate(sample):
-        above, below = (values > sample).sum(axis=1), (values < sample).sum(axis=1)
+        above = (values > sample).sum(axis=1)
+        below = (values < sample).sum(axis=1)
         ties = (values == sample).sum(axis=1)
-        is_possible = (above <= 0.03 * (below + ties)) & (ties + below > 0) & (high[at] > low)
+        is_possible = (above <= _MOST_SLIPS * (below + ties)) & (ties + below > 0) & (high[at] > low)
         is_possible[at] = False
         partners = np.flatnonzero(is_possible)
         closest = np.lexsort((low[partners], -ties[partners]))[:_MOST_PARTNERS]
@@ -177,7 +197,7 @@ def _are_nested_times(sheet: Sheet, lower: Suspect, upper: Suspect, pair: Pair) 
         return False
     if _is_often_zero(pair.upper):
         return False
-    return pair.ends_far_earlier and shapes.starts_from_zero(pair.lower, lowest_tenth=0.6)
+    return pair.ends_far_earlier and shapes.starts_from_zero(pair.lower, lowest_tenth=_LOOSELY_FROM_ZERO)
 
 
 def _is_end_of_a_clock(sheet: Sheet, lower: Suspect, upper: Suspect, pair: Pair) -> bool:
@@ -185,15 +205,15 @@ def _is_end_of_a_clock(sheet: Sheet, lower: Suspect, upper: Suspect, pair: Pair)
     if sheet.y is None or sheet.headers[upper.name].says_before or shapes.starts_from_zero(pair.lower):
         return False
     gaps = upper.amounts - lower.amounts
-    if not pair.is_one_clock or pair.grows_with_the_lower or not shapes.is_shorter(gaps, sheet.y, 0.6):
+    if not pair.is_one_clock or pair.grows_with_the_lower or not shapes.is_shorter(gaps, sheet.y, _AUC_TIED):
         return False
     return shapes.has_hard_end(gaps[sheet.y == 0])
 
 
 def _bounded_times(sheet: Sheet, amounts: list[Suspect]) -> None:
     """What always lies within a follow-up time happened during it, and what always outlasts it ended after it."""
-    times = [each for each in sheet.doubted(CODE) if each.is_amount]
-    times.sort(key=lambda each: each.missing.sum())
+    times = [suspect for suspect in sheet.doubted(CODE) if suspect.is_amount]
+    times.sort(key=lambda column: column.missing.sum())
     for time in times[:_MOST_BOUNDS]:
         # The age at entry lies within the age at exit too, so only a duration bounds from above.
         is_duration = _comes_near_zero(time) and not sheet.headers[time.name].says_age
@@ -211,4 +231,4 @@ def _bounded_times(sheet: Sheet, amounts: list[Suspect]) -> None:
 
 
 def _comes_near_zero(time: Suspect) -> bool:
-    return bool(np.nanmin(time.amounts) <= 0.1 * np.nanmax(time.amounts))
+    return bool(np.nanmin(time.amounts) <= _NEAR_ZERO * np.nanmax(time.amounts))

@@ -24,6 +24,9 @@ _BELL_FIT = 0.97  # correlation with normal quantiles; numbers that are dealt ou
 _MOST_UNEVEN = 0.2  # gap between the shares of rows and of values up to a value; counts and ages exceed it
 _LARGEST_PATIENT = 0.15  # share of the rows: three times that of one among the fewest patients
 _MOST_SCATTERED_VISITS = 50  # mean rows a patient, where the file does not keep a patient's rows together
+_CONSECUTIVE = 0.8  # share of a running number that is left after some rows were removed
+_CODE_SHARE = 0.9  # of the cells; a few IDs are mistyped
+_MOST_ROUND = 0.3  # share that ends in 0: a tenth of IDs do, and far more of rounded amounts
 
 
 def distinct(column: Column) -> int:
@@ -62,7 +65,7 @@ def is_row_number(column: Column) -> bool:
     values = column.numbers
     if (values % 1).any() or recognise(column.name):
         return False
-    if (np.diff(np.sort(values)) == 1).mean() >= 0.8:
+    if (np.diff(np.sort(values)) == 1).mean() >= _CONSECUTIVE:
         return True
     return len(values) >= 30 and bool((np.diff(values) > 0).all()) and not _is_bell_shaped(values)
 
@@ -72,18 +75,21 @@ def looks_like_codes(column: Column) -> bool:
     if distinct(column) < max(FEWEST_PATIENTS, (~column.missing).sum() / 100) or recognise(column.name):
         return False
     if column.kind == "categorical":
-        return bool(np.mean(column.cells.str.fullmatch(r"\S*\d\S*")) > 0.9)
+        return bool(np.mean(column.cells.str.fullmatch(r"\S*\d\S*")) > _CODE_SHARE)
     if column.kind != "numeric":
         return False
     values = column.readings.values(".")
-    if (values % 1 > 0).mean() > 0.1 or np.mean(column.cells.str.fullmatch(r"\d{6,}")) <= 0.9:
+    if (values % 1 > 0).mean() > 0.1 or np.mean(column.cells.str.fullmatch(r"\d{6,}")) <= _CODE_SHARE:
         return False
     return _unrounded(column) and not _is_bell_shaped(values[values > 0])
 
 
 def _unrounded(column: Column) -> bool:
     """IDs have one length and any last digit, which counts and costs don't."""
-    return column.cells[column.cells != ""].str.len().nunique() == 1 and np.mean(column.cells.str.endswith("0")) < 0.3
+    return (
+        column.cells[column.cells != ""].str.len().nunique() == 1
+        and np.mean(column.cells.str.endswith("0")) < _MOST_ROUND
+    )
 
 
 def _is_bell_shaped(values: Floats) -> bool:
@@ -111,4 +117,4 @@ def numbers_patients(column: Column) -> bool:
         return False
     if np.count_nonzero(np.diff(filled)) + 1 == len(sizes):
         return not _is_bell_shaped(values)
-    return bool(len(sizes) >= 0.8 * (np.ptp(values) + 1) and sizes.mean() <= _MOST_SCATTERED_VISITS)
+    return bool(len(sizes) >= _CONSECUTIVE * (np.ptp(values) + 1) and sizes.mean() <= _MOST_SCATTERED_VISITS)

@@ -53,7 +53,7 @@ class Neighbours:
     def mix_sexes(self, columns: list[Column]) -> bool:
         """Whether these are families or sites, and not persons."""
         steps = [_steps(column, self.within) for column in columns if names_sex(column.name)]
-        return any(len(each) >= _FEWEST_PAIRS and (each != 0).mean() > _SEX_CHANGES for each in steps)
+        return any(len(changes) >= _FEWEST_PAIRS and (changes != 0).mean() > _SEX_CHANGES for changes in steps)
 
     def _is_steady(self, column: Column) -> bool:
         within = _steps(column, self.within)

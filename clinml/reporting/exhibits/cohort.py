@@ -29,8 +29,10 @@ from clinml.reporting.chart import (
 from clinml.reporting.exhibit import Exhibit, Number, table_of
 from clinml.reporting.exhibits.masking import SMALL, masked
 
-WITH, WITHOUT = "With the outcome", "Without it"
+WITH = "With the outcome"
+WITHOUT = "Without it"
 MOST_BARS = 25
+_NOTABLE_SHIFT = 0.25  # standard deviations: the usual limit for a standardised difference
 
 
 def flow(results: Results) -> Exhibit:
@@ -55,7 +57,12 @@ def balance(events: int, rows: int) -> Exhibit:
     chart = Chart(Axis("Rows", (0, 1.25 * max(events, rows - events))), Axis(names=[WITH, WITHOUT]), bars)
     table = table_of([group[:2] for group in groups], "Group", "Rows")
     return Exhibit(
-        "balance", "Class balance", "The rarer group limits what can be learned.", table, chart, printed=False
+        key="balance",
+        title="Class balance",
+        reading="The rarer group limits what can be learned.",
+        table=table,
+        chart=chart,
+        printed=False,
     )
 
 
@@ -97,18 +104,19 @@ def missing_values(entries: list[InputSummary]) -> Exhibit:
     rows = [(e.label, share(e.events), share(e.others)) for e in gaps if e.events.missing + e.others.missing]
     if not rows:
         return Exhibit("missing", "Missing values", "No input has a missing value.")
-    top, is_masked = rows[:MOST_BARS], any(isinstance(cell, str) for row in rows for cell in row[1:])
+    top = rows[:MOST_BARS]
+    is_masked = any(isinstance(cell, str) for row in rows for cell in row[1:])
     shares = [[cell.value if isinstance(cell, Number) else 0 for cell in row[1:]] for row in top]
     reading = "A test that is missing more often in one group can carry information that may not hold elsewhere."
     chart = Chart(
         Axis("Share missing", percent=True), Axis(names=[row[0] for row in top]), _paired(*np.array(shares).T)
     )
     return Exhibit(
-        "missing",
-        "Missing values",
-        reading,
-        table_of(rows, "Input", WITH, WITHOUT),
-        chart,
+        key="missing",
+        title="Missing values",
+        reading=reading,
+        table=table_of(rows, "Input", WITH, WITHOUT),
+        chart=chart,
         printed=len(rows) > MOST_BARS or is_masked,
     )
 
@@ -123,7 +131,10 @@ def _paired(events: Any, others: Any) -> list[Layer]:
 
 def by_outcome(x: Any, events: Any, others: Any) -> list[Layer]:
     """Two overlaid histograms."""
-    return [Line(x, events, WITH, EVENT, area=True), Line(x, others, WITHOUT, NO_EVENT, "dash", area=True)]
+    return [
+        Line(x, events, WITH, EVENT, area=True),
+        Line(x=x, y=others, name=WITHOUT, colour=NO_EVENT, dash="dash", area=True),
+    ]
 
 
 def distribution(table: pd.DataFrame, label: str, unit: str) -> Exhibit:
@@ -137,16 +148,26 @@ def distribution(table: pd.DataFrame, label: str, unit: str) -> Exhibit:
     else:
         chart = Chart(share, Axis(names=table["x"].tolist()), _paired(table["events"], table["others"]))
     reading = "The further apart the two groups lie, the more this input says by itself."
-    return Exhibit("distribution", label, reading, table, chart, printed=False)
+    return Exhibit(key="distribution", title=label, reading=reading, table=table, chart=chart, printed=False)
 
 
 def correlations(table: pd.DataFrame) -> Exhibit:
-    places, names = list(range(len(table))), table.columns.tolist()
+    places = list(range(len(table)))
+    names = table.columns.tolist()
     chart = Chart(
-        Axis(names=names), Axis(names=names), [Heat(table, places, places, "Rank correlation", LOW_TO_HIGH, (-1, 1))]
+        Axis(names=names),
+        Axis(names=names),
+        [Heat(z=table, x=places, y=places, name="Rank correlation", colours=LOW_TO_HIGH, limits=(-1, 1))],
     )
     reading = "Strongly correlated inputs share their importance, so each can look weaker than it is."
-    return Exhibit("correlations", "Correlations", reading, table.rename_axis(" ").reset_index(), chart, printed=False)
+    return Exhibit(
+        key="correlations",
+        title="Correlations",
+        reading=reading,
+        table=table.rename_axis(" ").reset_index(),
+        chart=chart,
+        printed=False,
+    )
 
 
 def shift(results: ValidationResults) -> Exhibit:
@@ -163,12 +184,17 @@ def shift(results: ValidationResults) -> Exhibit:
     ]
     top = entries[:MOST_BARS]
     moved = Dots(np.nan_to_num([entry.shift for entry in top]), range(len(top)), colour=MODEL)
-    layers: list[Layer] = [Rule(-0.25), Rule(0.25), Line([0, 0], [-1, len(top)], colour=REFERENCE), moved]
+    layers: list[Layer] = [
+        Rule(-_NOTABLE_SHIFT),
+        Rule(_NOTABLE_SHIFT),
+        Line([0, 0], [-1, len(top)], colour=REFERENCE),
+        moved,
+    ]
     chart = Chart(
         Axis("Shift from the training patients, in standard deviations"), Axis(names=[e.label for e in top]), layers
     )
     table = table_of(rows, "Input", "Mean in training", "Mean here", "Shift", "Missing in training", "Missing here")
-    return Exhibit("shift", "How the patients differ", HOW_TO_READ["shift"], table, chart)
+    return Exhibit(key="shift", title="How the patients differ", reading=HOW_TO_READ["shift"], table=table, chart=chart)
 
 
 def findings(results: Results) -> Exhibit:

@@ -45,7 +45,8 @@ def failures(results: StudyResults) -> Exhibit | None:
 
 
 def overlaid(results: StudyResults, compared: Comparison, column: str) -> Exhibit:
-    rows, is_roc = _finished(results), column == "sensitivity"
+    rows = _finished(results)
+    is_roc = column == "sensitivity"
     curves = {rows[name].label: curve for name, curve in compared.curves.items()}
     table, chart = curve_chart(curves, column, [DIAGONAL] if is_roc else [])
     title = (
@@ -53,7 +54,12 @@ def overlaid(results: StudyResults, compared: Comparison, column: str) -> Exhibi
         f"{'leading ' if len(curves) < len(rows) else ''}candidates"
     )
     return Exhibit(
-        f"candidates-{column}", title, "All are scored on the same held-out patients.", table, chart, printed=False
+        key=f"candidates-{column}",
+        title=title,
+        reading="All are scored on the same held-out patients.",
+        table=table,
+        chart=chart,
+        printed=False,
     )
 
 
@@ -72,33 +78,50 @@ def heat_map(results: StudyResults, metric: str = "auc") -> Exhibit:
         table = table.T.rename_axis(index="Classifier", columns=None)
     texts = table.map(lambda value: "" if np.isnan(value) else f"{value:.3f}").to_numpy().tolist()
     limits = (table.min(axis=None), table.max(axis=None) + 1e-9)
-    heat = Heat(table, range(table.shape[1]), range(len(table)), METRICS[metric], WORSE_TO_BETTER, limits, texts)
+    heat = Heat(
+        z=table,
+        x=range(table.shape[1]),
+        y=range(len(table)),
+        name=METRICS[metric],
+        colours=WORSE_TO_BETTER,
+        limits=limits,
+        texts=texts,
+    )
     chart = Chart(Axis(names=table.columns.tolist()), Axis(names=table.index.tolist()), [heat])
     title = f"Held-out {METRICS[metric]} by model and configuration"
     return Exhibit(
-        "heat-map", title, "Darker is better. Small differences are chance.", table.reset_index(), chart, printed=False
+        key="heat-map",
+        title=title,
+        reading="Darker is better. Small differences are chance.",
+        table=table.reset_index(),
+        chart=chart,
+        printed=False,
     )
 
 
 def ranks(results: StudyResults, compared: Comparison, metric: str = "auc") -> Exhibit:
     """The table has every metric's ranks, and the critical-difference diagram shows one."""
-    tests, rows = compared.friedman, _finished(results)
-    difference, mean_ranks = compared.critical_difference, tests[metric].mean_ranks
+    tests = compared.friedman
+    rows = _finished(results)
+    difference = compared.critical_difference
+    mean_ranks = tests[metric].mean_ranks
     order = sorted(rows, key=lambda name: np.nan_to_num(mean_ranks[name]))
     body = [(rows[name].label, *(Number(tests[m].mean_ranks[name], ".1f") for m in METRICS)) for name in order]
     table = table_of([*body, ("Friedman's p", *(_p(tests[m].p) for m in METRICS))], "Candidate", *METRICS.values())
     top = np.array([mean_ranks[name] for name in order[:MOST_RANKED]], float)
-    near, places = top <= top[0] + difference, np.arange(len(top))
+    near = top <= top[0] + difference
+    places = np.arange(len(top))
     layers: list[Layer] = [
         Line([top[0], top[0] + difference], [0, 0], f"Critical difference ({difference:.1f})"),
         Rule(top[0] + difference),
         Dots(top[near], places[near], "Not told apart from the best", MODEL),
-        *([] if near.all() else [Dots(top[~near], places[~near], "Ranked worse", REFERENCE, marker="square")]),
     ]
+    if not near.all():
+        layers.append(Dots(top[~near], places[~near], "Ranked worse", REFERENCE, marker="square"))
     names = [rows[name].label for name in order[:MOST_RANKED]]
     chart = Chart(Axis(f"Mean rank by {METRICS[metric]} over the folds (1 is best)"), Axis(names=names), layers)
     reading = f"{HOW_TO_READ['comparison']} Folds share training rows, so take these tests as a guide."
-    return Exhibit("ranks", "Friedman ranks", reading, table, chart)
+    return Exhibit(key="ranks", title="Friedman ranks", reading=reading, table=table, chart=chart)
 
 
 def paired_tests(results: StudyResults, compared: Comparison) -> Exhibit:
@@ -116,10 +139,10 @@ def ablation(results: StudyResults, compared: Comparison) -> Exhibit | None:
     rows = _finished(results)
     body = [
         (
-            f"{each.variant}: {rows[each.name].label}",
-            *(Number(_metric(rows[each.name].held_out, m)) for m in METRICS),
+            f"{variant.variant}: {rows[variant.name].label}",
+            *(Number(_metric(rows[variant.name].held_out, m)) for m in METRICS),
         )
-        for each in compared.ablation
+        for variant in compared.ablation
     ]
     reading = "Held-out figures when one step is taken away. A step earns its place only if the AUC falls without it."
     return Exhibit("ablation", "Ablation", reading, table_of(body, "Variant", *METRICS.values())) if body else None

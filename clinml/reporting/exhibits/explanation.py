@@ -8,6 +8,7 @@ from clinml.clinical.units import with_unit
 from clinml.data.inputs import display_names
 from clinml.evidence.importance import decision_surface
 from clinml.evidence.readings import HOW_TO_READ
+from clinml.evidence.smallest_panel import PANEL_TOLERANCE
 from clinml.reporting.chart import (
     EVENT,
     LOW_TO_HIGH,
@@ -31,17 +32,19 @@ _SHAP = {
     "tree": "TreeSHAP on the inner classifier, before calibration, for a sample of the study's patients.",
     "path": "Sampled SHAP values over the whole model, from inputs to risk, for a sample of the study's patients.",
 }
+_HIGH_RANK = 0.6  # the top two fifths of a feature are drawn as high
+_LOW_RANK = 0.4  # and the bottom two fifths as low
 
 
 def _bars(key: str, title: str, reading: str, axis: Axis, table: pd.DataFrame) -> Exhibit:
     top = table.head(MOST_SHOWN)
     chart = Chart(axis, Axis(names=top["feature"].tolist()), [Bars(top["importance"], range(len(top)))])
     return Exhibit(
-        key,
-        title,
-        reading,
-        table.rename(columns={"feature": "Feature", "importance": axis.title}),
-        chart,
+        key=key,
+        title=title,
+        reading=reading,
+        table=table.rename(columns={"feature": "Feature", "importance": axis.title}),
+        chart=chart,
         printed=False,
     )
 
@@ -82,7 +85,8 @@ def shap_beeswarm(values: pd.DataFrame) -> Exhibit:
     cells = points.groupby(["feature", pd.cut(points["shap"], 60, labels=False)])["shap"]
     offset = cells.cumcount() - (cells.transform("size") - 1) / 2
     y = points["feature"].map(names.index) + offset * np.minimum(0.07, 0.8 / cells.transform("size"))
-    high, low = points["rank"] > 0.6, points["rank"] < 0.4
+    high = points["rank"] > _HIGH_RANK
+    low = points["rank"] < _LOW_RANK
     kinds = [
         (~high & ~low, "Middle, missing or a category", REFERENCE, "x"),
         (low, "Low value", NO_EVENT, "circle"),
@@ -91,33 +95,57 @@ def shap_beeswarm(values: pd.DataFrame) -> Exhibit:
     layers: list[Layer] = [Rule(0), *(Cloud(points["shap"][rows], y[rows], *look) for rows, *look in kinds)]
     reading = "Each point is a patient. To the right, the value raised that patient's risk; to the left, it lowered it."
     return Exhibit(
-        "shap-beeswarm",
-        "SHAP values",
-        reading,
-        None,
-        Chart(Axis("SHAP value", percent=True), Axis(names=names), layers),
+        key="shap-beeswarm",
+        title="SHAP values",
+        reading=reading,
+        table=None,
+        chart=Chart(Axis("SHAP value", percent=True), Axis(names=names), layers),
     )
 
 
 def surface(study: Study, across: int, up: int) -> Exhibit:
-    table, inputs = decision_surface(study, across, up), study.cohort.inputs
+    table = decision_surface(study, across, up)
+    inputs = study.cohort.inputs
     x, y = (with_unit(display_names(inputs)[at], inputs[at].unit) for at in (across, up))
-    heat = Heat(table, table.columns, table.index, "Risk", LOW_TO_HIGH, (0, 1), contour=study.final.threshold)
+    heat = Heat(
+        z=table,
+        x=table.columns,
+        y=table.index,
+        name="Risk",
+        colours=LOW_TO_HIGH,
+        limits=(0, 1),
+        contour=study.final.threshold,
+    )
     reading = "The risk over two inputs, with all others at their middle values. The black line is the threshold."
     long = table.rename_axis(index="Up", columns="Across").stack().rename("Risk").reset_index()
-    return Exhibit("surface", "Decision surface", reading, long, Chart(Axis(x), Axis(y), [heat]), printed=False)
+    return Exhibit(
+        key="surface",
+        title="Decision surface",
+        reading=reading,
+        table=long,
+        chart=Chart(Axis(x), Axis(y), [heat]),
+        printed=False,
+    )
 
 
 def learning_curve(table: pd.DataFrame) -> Exhibit:
     chart = Chart(Axis("Training rows"), Axis("Held-out AUC"), [Line(table["rows"], table["auc"], marked=True)])
-    return Exhibit("learning-curve", "Learning curve", HOW_TO_READ["learning_curve"], table, chart, printed=False)
+    return Exhibit(
+        key="learning-curve",
+        title="Learning curve",
+        reading=HOW_TO_READ["learning_curve"],
+        table=table,
+        chart=chart,
+        printed=False,
+    )
 
 
 def panel_sentence(study: Study, table: pd.DataFrame) -> str:
-    best, full = table[table["enough"]].iloc[0], table.iloc[-1]
+    best = table[table["enough"]].iloc[0]
+    full = table.iloc[-1]
     if best["size"] == full["size"]:
-        return f"No shorter list comes within 0.01 of the full model's AUC of {full['auc']:.3f}."
-    labels = dict(zip((each.name for each in study.cohort.inputs), display_names(study.cohort.inputs), strict=True))
+        return f"No shorter list comes within {PANEL_TOLERANCE} of the full model's AUC of {full['auc']:.3f}."
+    labels = dict(zip((input.name for input in study.cohort.inputs), display_names(study.cohort.inputs), strict=True))
     return (
         f"{count(best['size'], 'measurement')} of {full['size']} will do: AUC {best['auc']:.3f}, against "
         f"{full['auc']:.3f} with all. The list: {'; '.join(labels[name] for name in best['inputs'])}."
@@ -125,15 +153,29 @@ def panel_sentence(study: Study, table: pd.DataFrame) -> str:
 
 
 def smallest_panel(table: pd.DataFrame) -> Exhibit:
-    best, full = table[table["enough"]], table.iloc[-1]
+    best = table[table["enough"]]
+    full = table.iloc[-1]
     layers: list[Layer] = [
-        Line([1, full["size"]], [full["auc"] - 0.01] * 2, "Full model, less 0.01", REFERENCE, "dash"),
+        Line(
+            x=[1, full["size"]],
+            y=[full["auc"] - PANEL_TOLERANCE] * 2,
+            name=f"Full model, less {PANEL_TOLERANCE}",
+            colour=REFERENCE,
+            dash="dash",
+        ),
         Line(table["size"], table["auc"], marked=True),
         Dots(best["size"], best["auc"], "Smallest panel", marker="diamond"),
     ]
     shown = pd.DataFrame({"Measurements": table["size"], "AUC": table["auc"], "Inputs": table["inputs"].map(", ".join)})
     chart = Chart(Axis("Measurements"), Axis("Held-out AUC"), layers)
-    return Exhibit("smallest-panel", "Smallest panel", HOW_TO_READ["smallest_panel"], shown, chart, printed=False)
+    return Exhibit(
+        key="smallest-panel",
+        title="Smallest panel",
+        reading=HOW_TO_READ["smallest_panel"],
+        table=shown,
+        chart=chart,
+        printed=False,
+    )
 
 
 def shortcut_sentence(table: pd.DataFrame) -> str:
@@ -163,9 +205,9 @@ def shortcuts(table: pd.DataFrame) -> Exhibit:
         Axis("AUC", (min(0.45, table["honest"].min() - 0.02), 1.01)), Axis(names=table["shortcut"].tolist()), layers
     )
     return Exhibit(
-        "shortcuts",
-        "What the published shortcuts do here",
-        reading,
-        table_of(rows, "Shortcut", "Honest AUC", "AUC with the shortcut"),
-        chart,
+        key="shortcuts",
+        title="What the published shortcuts do here",
+        reading=reading,
+        table=table_of(rows, "Shortcut", "Honest AUC", "AUC with the shortcut"),
+        chart=chart,
     )

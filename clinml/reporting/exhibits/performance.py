@@ -59,38 +59,45 @@ def curve_chart(curves: dict[str, Curves], column: str, extra: list[Layer]) -> t
     origin = [0] if column == "sensitivity" else []
     lines: list[Layer] = [
         Line(
-            [*origin, *table["x"]],
-            [*origin, *table[name]],
-            name,
-            (MODEL, *RIVALS)[at],
-            DASHES[(at - 1) % 3] if at else "solid",
+            x=[*origin, *table["x"]],
+            y=[*origin, *table[name]],
+            name=name,
+            colour=(MODEL, *RIVALS)[at],
+            dash=DASHES[(at - 1) % 3] if at else "solid",
         )
         for at, name in enumerate(curves)
     ]
-    across, up = ("Non-cases referred (1 − specificity)", "Cases found (sensitivity)")
+    across = "Non-cases referred (1 − specificity)"
+    up = "Cases found (sensitivity)"
     if column == "precision":
-        across, up = "Cases found (recall)", "Positives who are cases (precision)"
-    chart = Chart(Axis(across, (0, 1), True), Axis(up, (0, 1.02), True), [*lines, *extra])
+        across = "Cases found (recall)"
+        up = "Positives who are cases (precision)"
+    chart = Chart(Axis(across, (0, 1), percent=True), Axis(up, (0, 1.02), percent=True), [*lines, *extra])
     return table.rename(columns={"x": across}), chart
 
 
 def _with_baselines(results: Results) -> dict[str, Curves]:
     simpler = results.baselines if isinstance(results, StudyResults) else []
-    return {"Model": results.curves, **{each.label: each.curves for each in simpler}}
+    return {"Model": results.curves, **{baseline.label: baseline.curves for baseline in simpler}}
 
 
 def roc(results: Results) -> Exhibit:
     sensitivity, specificity = (results.performance[name].value for name in ("sensitivity", "specificity"))
     point = Dots([1 - specificity], [sensitivity], "At the threshold", marker="diamond")
     table, chart = curve_chart(_with_baselines(results), "sensitivity", [DIAGONAL, point])
-    return Exhibit("roc", "ROC curve", HOW_TO_READ["curves"], table, chart, printed=False)
+    return Exhibit(key="roc", title="ROC curve", reading=HOW_TO_READ["curves"], table=table, chart=chart, printed=False)
 
 
 def precision_recall(results: Results) -> Exhibit:
-    chance = Line([0, 1], [results.per_thousand.prevalence] * 2, "Chance", REFERENCE, "dot")
+    chance = Line(x=[0, 1], y=[results.per_thousand.prevalence] * 2, name="Chance", colour=REFERENCE, dash="dot")
     table, chart = curve_chart(_with_baselines(results), "precision", [chance])
     return Exhibit(
-        "precision-recall", "Precision and recall", HOW_TO_READ["precision_recall"], table, chart, printed=False
+        key="precision-recall",
+        title="Precision and recall",
+        reading=HOW_TO_READ["precision_recall"],
+        table=table,
+        chart=chart,
+        printed=False,
     )
 
 
@@ -112,16 +119,23 @@ def calibration(results: Results) -> Exhibit:
     if before:
         layers.append(
             Line(
-                before.calibration.risk,
-                before.calibration.observed,
-                "Before recalibration",
-                RIVALS[0],
-                "dash",
+                x=before.calibration.risk,
+                y=before.calibration.observed,
+                name="Before recalibration",
+                colour=RIVALS[0],
+                dash="dash",
             )
         )
         reading += f" Before recalibration, the intercept was {Number.of(before.intercept, '.2f')}."
-    chart = Chart(Axis("Predicted risk", (0, 1), True), Axis("Observed rate", (0, 1.02), True), layers)
-    return Exhibit("calibration", "Calibration", reading, pd.DataFrame(asdict(curve)), chart, printed=False)
+    chart = Chart(Axis("Predicted risk", (0, 1), percent=True), Axis("Observed rate", (0, 1.02), percent=True), layers)
+    return Exhibit(
+        key="calibration",
+        title="Calibration",
+        reading=reading,
+        table=pd.DataFrame(asdict(curve)),
+        chart=chart,
+        printed=False,
+    )
 
 
 def decision_curve(results: Results) -> Exhibit:
@@ -129,22 +143,36 @@ def decision_curve(results: Results) -> Exhibit:
     top = results.per_thousand.prevalence
     layers: list[Layer] = [
         Line(table["threshold"], table["model"], "Model"),
-        Line(table["threshold"], table["everyone"], "Refer everyone", REFERENCE, "dashdot"),
-        Line([0, 0.8], [0, 0], "Refer no one", REFERENCE, "dot"),
+        Line(x=table["threshold"], y=table["everyone"], name="Refer everyone", colour=REFERENCE, dash="dashdot"),
+        Line(x=[0, 0.8], y=[0, 0], name="Refer no one", colour=REFERENCE, dash="dot"),
         Rule(results.threshold, "Threshold"),
     ]
     chart = Chart(
-        Axis("Risk at which you would refer", (0, 0.8), True), Axis("Net benefit", (-0.15 * top, 1.1 * top)), layers
+        Axis("Risk at which you would refer", (0, 0.8), percent=True),
+        Axis("Net benefit", (-0.15 * top, 1.1 * top)),
+        layers,
     )
-    return Exhibit("decision-curve", "Decision curve", HOW_TO_READ["decision_curve"], table, chart, printed=False)
+    return Exhibit(
+        key="decision-curve",
+        title="Decision curve",
+        reading=HOW_TO_READ["decision_curve"],
+        table=table,
+        chart=chart,
+        printed=False,
+    )
 
 
 def risk_distribution(results: Results) -> Exhibit:
     table = pd.DataFrame(asdict(results.risk_distribution))
     layers = [*by_outcome(table["risk"], table["events"], table["others"]), Rule(results.threshold, "Threshold")]
-    chart = Chart(Axis("Predicted risk", (0, 1), True), Axis("Share of the group", percent=True), layers)
+    chart = Chart(Axis("Predicted risk", (0, 1), percent=True), Axis("Share of the group", percent=True), layers)
     return Exhibit(
-        "risk-distribution", "Risks by outcome", HOW_TO_READ["risk_distribution"], table, chart, printed=False
+        key="risk-distribution",
+        title="Risks by outcome",
+        reading=HOW_TO_READ["risk_distribution"],
+        table=table,
+        chart=chart,
+        printed=False,
     )
 
 
@@ -155,9 +183,10 @@ def thousand(results: Results, prevalence: float | None = None) -> Exhibit:
         settings["Your setting"] = per_thousand(figures.sensitivity.value, figures.specificity.value, prevalence)
     shares = {"prevalence": "Have the outcome", "ppv": LABELS["ppv"], "npv": LABELS["npv"]}
     counts = {"found": "Cases found", "missed": "Cases missed", "needless": "Needless referrals"}
-    rows = [(label, *(getattr(each, key) for each in settings.values())) for key, label in counts.items()]
+    rows = [(label, *(getattr(setting, key) for setting in settings.values())) for key, label in counts.items()]
     rows += [
-        (label, *(Number(getattr(each, key), ".1%") for each in settings.values())) for key, label in shares.items()
+        (label, *(Number(getattr(setting, key), ".1%") for setting in settings.values()))
+        for key, label in shares.items()
     ]
     return Exhibit(
         "per-thousand", "Per 1,000 screened", HOW_TO_READ["per_thousand"], table_of(rows, "Measure", *settings)
@@ -166,16 +195,21 @@ def thousand(results: Results, prevalence: float | None = None) -> Exhibit:
 
 def baselines(results: StudyResults) -> Exhibit:
     rows: list[tuple[object, ...]] = [(results.model.label + " (this model)", Number.of(results.performance.auc), "")]
-    rows += [(each.label, Number.of(each.auc), Number.of(each.difference, "+.3f")) for each in results.baselines]
+    rows += [
+        (baseline.label, Number.of(baseline.auc), Number.of(baseline.difference, "+.3f"))
+        for baseline in results.baselines
+    ]
     table = table_of(rows, "Model", "AUC", "This model's lead")
     return Exhibit("baselines", "Beside simpler models", HOW_TO_READ["baselines"], table)
 
 
 def subgroups(results: Results) -> Exhibit:
-    rows, drawn = [], {}
+    rows = []
+    drawn = {}
     for column, members in groupby(results.subgroups, key=lambda entry: entry.column):
         groups = list(members)
-        events, others = masked([g.events for g in groups]), masked([g.rows - g.events for g in groups])
+        events = masked([g.events for g in groups])
+        others = masked([g.rows - g.events for g in groups])
         for group, with_it, without in zip(groups, events, others, strict=True):
             name = f"{column}: {group.group}"
             styles = {"auc": ".2f", "sensitivity": ".0%", "specificity": ".0%", "observed_expected": ".2f"}
@@ -192,11 +226,11 @@ def subgroups(results: Results) -> Exhibit:
     areas = pd.DataFrame(drawn.values(), columns=["value", "low", "high"])
     layers: list[Layer] = [
         Rule(results.performance.auc.value, "Everyone"),
-        Dots(areas["value"], areas.index, "", MODEL, areas["low"], areas["high"]),
+        Dots(x=areas["value"], y=areas.index, name="", colour=MODEL, low=areas["low"], high=areas["high"]),
     ]
     table = table_of(rows, "Group", WITH, WITHOUT, "AUC", "Sensitivity", "Specificity", "Observed / expected")
     chart = Chart(Axis("AUC with its 95% interval"), Axis(names=list(drawn)), layers) if drawn else None
-    return Exhibit("subgroups", "Subgroups", HOW_TO_READ["subgroups"], table, chart)
+    return Exhibit(key="subgroups", title="Subgroups", reading=HOW_TO_READ["subgroups"], table=table, chart=chart)
 
 
 def side_by_side(studies: list[StudyResults]) -> Exhibit:
@@ -213,4 +247,10 @@ def side_by_side(studies: list[StudyResults]) -> Exhibit:
     names = [f"{letter}: {results.name}" for letter, results in zip("AB", studies, strict=True)]
     chart = curve_chart({name: r.curves for name, r in zip(names, studies, strict=True)}, "sensitivity", [DIAGONAL])[1]
     reading = "Each study was tested on its own held-out patients. For a paired test, put both methods into one study."
-    return Exhibit("side-by-side", "Side by side", reading, table_of(rows, "Measure", "A", "B"), chart)
+    return Exhibit(
+        key="side-by-side",
+        title="Side by side",
+        reading=reading,
+        table=table_of(rows, "Measure", "A", "B"),
+        chart=chart,
+    )

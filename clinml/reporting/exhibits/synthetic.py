@@ -15,7 +15,8 @@ def label(check: SyntheticCheck) -> str:
 
 
 def sentence(check: SyntheticCheck) -> str:
-    made, distances = int(check.counts["after"].iloc[-1]), check.distances
+    made = int(check.counts["after"].iloc[-1])
+    distances = check.distances
     if not made:
         return f"{label(check)} made no synthetic rows."
     return (
@@ -50,7 +51,9 @@ def tsne(check: SyntheticCheck) -> Exhibit:
     ]
     reading = f"Up to {MAP_ROWS:,} training rows. Synthetic rows should lie among the real rows of their class."
     chart = Chart(Axis("t-SNE 1", bare=True), Axis("t-SNE 2", bare=True), layers)
-    return Exhibit(f"tsne-{check.resampler}", f"t-SNE map, {label(check)}", reading, None, chart)
+    return Exhibit(
+        key=f"tsne-{check.resampler}", title=f"t-SNE map, {label(check)}", reading=reading, table=None, chart=chart
+    )
 
 
 def distances(check: SyntheticCheck) -> Exhibit | None:
@@ -60,7 +63,14 @@ def distances(check: SyntheticCheck) -> Exhibit | None:
     reading = "The largest gap between synthetic and real rows of the same class. 0 means the same distribution."
     table = check.distances.rename(columns={"feature": "Feature", "d": "D"})
     return (
-        Exhibit(f"ks-{check.resampler}", f"K-S distances, {label(check)}", reading, table, chart, printed=False)
+        Exhibit(
+            key=f"ks-{check.resampler}",
+            title=f"K-S distances, {label(check)}",
+            reading=reading,
+            table=table,
+            chart=chart,
+            printed=False,
+        )
         if len(top)
         else None
     )
@@ -70,8 +80,15 @@ def overlay(check: SyntheticCheck, feature: str) -> Exhibit:
     table = check.histograms[check.histograms["feature"] == feature].drop(columns="feature")
     layers: list[Layer] = [
         Line(table["x"], table["real"], "Real, same class", EVENT, area=True),
-        Line(table["x"], table["synthetic"], "Synthetic", SYNTHETIC, "dash", area=True),
+        Line(x=table["x"], y=table["synthetic"], name="Synthetic", colour=SYNTHETIC, dash="dash", area=True),
     ]
     reading = "Labs are in conventional units, and real rows include their imputed values."
     chart = Chart(Axis(feature), Axis("Share of rows", percent=True), layers)
-    return Exhibit(f"overlay-{check.resampler}", f"{feature}: real and synthetic", reading, table, chart, printed=False)
+    return Exhibit(
+        key=f"overlay-{check.resampler}",
+        title=f"{feature}: real and synthetic",
+        reading=reading,
+        table=table,
+        chart=chart,
+        printed=False,
+    )
