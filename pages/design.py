@@ -7,29 +7,32 @@ from clinml.evidence.sample_size import sample_size
 from clinml.reporting import sentences
 from clinml.study.plan import estimate_cost, ratio_findings
 from clinml.study.workers import default_jobs
-from clinml.ui import training
+from clinml.ui.actions import training
 from clinml.ui.design_form import choose_preset, describe_preset, edit_recipe
-from clinml.ui.shell import need_cohort, page
+from clinml.ui.shell import act_and_go, need_cohort, page
 from clinml.ui.text import answer, literal, say
 
 with page("design") as space:
     cohort = need_cohort(space)
-    top = st.container()
-    choose_preset(space)
-    about = st.container()
-    edit_recipe(space, cohort)
     recipe = space.recipe
-    with about:
-        describe_preset(recipe)
     cost = estimate_cost(cohort, recipe, default_jobs())
     time = f"{5 * round(cost.seconds / 5):.0f} seconds" if cost.seconds < 100 else f"{cost.seconds / 60:.0f} minutes"
-    with top:
-        answer(
-            f"{count(cost.candidates, 'candidate')} on {count(len(cohort.inputs), 'input')}: "
-            f"{count(cost.fits, 'fit')}, roughly {time}."
-        )
+    if space.refused:
+        answer(f"First, correct the design. {next(iter(space.refused.values())).reason}")
+    else:
+        size = f"{count(cost.candidates, 'candidate')} on {count(len(cohort.inputs), 'input')}"
+        answer(f"{size}: {count(cost.fits, 'fit')}, roughly {time}.")
+    choose_preset(space)
+    with st.container():
+        describe_preset(recipe)
+    edit_recipe(space, cohort)
     say(sentences.sample_size(sample_size(cohort, recipe)))
     for finding in ratio_findings(cohort, recipe):
         st.caption(literal(finding.message))
-    if st.button("Train and test", type="primary", icon=":material/play_arrow:", disabled=bool(space.training)):
-        training.start(space)
+    st.button(
+        "Train and test",
+        type="primary",
+        icon=":material/play_arrow:",
+        disabled=bool(space.training or space.refused),
+        on_click=act_and_go("results", training.start, space),
+    )

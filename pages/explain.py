@@ -1,5 +1,7 @@
 """What the model relies on."""
 
+from functools import partial
+
 import streamlit as st
 
 from clinml.data.inputs import display_names
@@ -13,22 +15,24 @@ from clinml.ui.widgets import show, tabs
 
 with page("explain") as space:
     study = need_study(space)
+    if study.pipeline.unavailable:
+        st.stop()
+    model = study.risk_fingerprint
     top = st.container()
     view = tabs(["SHAP", "Importance", "F-values", "Decision surface"], "explain-view")
-    values = computed(space, "shap", lambda progress: importance.shap_values(study, progress))
+    values = computed(space, "shap", model, lambda progress: importance.shap_values(study, progress))
     if values is not None:
         with top:
             answer(explanation.reliance(values))
     if view == "SHAP" and values is not None:
-        show(explanation.shap_bar(values), explanation.shap_beeswarm(values))
+        show(explanation.shap_bar(values))
+        show(explanation.shap_beeswarm(values))
     elif view == "Importance":
-        shuffled = computed(space, "permutation", lambda progress: importance.permutation_importance(study, progress))
+        shuffled = computed(space, "permutation", model, partial(importance.permutation_importance, study))
         impurity = importance.impurity_importance(study)
-        show(
-            None if shuffled is None else explanation.permutation(shuffled),
-            None if impurity is None else explanation.impurity(impurity),
-        )
-    elif view != "SHAP" and (table := computed(space, "f-values", lambda _: importance.f_values(study))) is not None:
+        show(None if shuffled is None else explanation.permutation(shuffled))
+        show(None if impurity is None else explanation.impurity(impurity))
+    elif view != "SHAP" and (table := computed(space, "f-values", model, lambda _: importance.f_values(study))) is not None:
         numbers, names = importance.strongest_numbers(study), display_names(study.cohort.inputs)
         if view == "F-values":
             show(explanation.f_values(table))

@@ -16,7 +16,8 @@ with page("report") as space:
     study = need_study(space)
     answer("The report is made to be passed on: it holds no patient's row or ID.")
     author_notes(space, study)
-    reports(space, study)
+    if space.opened:
+        reports(space, space.opened)
     st.subheader("The model")
     offer_export(space, screening_model(study))
     st.subheader("For further work")

@@ -11,7 +11,7 @@ from clinml.ui.widgets import tabs
 with page("results") as space:
     study = need_study(space)
     lead(study_results(study))
-    VIEWS[tabs(list(VIEWS), space.key("results", "view"))](space, study)
+    VIEWS[tabs(list(VIEWS), f"results-view-{study.created}")](space, study)
     with st.container(horizontal=True):
         link("explain")
         link("screen", "Screen a patient")

@@ -1,16 +1,25 @@
 """Reopen, rename, compare or delete saved studies."""
 
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
 
 from clinml.base.errors import count
 from clinml.reporting.exhibits.performance import side_by_side
+from clinml.ui.actions.library import compare
+from clinml.ui.actions.study import open_folder
+from clinml.ui.bound import bind
 from clinml.ui.navigation import link
-from clinml.ui.saved_studies import open_folder, study_card, title
-from clinml.ui.shell import page, stop
+from clinml.ui.saved_studies import confirm_deletion, deleted_studies, study_card
+from clinml.ui.shell import act_and_go, page, stop
 from clinml.ui.text import answer, literal
 from clinml.ui.widgets import show
+
+
+def open_typed_folder() -> None:
+    open_folder(space, Path(st.session_state["folder-path"].strip().strip('"')).expanduser())
+
 
 with page("studies") as space:
     if (library := space.library) is None:
@@ -18,25 +27,29 @@ with page("studies") as space:
             "On this shared server, work lasts for one visit. Download the model to keep it.",
             ("report", "Go to Report"),
         )
-    if interrupted := library.clear_interrupted():
-        st.warning(f"Removed what was left of {count(interrupted, 'interrupted save')}. The studies below are whole.")
     saved = library.studies()
     answer(
         f"You have {len(saved)} saved." if saved else "Nothing is saved yet. Each finished study is saved by itself."
     )
-    if not saved:
-        link("data", "Go to Data")
-    if len(readable := [each for each in saved if each.results]) > 1:
-        pair = st.multiselect(
-            "Compare two", range(len(readable)), format_func=lambda at: title(readable[at]), max_selections=2
-        )
-        if len(pair) == 2:
-            show(side_by_side([results for at in pair if (results := readable[at].results)]))
+    with st.container():
+        if not saved:
+            link("data", "Go to Data")
+        deleted_studies(library)
+        titles = {each.folder: each.title for each in saved}
+        readable = {each.folder: each.results for each in saved if each.results}
+        if len(readable) > 1:
+            pair = [folder for folder in space.compared if folder in readable]
+            # The widget knows its choices by their titles, so it is made anew when one of them changes.
+            chooses = bind(f"compare-{hash(tuple(titles.values()))}", pair, partial(compare, space))
+            st.multiselect("Compare two", list(readable), format_func=titles.__getitem__, max_selections=2, **chooses)
+            if len(pair) == 2:
+                show(side_by_side([readable[folder] for folder in pair]))
     for each in saved:
-        study_card(space, library, each)
+        study_card(space, each)
+    if doomed := [each for each in saved if each.folder == space.deleting]:
+        confirm_deletion(space, doomed[0])
     if space.visitor.is_host:
         with st.form("folder"):
-            path = st.text_input("Open a folder made by clinml run", placeholder="The path of the study folder").strip()
-            if st.form_submit_button("Open the folder") and path:
-                open_folder(space, Path(path.strip('"')).expanduser())
+            st.text_input("Open a folder made by clinml run", placeholder="The path of the folder", key="folder-path")
+            st.form_submit_button("Open the folder", on_click=act_and_go("results", open_typed_folder))
         st.caption(literal(f"Studies hold patient rows, so only you can read their folders in {library.root}."))

@@ -5,6 +5,7 @@ import streamlit as st
 from clinml.evidence.synthetic import study_resamplers, synthetic_check
 from clinml.methods.resamplers import RESAMPLERS, WITHOUT_NEW_ROWS
 from clinml.reporting.exhibits import synthetic as exhibits
+from clinml.ui.bound import bind
 from clinml.ui.navigation import link
 from clinml.ui.shell import need_study, page
 from clinml.ui.text import answer
@@ -13,22 +14,29 @@ from clinml.ui.widgets import show
 
 with page("synthetic") as space:
     study = need_study(space)
+    own = study.candidate().resampler.name
+    names = study_resamplers(study) if space.previews.resamplers is None else list(space.previews.resamplers)
     top = st.container()
-    names = st.multiselect(
+    st.multiselect(
         "Resamplers to look at",
         [name for name in RESAMPLERS if name not in WITHOUT_NEW_ROWS],
-        study_resamplers(study),
-        lambda name: RESAMPLERS[name].label,
-        key=space.key("results", "resamplers"),
+        format_func=lambda name: RESAMPLERS[name].label,
         help="Each is applied to the final model's training rows. Looking changes nothing in the study.",
-        persist_state="session",
+        **bind("resamplers", names, lambda chosen: setattr(space.previews, "resamplers", tuple(chosen))),
     )
-    checks = computed(space, f"synthetic-{names}", lambda p: [synthetic_check(study, n, p) for n in names])
+    checks = computed(
+        space,
+        "synthetic",
+        (study.risk_fingerprint, names),
+        lambda progress: [synthetic_check(study, name, progress) for name in names],
+    )
     with top:
-        if study.candidate().resampler.name in WITHOUT_NEW_ROWS:
+        if own in WITHOUT_NEW_ROWS:
             answer("This model was trained without resampling. You can still see what a resampler would make.")
-        elif checks:
-            answer(exhibits.sentence(checks[0]))
+        elif checks and own in names:
+            answer(exhibits.sentence(checks[names.index(own)]))
+        elif own not in names:
+            answer(f"This model was trained with {RESAMPLERS[own].label}. Choose it below to check its rows.")
     if checks:
         show(exhibits.summary(checks))
         pairs = [checks[start : start + 2] for start in range(0, len(checks), 2)]

@@ -155,4 +155,4 @@ def test_a_rerun_fits_only_what_is_new_and_never_reuses_other_data(cohort):
     assert fits.made - made == 3 + 1  # the new candidate's inner folds and outer split
     pd.testing.assert_frame_equal(again.scores.table, run(cohort, recipe).scores.table)
     edited = replace(cohort, frame=cohort.frame.assign(age=cohort.frame["age"].mask(cohort.frame.index == 3, 55.0)))
-    pd.testing.assert_frame_equal(run(edited, recipe, fits=fits).scores, run(edited, recipe).scores)
+    pd.testing.assert_frame_equal(run(edited, recipe, fits=fits).scores.table, run(edited, recipe).scores.table)

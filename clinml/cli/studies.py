@@ -55,12 +55,13 @@ def run(
 def refit(study: StudyFolder, jobs: Jobs = None) -> None:
     """Fit a study's final model again with today's libraries, if it can no longer be loaded."""
     import clinml
-    from clinml.storage.study_folder import update_study
+    from clinml.storage.open_study import OpenStudy
 
-    opened = clinml.load_study(study)
+    saved = OpenStudy.load(study)
+    opened = saved.study
     with progress_bar() as progress:
-        refitted = clinml.with_candidate(opened, opened.chosen, clinml.Workers(jobs), progress)
-    update_study(refitted)
+        saved.change(lambda now: clinml.with_candidate(now, now.chosen, clinml.Workers(jobs), progress))
+    refitted = saved.study
     change = "the same as before" if refitted.fingerprint == opened.fingerprint else f"and was {opened.fingerprint}"
     say([f"Refitted the model in {study}. Its fingerprint is {refitted.fingerprint}, {change}."])
 

@@ -3,6 +3,7 @@
 import secrets
 import shutil
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -11,12 +12,15 @@ from clinml.base.errors import StoreError
 from clinml.base.records import restore
 from clinml.evidence.results import StudyResults
 from clinml.storage.documents import opening, read_document
+from clinml.storage.drafts import Drafts
 from clinml.storage.files import PARTIAL
 from clinml.storage.migration import records as migration
 from clinml.storage.study_folder import RECORD, save_study
 from clinml.study.study import Study
 
 _ABANDONED_AFTER = 120  # seconds without a write
+UNDO_SECONDS = 600
+_DELETED = ".deleted-"
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,12 @@ class Saved:
 
     folder: Path
     results: StudyResults | None
+
+    @property
+    def title(self) -> str:
+        if self.results is None:
+            return self.folder.name.removeprefix(_DELETED)
+        return f"{self.results.name} ({self.results.created[:19].replace('T', ' ')})"
 
 
 @dataclass(frozen=True)
@@ -44,14 +54,39 @@ class Library:
         saved = [Saved(folder, _results(folder)) for folder in folders]
         return sorted(saved, key=lambda each: each.results.created if each.results else "", reverse=True)
 
+    @property
+    def drafts(self) -> Drafts:
+        return Drafts(self.root / ".drafts")
+
     def delete(self, folder: Path) -> None:
-        """Delete a study with its patient rows."""
-        if folder.parent != self.root or not (folder / RECORD).is_file():
+        """Put a study aside, to be erased after ``UNDO_SECONDS``. Deleting it again does nothing."""
+        if folder.parent != self.root:
             raise StoreError(f"{folder} is not one of your saved studies.")
+        if (folder / RECORD).is_file():
+            self._rename(folder, _DELETED + folder.name).touch()
+
+    def deleted(self) -> list[Saved]:
+        return [Saved(folder, _results(folder)) for folder in sorted(self.root.glob(f"{_DELETED}*/"))]
+
+    def restore(self, deleted: Path) -> None:
+        self._rename(deleted, deleted.name.removeprefix(_DELETED))
+
+    def erase(self, deleted: Path) -> None:
+        """Remove a deleted study, with its patient rows, for good."""
+        if deleted.is_dir():
+            shutil.rmtree(self._rename(deleted, f"{PARTIAL}{secrets.token_hex(4)}"), ignore_errors=True)
+
+    def erase_expired(self) -> None:
+        for folder in self.root.glob(f"{_DELETED}*/"):
+            with suppress(OSError, StoreError):  # restored or erased meanwhile
+                if time.time() - folder.stat().st_mtime >= UNDO_SECONDS:
+                    self.erase(folder)
+
+    def _rename(self, folder: Path, name: str) -> Path:
         try:
-            shutil.rmtree(folder.rename(self.root / f"{PARTIAL}{secrets.token_hex(4)}"))
+            return folder.rename(self.root / name)
         except OSError as error:
-            raise StoreError(f"Could not delete {folder}: {error.strerror}.") from error
+            raise StoreError(f"Could not move {folder}: {error.strerror}.") from error
 
     def clear_interrupted(self) -> int:
         """Remove what a save left behind when it was killed, since that holds patient rows. Returns how many."""

@@ -2,28 +2,17 @@
 
 import hashlib
 import os
+import time
 from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import streamlit as st
 
 from clinml.base.paths import home
 from clinml.ui.launch import LOOPBACK
+from clinml.ui.visitor import Visitor
 
 _PROXY_HEADERS = {"forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip", "via"}
-
-
-@dataclass(frozen=True)
-class Visitor:
-    """``folder`` holds their studies. Without one, nothing of theirs is written to disk.
-
-    Only the host, alone on their own machine, may name paths or start downloads.
-    """
-
-    folder: Path | None
-    is_host: bool = False
 
 
 def is_shared(address: str | None, allowed_hosts: list[str], headers: Mapping[str, str]) -> bool:
@@ -41,9 +30,15 @@ def has_sign_in() -> bool:
     return st.secrets.load_if_toml_exists() and "auth" in st.secrets
 
 
+def sign_in_has_expired() -> bool:
+    """Streamlit keeps a sign-in for 30 days, whatever the provider allowed."""
+    expiry = st.user.get("exp") if has_sign_in() else None
+    return isinstance(expiry, int | float) and expiry <= time.time()
+
+
 def current_visitor() -> Visitor:
     if has_sign_in():
-        if not (st.user.get("is_logged_in") and st.user.get("sub")):
+        if not (st.user.get("is_logged_in") and st.user.get("sub")) or sign_in_has_expired():
             return Visitor(None)
         identity = f"{st.user.get('iss')}\n{st.user.get('sub')}"
         return Visitor(home() / "users" / hashlib.sha256(identity.encode()).hexdigest())

@@ -1,6 +1,7 @@
 """The Data page's account of the columns that the audit leaves out, and the switches that overrule it."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 import streamlit as st
@@ -8,7 +9,9 @@ import streamlit as st
 from clinml.base.errors import count
 from clinml.data.hindsight import QUESTION, Doubt
 from clinml.data.inspection import Examined, Inspection
-from clinml.ui.data_roles import position
+from clinml.ui.actions import data
+from clinml.ui.bound import act, bind
+from clinml.ui.widgets import panel
 from clinml.ui.text import literal
 from clinml.ui.workspace import Workspace
 
@@ -32,16 +35,13 @@ def _ask_what_was_known(space: Workspace, inspection: Inspection) -> None:
     else:
         st.caption("No column looks as if it were filled in later. If you know of one, leave it out.")
     _short_list(space, inspection.doubts, _doubtful_column, "more-doubtful")
-    names = inspection.table.names[1:]
-    key = space.key("roles", "later-from")
     st.selectbox(
         "Everything from this column on was recorded later",
-        names,
-        position(names, space.roles.later_from),
-        key=key,
+        inspection.table.names[1:],
+        None,
         placeholder="Choose a column, if the file is laid out that way",
         help="Many files have baseline columns on the left, and follow-up on the right.",
-        on_change=lambda: space.set_roles(later_from=st.session_state[key]),
+        **bind("later-from", space.roles.later_from, lambda name: data.set_roles(space, later_from=name)),
     )
 
 
@@ -49,22 +49,16 @@ def _short_list(space: Workspace, items: Sequence[Item], show: Callable[[Workspa
     for item in items[:_MOST_IN_SIGHT]:
         show(space, item)
     if rest := items[_MOST_IN_SIGHT:]:
-        with st.expander(f"And {count(len(rest), 'more column')}", key=key, on_change="rerun") as more:
+        with panel(f"And {count(len(rest), 'more column')}", key) as more:
             for item in rest if more.open else []:
                 show(space, item)
 
 
-def _set_kept(space: Workspace, name: str, is_kept: bool) -> None:
-    others = tuple(kept for kept in space.roles.keep if kept != name)
-    space.set_roles(keep=(*others, name) if is_kept else others)
-
-
 def _doubtful_column(space: Workspace, doubt: Doubt) -> None:
-    key = space.key("roles", f"known-{doubt.column}")
-    st.session_state[key] = doubt.overruled
     with st.container(horizontal=True, vertical_alignment="center", border=True):
         st.markdown(f"**{literal(doubt.column)}**: {literal(doubt.reason)}.", width="stretch")
-        st.toggle("Known in time", key=key, on_change=lambda: _set_kept(space, doubt.column, st.session_state[key]))
+        sets_kept = partial(data.set_kept, space, doubt.column)
+        st.toggle("Known in time", **bind(f"known-{doubt.column}", doubt.overruled, sets_kept))
 
 
 def _flawed_column(space: Workspace, each: Examined) -> None:
@@ -76,7 +70,6 @@ def _flawed_column(space: Workspace, each: Examined) -> None:
         st.button(
             "Leave it out" if is_kept else "Use it",
             key=f"keep-{name}",
-            on_click=_set_kept,
-            args=(space, name, not is_kept),
+            on_click=act(data.set_kept, space, name, not is_kept),
             disabled=each.column.kind == "empty",
         )

@@ -1,77 +1,108 @@
-"""The top of the Data page: where the table comes from."""
+"""The top of the Data page: where the table comes from.
+
+Actions are imported when they are used, so that the first screen does not wait for pandas.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import streamlit as st
 
-from clinml.data.roles import Roles
-from clinml.data.samples import SAMPLES
-from clinml.ui import training
+from clinml.data.samples import SAMPLES, Sample
+from clinml.ui.bound import act
 from clinml.ui.navigation import link
+from clinml.ui.shell import act_and_go
 from clinml.ui.text import answer, literal
-from clinml.ui.waiting import computed
+from clinml.ui.uploads import reading_panel, uploader
+from clinml.ui.waiting import on_request
 from clinml.ui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from clinml.storage.drafts import Upload
+
+_DOWNLOADED = "nhanes"
+
+
+def _try_sample(space: Workspace) -> None:
+    from clinml.ui.actions import training
+
+    training.try_sample(space)
+
+
+def _upload(space: Workspace, upload: Upload) -> None:
+    from clinml.ui.actions import data
+
+    data.upload(space, upload)
+
+
+def _use_sample(space: Workspace, sample: Sample, content: bytes | None = None) -> None:
+    from clinml.ui.actions import data
+
+    data.use_sample(space, sample, content or sample.content())
 
 
 def welcome(space: Workspace) -> None:
     answer("Turn a table of patients into a screening model whose figures hold at the next hospital.")
     with st.container(horizontal=True, vertical_alignment="center"):
-        if st.button(
-            "Try it on a synthetic cohort", type="primary", icon=":material/play_arrow:", disabled=bool(space.training)
-        ):
-            _use_sample(space, "dementia", SAMPLES["dementia"].content())
-            space.use_recipe(None)
-            training.start(space)
+        st.button(
+            "Try it on a synthetic cohort",
+            type="primary",
+            icon=":material/play_arrow:",
+            disabled=bool(space.training),
+            on_click=act_and_go("results", _try_sample, space),
+        )
         link("screen", "I have a model file")
         if space.visitor.folder:
             link("studies", "Open a saved study")
 
 
-def _use_sample(space: Workspace, name: str, content: bytes) -> None:
-    from clinml.data.reader import read_bytes
-
-    sample = SAMPLES[name]
-    space.reset("file", "uploader")
-    space.upload = (sample.file, content)
-    space.use_table(read_bytes(content, sample.file), sample.roles)
-
-
-def _take_upload(space: Workspace) -> None:
-    """The uploader forgets its file on a page switch, so the bytes are copied."""
-    if upload := st.session_state[space.key("uploader")]:
-        space.upload = (upload.name, upload.getvalue())
-        space.reset("file")
-
-
 def choose_source(space: Workspace) -> None:
     left, right = st.columns(2, gap="large")
-    left.file_uploader(
-        "Upload your table: one row for each patient or visit",
-        key=space.key("uploader"),
-        on_change=_take_upload,
-        args=(space,),
-        help="CSV, TSV, Excel, Parquet, SPSS, Stata or SAS, as your hospital exports it.",
-    )
+    with left:
+        uploader(
+            "Upload your table: one row for each patient or visit",
+            "draft",
+            lambda upload: _upload(space, upload),
+            help="CSV, TSV, Excel, Parquet, SPSS, Stata or SAS, as your hospital exports it.",
+        )
+        _drafts(space)
     with right:
-        names = [name for name in SAMPLES if name != "nhanes" or space.visitor.is_host]
+        names = [name for name in SAMPLES if name != _DOWNLOADED or space.visitor.is_host]
         name = st.selectbox("Or pick a sample", names, format_func=lambda name: SAMPLES[name].label)
-        st.caption(literal(SAMPLES[name].help))
-        is_download = name == "nhanes"
-        clicked = st.button("Download from CDC" if is_download else "Use this sample")
-        if clicked or (is_download and name in space.jobs):
-            content = computed(space, name, lambda progress: SAMPLES[name].content(progress=progress))
-            if content:
-                del space.jobs[name]
-                _use_sample(space, name, content)
-                st.rerun()
+        sample = SAMPLES[name]
+        st.caption(literal(sample.help))
+        content = None
+        if name == _DOWNLOADED:
+            content = on_request(space, name, (), "Download from CDC", lambda progress: sample.content(None, progress))
+        if content or name != _DOWNLOADED:
+            st.button("Use this sample", on_click=act(_use_sample, space, sample, content))
 
 
-def read_source(space: Workspace) -> None:
-    """Read the last file. If it cannot be read, the table before it stays."""
-    if space.upload is None:
+def _drafts(space: Workspace) -> None:
+    """The file in use, and any others that can be gone back to."""
+    has_saved = space.visitor.folder is not None and space.visitor.folder.is_dir()
+    if not (space.draft or space.previous_draft or has_saved):
         return
-    from clinml.ui.reading import read_upload
+    from clinml.ui.actions import data
 
-    table, before = read_upload(space, "file", *space.upload), space.table
-    if table is None or (before and before.options == table.options and space.read_from is space.upload):
-        return
-    has_same_columns = before is not None and before.names == table.names
-    space.use_table(table, space.roles if has_same_columns and space.read_from is space.upload else Roles())
+    names = data.other_drafts(space)
+    in_use = None
+    if space.draft:
+        names = {space.draft.upload.key: space.draft.upload.name} | names
+        in_use = None if space.borrowed else space.draft.upload.key
+    for key, name in names.items():
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            st.markdown(f"In use: **{literal(name)}**" if key == in_use else literal(name), width="stretch")
+            if key != in_use:
+                st.button("Go back to it", key=f"resume-{key}", on_click=act(data.resume, space, key))
+            help = "Removes clinml's copy of the file, and your corrections. Studies are kept."
+            st.button("Discard", key=f"discard-{key}", help=help, on_click=act(data.discard, space, key))
+
+
+def show_reading(space: Workspace) -> None:
+    if space.draft and not space.borrowed:
+        from clinml.ui.actions import data
+
+        upload = space.draft.upload
+        reading_panel("draft", upload, space.read("draft", upload), lambda options: data.reread(space, options))

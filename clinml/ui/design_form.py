@@ -1,6 +1,6 @@
-"""The Design page's controls. Each returns its part of the recipe."""
+"""The Design page's controls."""
 
-from typing import Any
+from functools import partial
 
 import streamlit as st
 
@@ -9,12 +9,15 @@ from clinml.clinical.ratios import RATIOS, SETS
 from clinml.data.cohort import MOST_SUBGROUPS, Cohort
 from clinml.methods import REGISTRIES
 from clinml.study.candidate import AXES, choice_label
-from clinml.study.presets import PRESETS, preset_name
+from clinml.study.presets import PRESETS, preset_name, recipe_label
 from clinml.study.recipe import Recipe, Validation
-from clinml.ui.data_roles import position
+from clinml.ui.actions import design
+from clinml.ui.bound import act, bind
+from clinml.ui.design_field import design_field, show_refusal
 from clinml.ui.hyperparameter_form import choose_hyperparameters
 from clinml.ui.text import literal, say
 from clinml.ui.threshold_form import choose_threshold
+from clinml.ui.widgets import panel
 from clinml.ui.workspace import Workspace
 
 _TITLES = {
@@ -33,17 +36,23 @@ _SCHEMES = {
 
 
 def choose_preset(space: Workspace) -> None:
-    key, names = space.key("design", "preset"), list(PRESETS)
+    """A design that was changed shows no preset as chosen, so that choosing its own again resets it."""
+    recipe = space.recipe
+    name = preset_name(recipe)
+    is_untouched = name is not None and recipe == PRESETS[name].recipe and not space.refused
     st.selectbox(
         "Method",
-        names,
-        position(names, preset_name(space.recipe)),
+        list(PRESETS),
+        None,
         lambda name: PRESETS[name].label,
-        key=key,
-        on_change=lambda: space.use_recipe(PRESETS[st.session_state[key] or names[0]].recipe),
-        placeholder="Your own recipe",
+        placeholder=recipe_label(recipe) if name else "Your own recipe",
         help="Start from a preset. Every step can be changed below.",
+        **bind("preset", name if is_untouched else None, lambda new: design.use_recipe(space, new and PRESETS[new].recipe)),
     )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if space.previous_design and space.design is None:
+            st.caption(literal(f"The file before had the design: {recipe_label(space.previous_design)}."), width="content")
+            st.button("Reuse what fits this file", on_click=act(design.reuse_previous, space))
 
 
 def describe_preset(recipe: Recipe) -> None:
@@ -61,111 +70,70 @@ def describe_preset(recipe: Recipe) -> None:
                 st.markdown(f"**How we differ.** {literal(preset.departures)}")
 
 
-def _steps(space: Workspace, recipe: Recipe) -> dict[str, Any]:
+def _steps(space: Workspace, recipe: Recipe) -> None:
     if recipe.candidates:
         st.caption("This comparison lists its candidates one by one.")
-        st.button(
-            "Drop the comparison, and choose steps by hand",
-            on_click=space.use_recipe,
-            args=(recipe.changed(candidates=()),),
-        )
-        return {}
+        drops = act(design.set_setting, space, "candidates", ())
+        st.button("Drop the comparison, and choose steps by hand", on_click=drops)
+        return
     st.caption("Choose several on any line to compare them. All candidates share the same splits.")
-    axes = {}
     for axis in AXES:
         current = getattr(recipe, axis)
         if axis == "ratios":
-            current = tuple(part for choice in current for part in choice.split("+"))
-            options = {
-                **{name: choice_label(axis, name) for name in SETS},
-                **{r.name: r.label for r in RATIOS.values()},
-            }
+            current = [part for choice in current for part in choice.split("+")]
+            options = {name: choice_label(axis, name) for name in SETS}
+            options |= {ratio.name: ratio.label for ratio in RATIOS.values()}
             help = "A set, or single ratios, which together make one set. They are computed for you."
         else:
-            options = {name: method.label for name, method in REGISTRIES[axis].items()}
-            help = "\n".join(f"- **{literal(m.label)}:** {literal(m.help)}" for m in REGISTRIES[axis].values())
-        axes[axis] = st.multiselect(
-            _TITLES[axis],
-            list(options),
-            list(dict.fromkeys(current)),
-            options.__getitem__,
-            key=space.key("design", axis),
-            help=help,
-        )
-    for axis in (axis for axis, names in axes.items() if not names):
-        raise RecipeError(f"Choose at least one for '{_TITLES[axis]}', under Steps.")
-    return axes
+            methods = REGISTRIES[axis]
+            options = {name: method.label for name, method in methods.items()}
+            help = "\n".join(f"- **{literal(method.label)}:** {literal(method.help)}" for method in methods.values())
+        field = design_field(space, axis, list(dict.fromkeys(current)), partial(design.set_setting, space, axis))
+        st.multiselect(_TITLES[axis], list(options), format_func=options.__getitem__, help=help, **field)
+        show_refusal(space, axis)
 
 
-def _validation(space: Workspace, cohort: Cohort, current: Validation) -> Validation:
-    def key(name: str) -> str:
-        return space.key("design", name)
+def _validation(space: Workspace, cohort: Cohort, current: Validation) -> None:
+    def number(label: str, name: str, low: float, high: float, step: float, help: str) -> None:
+        field = design_field(space, name, getattr(current, name), partial(design.set_validation, space, name))
+        st.number_input(label, low, high, step=step, help=help, **field)
 
     sites = space.memo(
-        "sites", cohort, lambda: [c for c in cohort.frame if 2 <= cohort.frame[c].nunique() <= MOST_SUBGROUPS]
+        "sites", cohort, lambda: [name for name in cohort.frame if 2 <= cohort.frame[name].nunique() <= MOST_SUBGROUPS]
     )
-    schemes = [scheme for scheme in _SCHEMES if sites or scheme != "site"]
     scheme = st.selectbox(
         "How to test",
-        schemes,
-        position(schemes, current.scheme) or 0,
-        _SCHEMES.__getitem__,
-        key=key("scheme"),
+        [scheme for scheme in _SCHEMES if sites or current.by or scheme != "site"],
+        format_func=_SCHEMES.__getitem__,
         help="Nested validation tests on every patient, and takes longer.",
+        **design_field(space, design.SCHEME, current.scheme, partial(design.set_scheme, space)),
     )
-    settings: dict[str, Any] = {"scheme": scheme, "by": None}
     with st.container(horizontal=True):
         if scheme == "site":
-            settings["by"] = st.selectbox(
-                "Site or period column",
-                sites,
-                position(sites, current.by) or 0,
-                key=key("by"),
-                help="It is then no input.",
-            )
-        if scheme == "holdout":
-            settings["test_share"] = st.number_input(
-                "Share held out", 0.05, 0.8, current.test_share, 0.05, key=key("share"), help="Never trained on."
-            )
-        if scheme == "nested":
-            settings["outer_folds"] = st.number_input(
-                "Outer folds", 2, 20, current.outer_folds, key=key("outer"), help="They give the reported figures."
-            )
-        settings["folds"] = st.number_input(
-            "Inner folds",
-            2,
-            20,
-            current.folds,
-            key=key("folds"),
-            help="They choose, tune, calibrate and set the threshold.",
-        )
-    return current.changed(**settings)
+            site = current.by if current.by in sites and design.SCHEME not in space.refused else None
+            chooses = bind("design-by", site, partial(design.set_scheme, space, "site"))
+            st.selectbox("Site or period column", sites, None, help="It is then no input.", **chooses)
+        elif scheme == "holdout":
+            number("Share held out", "test_share", 0.05, 0.8, 0.05, "Never trained on.")
+        elif scheme == "nested":
+            number("Outer folds", "outer_folds", 2, 20, 1, "They give the reported figures.")
+        number("Inner folds", "folds", 2, 20, 1, "They choose, tune, calibrate and set the threshold.")
+    show_refusal(space, design.SCHEME)
 
 
 def edit_recipe(space: Workspace, cohort: Cohort) -> None:
-    """Show every control, and put what they say into the workspace."""
     recipe = space.recipe
-    with st.expander("Steps", icon=":material/account_tree:"):
-        recipe = recipe.changed(**_steps(space, recipe))
-    with st.expander("Hyperparameters and grid search", icon=":material/tune:"):
-        recipe = recipe.changed(**choose_hyperparameters(space, recipe))
-    with st.expander("Validation, threshold and seed", icon=":material/rule:"):
-        recipe = recipe.changed(
-            validation=_validation(space, cohort, recipe.validation),
-            threshold=choose_threshold(recipe.threshold, space.key("design", "threshold")),
-            seed=st.number_input(
-                "Seed",
-                0,
-                2**32 - 1,
-                recipe.seed,
-                key=space.key("design", "seed"),
-                help="Trying seeds until the AUC is high inflates it.",
-                width=200,
-            ),
-        )
-    if recipe != space.recipe:
-        base = preset_name(recipe) or "custom"
-        is_preset = base in PRESETS and recipe.changed(name=base) == PRESETS[base].recipe
-        space.design = recipe.changed(
-            name=base if is_preset else f"{base}, changed", subgroups=[n for n in recipe.subgroups if n in cohort.frame]
-        )
+    with panel("Steps", "steps", "account_tree"):
+        _steps(space, recipe)
+    with panel("Hyperparameters and grid search", "hyperparameters", "tune"):
+        choose_hyperparameters(space, recipe)
+    with panel("Validation, threshold and seed", "validation", "rule"):
+        _validation(space, cohort, recipe.validation)
+        choose_threshold(recipe.threshold, partial(design.set_setting, space, "threshold"), "design-threshold")
+        help = "Trying seeds until the AUC is high inflates it."
+        seed = design_field(space, "seed", recipe.seed, partial(design.set_setting, space, "seed"))
+        st.number_input("Seed", 0, 2**32 - 1, help=help, width=200, **seed)
+        if recipe.subgroups:
+            columns = list(dict.fromkeys([*recipe.subgroups, *cohort.frame]))
+            sets = bind("design-subgroups", list(recipe.subgroups), lambda new: design.set_setting(space, "subgroups", (*new,)))
+            st.multiselect("Also report by", columns, **sets)

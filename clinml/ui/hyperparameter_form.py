@@ -1,13 +1,14 @@
 """The Design page's fields for hyperparameters and their grids."""
 
-import tomllib
-from typing import Any
+from functools import partial
 
 import streamlit as st
 
 from clinml.base.errors import RecipeError
 from clinml.methods import REGISTRIES
 from clinml.study.recipe import Recipe
+from clinml.ui.actions import design
+from clinml.ui.design_field import design_field, show_refusal
 from clinml.ui.text import literal
 from clinml.ui.workspace import Workspace
 
@@ -37,49 +38,18 @@ _LABELS = {
 }
 
 
-def _value(text: str) -> Any:
-    try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        return text.strip()
-
-
-def choose_hyperparameters(space: Workspace, recipe: Recipe) -> dict[str, Any]:
-    """Only what departs from a method's defaults goes into the recipe."""
-    tune = st.toggle(
-        "Grid search", recipe.tune, key=space.key("design", "tune"), help="Try every combination on the inner folds."
-    )
-    if tune:
-        st.caption("Separate the values to try with commas.")
-    changed: dict[str, Any] = {"tune": tune, **recipe.model_dump(include={"parameters", "grids"})}
+def choose_hyperparameters(space: Workspace, recipe: Recipe) -> None:
+    tunes = design_field(space, "tune", recipe.tune, partial(design.set_setting, space, "tune"))
+    st.toggle("Grid search", help="Try every combination on the inner folds. Separate values with commas.", **tunes)
     for axis, name in recipe.methods():
-        grid = recipe.grid_of(axis, name) if tune else {}
-        before = {key: grid.get(key, [value]) for key, value in recipe.parameters_of(axis, name).items()}
-        if not before:
-            continue
-        st.markdown(f"**{literal(REGISTRIES[axis][name].label)}**")
-        with st.container(horizontal=True):
-            texts = {
-                key: st.text_input(
-                    literal(_LABELS.get(key, key)),
-                    ", ".join(map(str, values)),
-                    key=space.key("design", (axis, name, key, tune)),
-                    help=f"`{key}` in a recipe.",
-                )
-                for key, values in before.items()
-            }
-        now = {key: [_value(part) for part in text.split(",") if part.strip()] for key, text in texts.items()}
-        for key in (key for key, values in now.items() if len(values) != 1 and not (tune and values)):
-            field = f"'{_LABELS.get(key, key)}' of {REGISTRIES[axis][name].label}"
-            raise RecipeError(f"{field} needs one value, or several with grid search on.")
-        for key, values in now.items():
-            for value in values:
-                REGISTRIES[axis][name].check(key, value, _LABELS.get(key))
-        if now != before:
-            fixed = {key: values[0] for key, values in now.items() if len(values) == 1}
-            changed["parameters"].setdefault(axis, {})[name] = {
-                key: value for key, value in fixed.items() if value != REGISTRIES[axis][name].defaults[key]
-            }
-            if tune:
-                changed["grids"].setdefault(axis, {})[name] = {key: now[key] for key in now if key not in fixed}
-    return changed
+        if parameters := recipe.parameters_of(axis, name):
+            st.markdown(f"**{literal(REGISTRIES[axis][name].label)}**")
+            grid = recipe.grid_of(axis, name) if recipe.tune else {}
+            fields = {key: design.hyperparameter_field(axis, name, key) for key in parameters}
+            with st.container(horizontal=True):
+                for key, value in parameters.items():
+                    label = _LABELS.get(key, key)
+                    text = ", ".join(map(str, grid.get(key, [value])))
+                    sets = partial(design.set_hyperparameter, space, axis, name, key, label)
+                    st.text_input(literal(label), help=f"`{key}` in a recipe.", **design_field(space, fields[key], text, sets))
+            show_refusal(space, *fields.values())

@@ -5,11 +5,13 @@ import os
 import threading
 import traceback
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Generic, TypeVar
 
 from clinml.base.errors import ClinmlError
 from clinml.base.progress import Progress
 from clinml.study.workers import Workers
+from clinml.ui.job_queue import JobQueue
 
 Result = TypeVar("Result")
 
@@ -33,16 +35,19 @@ def host_workers() -> Workers:
 
 
 class Job(Generic[Result]):
-    def __init__(self, work: Callable[[Progress], Result]) -> None:
+    """With a ``queue``, the work waits for its turn."""
+
+    def __init__(self, work: Callable[[Progress], Result], queue: JobQueue | None = None) -> None:
         self.progress = Progress()
         self.result: Result | None = None
         self.error: str | None = None
-        self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
+        self._thread = threading.Thread(target=self._run, args=(work, queue), daemon=True)
         self._thread.start()
 
-    def _run(self, work: Callable[[Progress], Result]) -> None:
+    def _run(self, work: Callable[[Progress], Result], queue: JobQueue | None) -> None:
         try:
-            self.result = work(self.progress)
+            with queue.turn(self.progress) if queue else nullcontext():
+                self.result = work(self.progress)
         except Exception as error:  # noqa: BLE001  (the page shows it; a thread has no one to raise it to)
             self.error = explain_failure(error)
 

@@ -1,15 +1,19 @@
 """The Report page's controls."""
 
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
 from clinml.reporting.document import SECTIONS, study_document
 from clinml.reporting.outputs import report_bytes
 from clinml.reporting.tripod import FOR_AUTHORS, ITEMS
+from clinml.storage.open_study import OpenStudy
 from clinml.study.study import Study
+from clinml.ui.actions.study import set_note
+from clinml.ui.bound import bind
 from clinml.ui.waiting import computed
-from clinml.ui.widgets import download
+from clinml.ui.widgets import download, panel
 from clinml.ui.workspace import Workspace
 
 _FILES = {
@@ -23,33 +27,37 @@ _FILES = {
 def author_notes(space: Workspace, study: Study) -> None:
     """The title, authors and TRIPOD+AI answers, which are saved with the study."""
 
-    def settings(name: str) -> dict:
-        key = space.key("results", f"note-{name}")
-
-        def save() -> None:
-            study.author_notes[name] = st.session_state[key].strip()
-            space.save_change(study)
-
-        return {"value": study.author_notes.get(name, ""), "key": key, "on_change": save}
+    def settings(name: str) -> dict[str, Any]:
+        return bind(f"note-{name}", study.author_notes.get(name, ""), partial(set_note, space, name))
 
     left, right = st.columns(2, gap="large")
     left.text_input("Title", max_chars=300, placeholder=study.name, **settings("title"))
     right.text_input("Authors", max_chars=600, placeholder="Optional", **settings("authors"))
-    with st.expander("Your answers for the TRIPOD+AI appendix", icon=":material/checklist:"):
+    with panel("Your answers for the TRIPOD+AI appendix", "tripod", "checklist"):
         st.caption("clinml drafts the other items. Whatever you leave empty is shown as open.")
         for number in FOR_AUTHORS[1:]:
             st.text_area(f"Item {number}: {ITEMS[number]}", height=70, **settings(str(number)))
 
 
-def reports(space: Workspace, study: Study) -> None:
-    with st.expander("Sections", icon=":material/list:"), st.container(horizontal=True):
-        sections = [
-            name
-            for name, (title, _) in SECTIONS.items()
-            if st.checkbox(title, True, key=space.key("results", f"section-{name}"), persist_state="session", width=260)
-        ]
+def _set_section(space: Workspace, name: str, is_wanted: bool) -> None:
+    space.omitted_sections = space.omitted_sections - {name} if is_wanted else space.omitted_sections | {name}
+
+
+def _latest_report(opened: OpenStudy, form: str, sections: list[str]) -> bytes:
+    """Of the study as it is at the click, which may follow a typed title before the page is drawn again."""
+    opened.refresh()
+    return report_bytes(opened.study, form, sections)
+
+
+def reports(space: Workspace, opened: OpenStudy) -> None:
+    study = opened.study
+    sections = [name for name in SECTIONS if name not in space.omitted_sections]
+    with panel("Sections", "sections", "list"), st.container(horizontal=True):
+        for name, (title, _) in SECTIONS.items():
+            st.checkbox(title, width=260, **bind(f"section-{name}", name in sections, partial(_set_section, space, name)))
     slow = [name for name in sections if name in ("synthetic", "importance")]
-    if computed(space, f"report-{slow}", lambda progress: study_document(study, slow, progress=progress)):
+    prepare = partial(study_document, study, slow, None)
+    if computed(space, "report", (study.risk_fingerprint, slow), prepare):
         with st.container(horizontal=True):
             for form, (label, help) in _FILES.items():
-                download(label, f"report.{form}", partial(report_bytes, study, form, sections), form == "pdf", help)
+                download(label, f"report.{form}", partial(_latest_report, opened, form, sections), form == "pdf", help)

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable
 
+from functools import partial
+
+import pandas as pd
 import streamlit as st
 
 from clinml.base.errors import listing
@@ -15,15 +18,22 @@ from clinml.reporting.chart import EVENT, MODEL
 from clinml.reporting.exhibits import comparison, explanation, performance
 from clinml.study.native_threshold import METRICS
 from clinml.study.presets import PRESETS, preset_name
-from clinml.study.revision import with_candidate, with_subgroups, with_threshold
+from clinml.base.progress import Progress
+from clinml.evidence.slow import cached_table
+from clinml.study.revision import with_threshold
 from clinml.study.study import Study
-from clinml.ui.job import Job, host_workers
-from clinml.ui.navigation import go_to
+from clinml.study.workers import Workers
+from clinml.ui.actions import study as actions
+from clinml.ui.bound import act, bind
+from clinml.ui.job import host_workers
+from clinml.ui.shell import act_and_go
 from clinml.ui.text import answer, bullets, literal, say
 from clinml.ui.threshold_form import choose_threshold
-from clinml.ui.waiting import on_request, outcome_of
+from clinml.ui.waiting import on_request
 from clinml.ui.widgets import show, show_findings, tabs
 from clinml.ui.workspace import Workspace
+
+Analysis = Callable[[Study, Workers, Progress], pd.DataFrame]
 
 
 def lead(results: Results) -> None:
@@ -45,60 +55,62 @@ def calibration(results: Results) -> None:
 
 
 def _threshold(space: Workspace, study: Study) -> None:
-    chosen = choose_threshold(study.recipe.threshold, space.key("results", "threshold"))
+    chosen = space.previews.threshold or study.recipe.threshold
+    choose_threshold(chosen, partial(setattr, space.previews, "threshold"), "threshold")
     trial = space.memo("threshold", (study, chosen), lambda: with_threshold(study, chosen.rule, chosen.value))
     results = study_results(trial)
     say(f"{sentences.headline(results.performance)} {sentences.threshold(results)}")
-    if trial is study:
-        st.caption("This is the model's threshold. Every page, report and export uses it.")
-    else:
-        st.button("Use this threshold", type="primary", on_click=space.revise, args=(trial,))
-        st.caption("This is a preview until you use it.")
-    prevalence = st.number_input(
+    with st.container():
+        if trial is study:
+            st.caption("This is the model's threshold. Every page, report and export uses it.")
+        else:
+            st.button("Use this threshold", type="primary", on_click=act(actions.use_threshold, space, chosen))
+            st.caption("This is a preview until you use it.")
+    saved = study.recipe.prevalence
+    st.number_input(
         "Prevalence where you will screen, %",
         0.1,
         99.0,
         None,
         1.0,
         "%g",
-        key=space.key("results", "prevalence"),
         placeholder="Optional",
-        help="Predictive values depend on how common the outcome is.",
+        help="Predictive values depend on how common the outcome is. It is saved, and goes into the report.",
         width=300,
-        persist_state="session",
+        **bind("prevalence", saved and round(100 * saved, 6), lambda new: actions.set_prevalence(space, new and new / 100)),
     )
-    show(performance.thousand(results, prevalence and prevalence / 100), performance.risk_distribution(results))
+    show(performance.thousand(results), performance.risk_distribution(results))
 
 
 def _subgroups(space: Workspace, study: Study) -> None:
-    key = space.key("results", "subgroups")
     st.multiselect(
         "Also report by",
         study.cohort.frame.columns,
-        study.recipe.subgroups,
-        key=key,
-        on_change=lambda: space.revise(with_subgroups(study, st.session_state[key])),
         help="Any input, or a left-out column with few values. Numbers are cut into thirds.",
+        **bind("subgroups", list(study.recipe.subgroups), partial(actions.set_subgroups, space)),
     )
     show(performance.subgroups(study_results(study)))
 
 
 def _pick(space: Workspace, study: Study, results: Results) -> None:
-    names = [row.name for row in results.candidates if not row.error]
+    name = space.previews.candidate or study.chosen
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        help = "A pick after seeing these figures is marked in every report."
-        name = st.selectbox(
+        st.selectbox(
             "Candidate to explain, screen with and export",
-            names,
-            names.index(study.chosen),
-            study.labels.__getitem__,
-            help=help,
+            [row.name for row in results.candidates if not row.error],
+            format_func=study.labels.__getitem__,
+            help="A pick after seeing these figures is marked in every report.",
+            **bind("candidate", name, partial(setattr, space.previews, "candidate")),
         )
-        if st.button("Use this candidate", disabled=name == study.chosen):
-            space.jobs["pick"] = Job(lambda progress: with_candidate(study, name, host_workers(), progress))
-    if "pick" in space.jobs and (picked := outcome_of(space, "pick")):
-        space.revise(picked)
-        st.rerun()
+        is_settled = name == study.chosen or bool(space.revising)
+        st.button("Use this candidate", disabled=is_settled, on_click=act(actions.pick, space, name))
+
+
+def _analysis(space: Workspace, study: Study, name: str, label: str, analysis: Analysis) -> pd.DataFrame | None:
+    """The table that the study keeps under this name, or else a button that computes it."""
+    if (table := cached_table(study, name)) is not None:
+        return table
+    return on_request(space, name, study.risk_fingerprint, label, partial(analysis, study, host_workers()))
 
 
 def _candidates(space: Workspace, study: Study) -> None:
@@ -141,25 +153,20 @@ def _candidates(space: Workspace, study: Study) -> None:
 
 def _panel(space: Workspace, study: Study) -> None:
     say("How few tests would do nearly as well?")
-    table = on_request(
-        space, "smallest-panel", "Find the smallest panel", lambda p: smallest_panel(study, host_workers(), p)
-    )
+    table = _analysis(space, study, "smallest-panel", "Find the smallest panel", smallest_panel)
     if table is None:
         return
     st.markdown(f"**{literal(explanation.panel_sentence(study, table))}**")
     show(explanation.smallest_panel(table))
-    dropped = {each.name for each in study.cohort.inputs} - set(table[table["enough"]].iloc[0]["inputs"])
-    if dropped and st.button("Design a study on this list", type="primary"):
-        space.borrowed = study.cohort.without(dropped, picked=True)
-        space.use_recipe(study.recipe.changed(name=f"{study.recipe.name}, smallest panel", pick=None))
-        go_to("design")
+    inputs = list(table[table["enough"]].iloc[0]["inputs"])
+    if len(inputs) < len(study.cohort.inputs):
+        designs = act_and_go("design", actions.design_on_panel, space, inputs)
+        st.button("Design a study on this list", type="primary", on_click=designs)
 
 
 def _sample_size(space: Workspace, study: Study) -> None:
     say(sentences.sample_size(study_results(study).sample_size))
-    table = on_request(
-        space, "learning-curve", "Draw the learning curve", lambda p: learning_curve(study, host_workers(), p)
-    )
+    table = _analysis(space, study, "learning-curve", "Draw the learning curve", learning_curve)
     show(None if table is None else explanation.learning_curve(table))
 
 
@@ -171,11 +178,11 @@ def _shortcuts(space: Workspace, study: Study) -> None:
     )
     if (name := preset_name(study.recipe)) and PRESETS[name].reported:
         say(f"This method's paper reported {PRESETS[name].reported}")
-    if leaks := [f"'{f.column}'" for f in study.cohort.findings if f.code.startswith("leak")]:
+    if leaks := [f"'{doubt.column}'" for doubt in study.cohort.doubts if not doubt.overruled]:
         say(
-            f"Left out here for nearly giving the outcome: {listing(leaks)}. A paper that used that would score higher."
+            f"Left out here as not known at screening: {listing(leaks)}. A paper that used that would score higher."
         )
-    table = on_request(space, "shortcuts", "Try the shortcuts", lambda p: shortcut_effects(study, host_workers(), p))
+    table = _analysis(space, study, "shortcuts", "Try the shortcuts", shortcut_effects)
     if table is not None:
         st.markdown(f"**{literal(explanation.shortcut_sentence(table))}**")
         show(explanation.shortcuts(table))

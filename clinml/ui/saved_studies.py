@@ -1,61 +1,60 @@
 """The list of saved studies."""
 
-from dataclasses import replace
-from pathlib import Path
-
 import streamlit as st
 
 from clinml.reporting import sentences
-from clinml.storage.library import Library, Saved
-from clinml.storage.study_folder import load_study
-from clinml.ui.navigation import go_to
+from clinml.storage.library import UNDO_SECONDS, Library, Saved
+from clinml.ui.actions import library as actions
+from clinml.ui.actions.study import open_folder
+from clinml.ui.bound import act
+from clinml.ui.shell import act_and_go
 from clinml.ui.text import literal
 from clinml.ui.workspace import Workspace
 
-
-def title(saved: Saved) -> str:
-    results = saved.results
-    if results is None:
-        return saved.folder.name
-    return f"{results.name} ({results.created[:19].replace('T', ' ')})"
+_LONGEST_NAME = 120
 
 
-def open_folder(space: Workspace, folder: Path) -> None:
-    with st.spinner("Opening the study"):
-        space.open_study(load_study(folder))
-    go_to("results")
-
-
-def study_card(space: Workspace, library: Library, saved: Saved) -> None:
+def study_card(space: Workspace, saved: Saved) -> None:
     folder, results = saved.folder, saved.results
-    current = space.study if space.study and space.study.folder == folder else None
-    with st.container(border=True):
-        st.markdown(f"**{literal(title(saved))}**" + (" · open now" if current else ""))
+    is_open = space.study is not None and space.study.folder == folder
+    with st.container(border=True, key=f"study-{folder.name}"):
+        st.markdown(f"**{literal(saved.title)}**" + (" · open now" if is_open else ""))
         if results:
-            st.caption(
-                literal(
-                    f"{results.model.label}, AUC {sentences.estimate(results.performance.auc)}. "
-                    f"{sentences.patients(results)} Outcome: {results.outcome}."
-                )
-            )
+            figures = f"{results.model.label}, AUC {sentences.estimate(results.performance.auc)}."
+            st.caption(literal(f"{figures} {sentences.patients(results)} Outcome: {results.outcome}."))
         else:
             st.caption("Its summary cannot be read.")
         with st.container(horizontal=True):
-            if st.button("Open", key=f"open-{folder.name}", type="primary"):
-                open_folder(space, folder)
+            opens = act_and_go("results", open_folder, space, folder)
+            st.button("Open", key=f"open-{folder.name}", type="primary", on_click=opens)
             with st.popover("Rename"), st.form(f"rename-{folder.name}", border=False):
-                name = st.text_input("New name", results.name if results else "", max_chars=120).strip()
-                if st.form_submit_button("Save the name") and name:
-                    if current:
-                        space.revise(replace(current, name=name))
-                    else:
-                        space.save_change(replace(load_study(folder), name=name))
-                    st.rerun()
-            with st.popover("Delete"):
-                st.markdown("This deletes the study, its model and its patient rows. It cannot be undone.")
-                if st.button("Delete for good", key=f"delete-{folder.name}"):
-                    library.delete(folder)
-                    if current:
-                        space.borrowed = space.fits = None
-                        space.use_study(None)
-                    st.rerun()
+                key = f"name-{folder.name}"
+                st.text_input("New name", results.name if results else "", max_chars=_LONGEST_NAME, key=key)
+                renames = act(lambda: actions.rename(space, folder, st.session_state[key]))
+                st.form_submit_button("Save the name", on_click=renames)
+            st.button("Delete", key=f"delete-{folder.name}", on_click=act(actions.ask_to_delete, space, folder))
+
+
+def confirm_deletion(space: Workspace, saved: Saved) -> None:
+    @st.dialog("Delete this study?", on_dismiss=act(actions.ask_to_delete, space, None))
+    def box() -> None:
+        if space.deleting != saved.folder:
+            st.rerun()  # the whole page, without this box
+        st.markdown(f"**{literal(saved.title)}**")
+        st.markdown(f"Its model and patient rows are erased after {UNDO_SECONDS // 60} minutes. Until then you can undo.")
+        with st.container(horizontal=True):
+            deletes = act(actions.delete, space, saved.folder)
+            st.button("Delete this study", key=f"confirm-{saved.folder.name}", type="primary", on_click=deletes)
+            st.button("Keep it", on_click=act(actions.ask_to_delete, space, None))
+
+    box()
+
+
+def deleted_studies(library: Library) -> None:
+    for saved in library.deleted():
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            st.markdown(f"Deleted: {literal(saved.title)}", width="stretch")
+            st.button("Undo", key=f"undo-{saved.folder.name}", on_click=act(library.restore, saved.folder))
+            with st.popover("Erase now"):
+                st.markdown(literal(f"This erases {saved.title} for good."))
+                st.button("Erase it", key=f"erase-{saved.folder.name}", on_click=act(library.erase, saved.folder))

@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import streamlit as st
 
 from clinml.base.errors import DataError
-from clinml.ui import training
 from clinml.ui.access import has_sign_in
+from clinml.ui.bound import act
 from clinml.ui.job import explain_failure
-from clinml.ui.navigation import NAVIGATED, PAGES, link, navigate
+from clinml.ui.navigation import NAVIGATED, PAGES, go_to, link, navigate
+from clinml.ui.session import offer_sign_in, workspace
 from clinml.ui.text import literal
-from clinml.ui.workspace import Workspace, workspace
+from clinml.ui.waiting import watch
+from clinml.ui.workspace import Workspace
 
 if TYPE_CHECKING:
     from clinml.data.cohort import Cohort
     from clinml.study.study import Study
+
+_NEXT_PAGE = "next-page"
 
 
 @contextmanager
@@ -27,17 +31,51 @@ def page(name: str) -> Iterator[Workspace]:
     if NAVIGATED not in st.session_state:  # a first visit by deep link skips app.py
         navigate()
         st.stop()
+    if next_page := st.session_state.pop(_NEXT_PAGE, None):
+        go_to(next_page)
     space = workspace()
     st.html(Path(__file__).with_name("style.css"))
     st.title(PAGES[name][1])
     try:
-        training.collect(space)
+        _catch_up(space)
         _sidebar(space)
         with st.container():  # always there, so that the rest of the page keeps its place
-            training.status(space)
+            _status(space)
         yield space
     except Exception as error:  # noqa: BLE001  (no page shows a traceback)
         st.error(literal(explain_failure(error)), icon=":material/error:")
+
+
+def act_and_go(name: str, action: Callable[..., object], *arguments: Any) -> Callable[[], None]:
+    """A callback that opens another page, if its action succeeds."""
+
+    def both() -> None:
+        action(*arguments)
+        st.session_state[_NEXT_PAGE] = name
+
+    return act(both)
+
+
+def _catch_up(space: Workspace) -> None:
+    if space.training or space.opened:
+        from clinml.ui.actions import study, training, visits
+
+        was_training = space.training is not None
+        training.collect(space)
+        if was_training and not space.training and not space.problem:  # a run that began before a sign-in
+            visits.save_unsaved(space)
+        study.catch_up(space)
+
+
+def _status(space: Workspace) -> None:
+    if space.training:
+        watch(space.training, "training")
+    if space.revising:
+        watch(space.revising, "revising")
+    if space.problem:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.warning(literal(space.problem), icon=":material/warning:")
+            st.button("Dismiss", on_click=setattr, args=(space, "problem", None))
 
 
 def _sidebar(space: Workspace) -> None:
@@ -51,7 +89,7 @@ def _sidebar(space: Workspace) -> None:
             st.caption(f"Signed in as {literal(str(st.user.get('email') or st.user.get('name') or 'you'))}")
             st.button("Sign out", on_click=st.logout)
         elif has_sign_in():
-            st.button("Sign in to keep your studies", on_click=st.login)
+            offer_sign_in(space)
 
 
 def stop(message: str, *links: tuple[str, str]) -> NoReturn:
@@ -75,10 +113,23 @@ def need_study(space: Workspace) -> Study:
         first = ("design", "Go to Design") if space.table or space.borrowed else ("data", "Go to Data")
         saved = [("studies", "Open a saved study")] if space.visitor.folder else []
         stop("First, train a model. This page shows what comes of it.", first, *saved)
-    if (changed := space.changed_since_run) and not space.training:
-        st.warning(
-            f"The {' and '.join(changed)} changed after this study was run, so this page shows the earlier study. "
-            "Train again on the Design page to bring it up to date.",
-            icon=":material/history:",
-        )
+    study_warnings(space, space.study)
     return space.study
+
+
+def study_warnings(space: Workspace, study: Study) -> None:
+    """Say so if this is not the study of the current file and design, or if its model cannot be used."""
+    from clinml.ui.actions.study import pick
+
+    with st.container():
+        is_current = {"data": space.study_has_this_data, "design": space.study_has_this_design}
+        changed = " and ".join(part for part, is_same in is_current.items() if not is_same)
+        earlier = f"this page shows the earlier study, of {study.cohort.source}."
+        if space.training:
+            st.warning(literal(f"A new study is training. Until it ends, {earlier}"), icon=":material/history:")
+        elif changed:
+            message = f"The {changed} changed after this study was run, so {earlier} Train again on the Design page."
+            st.warning(literal(message), icon=":material/history:")
+        if study.pipeline.unavailable:
+            st.warning(literal(f"{study.pipeline.unavailable} The figures are unaffected."), icon=":material/build:")
+            st.button("Refit the model", on_click=act(pick, space, study.chosen), disabled=bool(space.revising))

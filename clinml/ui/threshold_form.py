@@ -1,8 +1,11 @@
 """The control for the threshold's rule, on the Design and Results pages."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from clinml.study.recipe import Threshold
+from clinml.ui.bound import bind
 
 _RULES = {
     "sensitivity": "Target sensitivity",
@@ -10,30 +13,28 @@ _RULES = {
     "youden": "Best balance (Youden)",
     "risk": "A fixed risk",
 }
+_FIRST_RISK = 0.2
 
 
-def choose_threshold(current: Threshold, key: str) -> Threshold:
+def choose_threshold(current: Threshold, on_change: Callable[[Threshold], None], key: str) -> None:
+    def set_rule(rule: str) -> None:
+        on_change(current.changed(rule=rule, value=_FIRST_RISK if rule == "risk" else Threshold().value))
+
     left, right = st.columns(2, gap="large")
-    rules = list(_RULES)
-    rule = left.selectbox(
+    left.selectbox(
         "Set the threshold by",
-        rules,
-        rules.index(current.rule),
-        _RULES.__getitem__,
-        key=f"{key}-rule",
+        list(_RULES),
+        format_func=_RULES.__getitem__,
         help="It is learned from training patients.",
+        **bind(f"{key}-rule", current.rule, set_rule),
     )
-    start = round(100 * current.value) if rule == current.rule else 20 if rule == "risk" else 85
-    start = min(max(start, 1), 99)
-    if rule == "youden":
-        return current.changed(rule=rule)
-    percent = right.slider(
-        _RULES[rule],
-        1,
-        99,
-        start,
-        format="%d%%",
-        key=f"{key}-{rule}",
-        help="Finding more cases means more needless referrals.",
-    )
-    return current if (rule, percent) == (current.rule, start) else current.changed(rule=rule, value=percent / 100)
+    if current.rule != "youden":
+        percent = min(max(round(100 * current.value), 1), 99)
+        right.slider(
+            _RULES[current.rule],
+            1,
+            99,
+            format="%d%%",
+            help="Finding more cases means more needless referrals.",
+            **bind(f"{key}-value", percent, lambda new: on_change(current.changed(value=new / 100))),
+        )

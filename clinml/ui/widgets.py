@@ -56,7 +56,7 @@ def show_findings(findings: Sequence[Finding]) -> None:
     if limits:
         st.warning(bullets(limits) if limits[1:] else literal(limits[0]), icon=":material/warning:")
     if notes:
-        with st.expander(f"What was left out, changed or assumed ({len(notes)})"):
+        with panel(f"What was left out, changed or assumed ({len(notes)})", "findings"):
             st.markdown(bullets(notes))
 
 
@@ -75,6 +75,11 @@ def download(label: str, name: str, make: Callable[[], bytes], primary: bool = F
         type="primary" if primary else "secondary",
         icon=":material/download:",
     )
+
+
+def panel(label: str, key: str, icon: str | None = None, expanded: bool = False) -> Any:
+    """An expander that stays as the user left it, whatever comes or goes above it."""
+    return st.expander(label, expanded, key=f"panel-{key}", icon=icon and f":material/{icon}:", on_change="rerun")
 
 
 def tabs(names: list[str], key: str) -> str:

@@ -1,97 +1,177 @@
-"""One visitor's work. It is all of the dashboard's state, apart from the widgets' own."""
+"""One visitor's work: all of the dashboard's state. A page only draws it, and ``clinml.ui.actions`` change it."""
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import streamlit as st
-
-from clinml.base.errors import DataError, StoreError
+from clinml.base.errors import DataError
+from clinml.base.progress import Progress
 from clinml.data.roles import Roles
-from clinml.ui.access import Visitor, current_visitor
 from clinml.ui.job import Job
+from clinml.ui.job_queue import SHARED_QUEUE
+from clinml.ui.patient_state import PatientState
+from clinml.ui.visitor import Visitor
 
 if TYPE_CHECKING:  # the first page comes up before these are imported
+    from pathlib import Path
+
     from clinml.data.cohort import Cohort
     from clinml.data.inspection import Inspection
     from clinml.data.table import Table
+    from clinml.screening.mapping import FileMapping
     from clinml.screening.model import ScreeningModel
+    from clinml.storage.drafts import Draft, Upload
     from clinml.storage.library import Library
-    from clinml.study.recipe import Recipe
+    from clinml.storage.open_study import OpenStudy
+    from clinml.study.recipe import Recipe, Threshold
     from clinml.study.study import Study
     from clinml.study.tasks import Fits
+    from clinml.ui.actions.training import Finished
+    from clinml.ui.event_answer import EventAnswer
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Refused:
+    """What was entered in a field but cannot be used. The field goes on showing it, with the reason."""
+
+    value: Any
+    reason: str
 
 
 @dataclass
+class NewPatients:
+    """A file that a finished model is applied to.
+
+    ``outcome`` and ``event`` say where and how it records the outcome. Each is None where that is as in training.
+    """
+
+    upload: Upload | None = None
+    given_mapping: FileMapping | None = None
+    outcome: str | None = None
+    event: EventAnswer | None = None
+
+    @property
+    def mapping(self) -> FileMapping:
+        from clinml.screening.mapping import FileMapping
+
+        return self.given_mapping or FileMapping()
+
+    @mapping.setter
+    def mapping(self, mapping: FileMapping) -> None:
+        self.given_mapping = mapping
+
+
+@dataclass
+class Previews:
+    """What is being looked at, but is no part of the study. It is cleared whenever the model changes."""
+
+    threshold: Threshold | None = None
+    candidate: str | None = None
+    resamplers: tuple[str, ...] | None = None
+
+
+@dataclass(eq=False)
 class Workspace:
     """
     Attributes
     ----------
-    upload
-        The name and bytes of the last file, even if it could not be read, so that it can be read in another way.
-    read_from
-        The upload that ``table`` was read from.
+    draft
+        The file on the Data page, even if it cannot be read. ``previous_draft`` is the one that it replaced.
+    event
+        The answers on the outcome as far as they have been given. The draft's roles have what follows from them.
     borrowed
-        A study's cohort, which stands in for the file's until the Data page is changed.
-    ran
-        The data digest and the recipe that ``study`` came from.
-    model
+        A study's cohort, which stands in for the draft's until the Data page is changed.
+    design
+        None for the default. ``previous_design`` is that of the file before, and is offered for reuse.
+    refused
+        By the name of a field of the design.
+    other_model
         A model that was opened from a file or recalibrated, in place of the study's.
-    uploads
-        The name and bytes of each file that the study's model is applied to. An uploader forgets them off its page.
-    editions
-        Counters in widget keys. Raising one resets its widgets.
+    revising
+        A change to the open study that takes a fit.
+    jobs
+        Slow evidence, by name, with what it was computed from.
     """
 
     visitor: Visitor
-    upload: tuple[str, bytes] | None = None
-    read_from: tuple[str, bytes] | None = None
-    table: Table | None = None
-    roles: Roles = field(default_factory=Roles)
+    draft: Draft | None = None
+    previous_draft: Draft | None = None
+    event: EventAnswer | None = None
     borrowed: Cohort | None = None
     design: Recipe | None = None
-    training: Job[Any] | None = None
+    previous_design: Recipe | None = None
+    refused: dict[str, Refused] = field(default_factory=dict)
+    training: Job[Finished] | None = None
     fits: Fits | None = None
+    opened: OpenStudy | None = None
     study: Study | None = None
-    ran: tuple[str, Recipe] | None = None
-    model: ScreeningModel | None = None
+    other_model: ScreeningModel | None = None
+    revising: Job[None] | None = None
+    previews: Previews = field(default_factory=Previews)
+    site: NewPatients = field(default_factory=NewPatients)
+    batch: NewPatients = field(default_factory=NewPatients)
+    patient: PatientState = field(default_factory=PatientState)
+    omitted_sections: frozenset[str] = frozenset()
+    compared: tuple[Path, ...] = ()
+    deleting: Path | None = None
     problem: str | None = None
-    jobs: dict[str, Job[Any]] = field(default_factory=dict)
-    uploads: dict[str, tuple[str, bytes] | None] = field(default_factory=dict)
-    editions: dict[str, int] = field(default_factory=dict)
+    jobs: dict[str, tuple[Any, Job[Any]]] = field(default_factory=dict)
+    last_seen: float = field(default_factory=time.monotonic)
     _memos: dict[str, tuple[Any, Any]] = field(default_factory=dict)
 
-    def key(self, group: str, name: object = "") -> str:
-        return f"{group}-{self.editions.get(group, 0)}-{name}"
-
-    def reset(self, *groups: str) -> None:
-        for group in groups:
-            for key in [key for key in st.session_state if str(key).startswith(self.key(group))]:
-                del st.session_state[key]
-            self.editions[group] = self.editions.get(group, 0) + 1
-
-    def memo(self, name: str, depends_on: Any, compute: Callable[[], Any]) -> Any:
+    def memo(self, name: str, depends_on: Any, compute: Callable[[], Value]) -> Value:
         """The latest value under a name, computed again when what it depends on has changed."""
         if name not in self._memos or self._memos[name][0] != depends_on:
             self._memos[name] = (depends_on, compute())
         return self._memos[name][1]
 
-    def use_table(self, table: Table, roles: Roles) -> None:
-        self.table, self.read_from, self.roles, self.borrowed = table, self.upload, roles, None
-        self.reset("roles", "roles-answers")
+    def start(self, work: Callable[[Progress], Value]) -> Job[Value]:
+        return Job(work, None if self.visitor.is_host else SHARED_QUEUE)
 
-    def set_roles(self, **changes: Any) -> None:
-        if (roles := replace(self.roles, **changes)) != self.roles:
-            self.roles, self.borrowed = roles, None
+    def drop_job(self, name: str) -> None:
+        if name in self.jobs:
+            self.jobs.pop(name)[1].cancel()
+
+    def forget_computed(self) -> None:
+        for name in list(self.jobs):
+            self.drop_job(name)
+        self._memos.clear()
+
+    def read(self, name: str, upload: Upload, keep_blank_rows: bool = False) -> Table | DataError:
+        from clinml.data.reader import read_bytes
+
+        def attempt() -> Table | DataError:
+            try:
+                return read_bytes(upload.content, upload.name, upload.options, keep_blank_rows=keep_blank_rows)
+            except DataError as error:
+                return error
+
+        return self.memo(f"read-{name}", upload, attempt)
+
+    @property
+    def table(self) -> Table | None:
+        """The draft's file, if it can be read."""
+        table = self.read("draft", self.draft.upload) if self.draft else None
+        return None if isinstance(table, DataError) else table
+
+    @property
+    def roles(self) -> Roles:
+        return self.draft.roles if self.draft else Roles()
 
     @property
     def inspection(self) -> Inspection:
+        if self.draft is None:
+            raise DataError("Upload a table, or pick a sample.")
         from clinml.data.inspection import inspect_table
 
-        if (table := self.table) is None:
-            raise DataError("Upload a table, or pick a sample.")
+        table = self.read("draft", self.draft.upload)
+        if isinstance(table, DataError):
+            raise DataError(str(table))
         return self.memo("inspection", (table, self.roles), lambda: inspect_table(table, self.roles))
 
     @property
@@ -110,64 +190,31 @@ class Workspace:
 
         return self.design or preset()
 
-    def use_recipe(self, recipe: Recipe | None) -> None:
-        """None goes back to the default."""
-        self.design = recipe
-        self.reset("design")
-
     @property
     def library(self) -> Library | None:
         from clinml.storage.library import Library
 
         return Library(self.visitor.folder) if self.visitor.folder else None
 
-    def use_study(self, study: Study | None, ran: tuple[str, Recipe] | None = None) -> None:
-        self.study, self.ran, self.model = study, ran, None
-        self.stop_jobs()
-        self.uploads.clear()
-        self.reset("results", "uploads")
+    @property
+    def model(self) -> ScreeningModel | None:
+        from clinml.screening.model import screening_model
 
-    def open_study(self, study: Study) -> None:
-        """Make a saved study the current one, with its cohort and design."""
-        self.borrowed = study.cohort
-        self.use_recipe(study.recipe.changed(pick=None))
-        self.use_study(study, (study.cohort.digest, self.recipe))
-
-    def revise(self, study: Study) -> None:
-        """Put a changed study in place of the current one, and save the change."""
-        self.stop_jobs()
-        self.study, self.model = study, None
-        self.save_change(study)
-
-    def save_change(self, study: Study) -> None:
-        from clinml.storage.study_folder import update_study
-
-        try:
-            update_study(study)
-        except StoreError as error:
-            self.problem = f"The change holds for this visit, but was not saved. {error}"
-
-    def drop_job(self, key: str) -> None:
-        if job := self.jobs.pop(key, None):
-            job.cancel()
-
-    def stop_jobs(self) -> None:
-        for key in list(self.jobs):
-            self.drop_job(key)
+        return self.other_model or (screening_model(self.study) if self.study else None)
 
     @property
-    def changed_since_run(self) -> list[str]:
-        if self.ran is None:
-            return []
+    def study_has_this_data(self) -> bool:
+        if self.study is None:
+            return False
         try:
-            digest = self.cohort.digest
+            cohort, by = self.cohort, self.study.recipe.validation.by
+            digest = self.memo("digest", (cohort, by), lambda: cohort.without({by}).digest)
         except DataError:
-            digest = ""
-        return ["data"] * (digest != self.ran[0]) + ["design"] * (self.recipe != self.ran[1])
+            return False
+        return digest == self.study.cohort.digest
 
-
-def workspace() -> Workspace:
-    visitor = current_visitor()
-    if "workspace" not in st.session_state or st.session_state["workspace"].visitor != visitor:
-        st.session_state["workspace"] = Workspace(visitor)
-    return st.session_state["workspace"]
+    @property
+    def study_has_this_design(self) -> bool:
+        if self.study is None:
+            return False
+        return self.recipe.resolved(len(self.study.cohort)) == self.study.recipe.changed(pick=None)

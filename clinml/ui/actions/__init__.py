@@ -1,0 +1,1 @@
+"""Everything that a user can change, each under its own name. None of it calls Streamlit."""

@@ -1,0 +1,157 @@
+"""The file on the Data page, and the corrections to it. Each is saved at once, for a visitor who has a folder."""
+
+from dataclasses import replace
+from typing import Any
+
+from clinml.data.roles import Roles
+from clinml.data.samples import Sample
+from clinml.data.table import ReadOptions
+from clinml.storage.drafts import Draft, Upload
+from clinml.study.presets import preset
+from clinml.study.recipe import Recipe
+from clinml.ui.event_answer import EventAnswer
+from clinml.ui.workspace import Workspace
+
+
+def save_draft(space: Workspace) -> None:
+    """A file that cannot be read holds no work, and is not kept."""
+    if space.draft is None or space.borrowed:
+        return
+    space.draft = replace(space.draft, recipe=space.design and space.design.model_dump(exclude_none=True))
+    if space.library and space.table:
+        space.library.drafts.save(space.draft)
+
+
+def use_draft(space: Workspace, draft: Draft | None) -> None:
+    """Each file has its own design. The one that is left is offered for reuse."""
+    if space.design not in (None, preset()):
+        space.previous_design = space.design
+    if space.table and space.draft and not (draft and draft.upload.key == space.draft.upload.key):
+        space.previous_draft = space.draft
+    if draft and space.previous_draft and space.previous_draft.upload.key == draft.upload.key:
+        space.previous_draft = None
+    space.draft = draft
+    space.event = None
+    space.borrowed = None
+    space.design = Recipe(**draft.recipe) if draft and draft.recipe else None
+    space.refused = {}
+
+
+def upload(space: Workspace, file: Upload) -> None:
+    """A file that has an unfinished draft comes back with its corrections."""
+    known = [draft for draft in (space.draft, space.previous_draft) if draft and draft.upload.key == file.key]
+    if not known and space.library and file.key in space.library.drafts.names():
+        known.append(space.library.drafts.load(file.key))
+    use_draft(space, known[0] if known else Draft(file))
+    save_draft(space)
+
+
+def use_sample(space: Workspace, sample: Sample, content: bytes) -> None:
+    use_draft(space, Draft(Upload(sample.file, content), sample.roles))
+    save_draft(space)
+
+
+def other_drafts(space: Workspace) -> dict[str, str]:
+    """The names of the files that can be gone back to, by their keys."""
+    names = space.library.drafts.names() if space.library else {}
+    if space.previous_draft:
+        names = {space.previous_draft.upload.key: space.previous_draft.upload.name} | names
+    return {key: name for key, name in names.items() if not (space.draft and key == space.draft.upload.key)}
+
+
+def resume(space: Workspace, key: str) -> None:
+    held = [draft for draft in (space.draft, space.previous_draft) if draft and draft.upload.key == key]
+    if held:
+        use_draft(space, held[0])
+    elif space.library:
+        use_draft(space, space.library.drafts.load(key))
+
+
+def discard(space: Workspace, key: str) -> None:
+    if space.draft and space.draft.upload.key == key:
+        use_draft(space, None)
+    if space.previous_draft and space.previous_draft.upload.key == key:
+        space.previous_draft = None
+    if space.library:
+        space.library.drafts.discard(key)
+    space.fits = None
+    space.forget_computed()
+
+
+def reread(space: Workspace, options: ReadOptions) -> None:
+    """The corrections stay, unless the columns that they name are gone."""
+    if space.draft is None:
+        return
+    space.draft = replace(space.draft, upload=replace(space.draft.upload, options=options))
+    space.event = None
+    if space.table and not space.roles.columns <= set(space.table.names):
+        space.draft = replace(space.draft, roles=Roles())
+    save_draft(space)
+
+
+def set_roles(space: Workspace, **changes: Any) -> None:
+    _use_roles(space, replace(space.roles, **changes))
+
+
+def _use_roles(space: Workspace, roles: Roles) -> None:
+    if space.draft:
+        space.draft = replace(space.draft, roles=roles)
+        save_draft(space)
+
+
+def _without(names: tuple[str, ...], *dropped: str | None) -> tuple[str, ...]:
+    return tuple(name for name in names if name not in dropped)
+
+
+def set_outcome(space: Workspace, name: str | None) -> None:
+    roles = space.roles
+    space.event = None
+    set_roles(
+        space,
+        outcome=name,
+        outcome_name=None,
+        positive=(),
+        negative=(),
+        above=None,
+        below=None,
+        id=None if roles.id == name else roles.id,
+        keep=_without(roles.keep, name),
+        exclude=_without(roles.exclude, name),
+    )
+
+
+def set_event(space: Workspace, answer: EventAnswer) -> None:
+    if space.table and space.roles.outcome:
+        space.event = answer
+        _use_roles(space, answer.applied(space.table[space.roles.outcome], space.roles))
+
+
+def set_id(space: Workspace, name: str | None) -> None:
+    set_roles(space, id=name, keep=_without(space.roles.keep, name))
+
+
+def set_excluded(space: Workspace, names: list[str]) -> None:
+    set_roles(space, exclude=tuple(names), keep=_without(space.roles.keep, *names))
+
+
+def set_kept(space: Workspace, name: str, is_kept: bool) -> None:
+    others = _without(space.roles.keep, name)
+    set_roles(space, keep=(*others, name) if is_kept else others)
+
+
+def _with(mapping: dict[str, str], name: str, value: str | None) -> dict[str, str]:
+    return {key: item for key, item in {**mapping, name: value}.items() if item}
+
+
+def set_lab(space: Workspace, name: str, lab: str | None) -> None:
+    """The unit goes with the measurement that it was given for."""
+    set_roles(space, labs=_with(space.roles.labs, name, lab), units=_with(space.roles.units, name, None))
+
+
+def set_unit(space: Workspace, name: str, unit: str | None) -> None:
+    set_roles(space, units=_with(space.roles.units, name, unit))
+
+
+def set_categorical(space: Workspace, name: str, is_coded: bool) -> None:
+    others = _without(space.roles.categorical, name)
+    set_roles(space, categorical=(*others, name) if is_coded else others)

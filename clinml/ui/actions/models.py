@@ -1,0 +1,51 @@
+"""The model in use on the Screen and Another hospital pages, and the files that it is applied to."""
+
+from dataclasses import replace
+
+from clinml.data.table import ReadOptions
+from clinml.screening.mapping import FileMapping
+from clinml.screening.model import ScreeningModel
+from clinml.storage.drafts import Upload
+from clinml.storage.model_file import model_from_bytes
+from clinml.ui.event_answer import EventAnswer
+from clinml.ui.workspace import NewPatients, Workspace
+
+
+def use_model(space: Workspace, model: ScreeningModel | None) -> None:
+    """None goes back to the open study's. What was said of a file holds only for a model with the same inputs."""
+    before = space.model
+    space.other_model = model
+    now = space.model
+    if not (before and now and (before.inputs, before.outcome) == (now.inputs, now.outcome)):
+        for patients in (space.site, space.batch):
+            use_patients(patients, patients.upload)
+
+
+def open_model_file(space: Workspace, upload: Upload) -> None:
+    use_model(space, model_from_bytes(upload.content, upload.name))
+
+
+def use_patients(patients: NewPatients, upload: Upload | None) -> None:
+    """Another file may have other units and codes, so nothing that was said of the last one carries over."""
+    patients.upload = upload
+    patients.given_mapping = None
+    patients.outcome = None
+    patients.event = None
+
+
+def reread_patients(patients: NewPatients, options: ReadOptions) -> None:
+    if patients.upload:
+        use_patients(patients, replace(patients.upload, options=options))
+
+
+def set_mapping(patients: NewPatients, mapping: FileMapping) -> None:
+    patients.mapping = mapping
+
+
+def set_outcome(patients: NewPatients, name: str | None) -> None:
+    patients.outcome = name
+    patients.event = None
+
+
+def set_event(patients: NewPatients, answer: EventAnswer | None) -> None:
+    patients.event = answer

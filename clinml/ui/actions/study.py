@@ -1,0 +1,140 @@
+"""The open study. A change applies to what is on disk now, so one tab never undoes another's."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from clinml.base.errors import ClinmlError, StoreError
+from clinml.base.progress import Progress
+from clinml.evidence.results import ValidationResults
+from clinml.storage.open_study import Change, OpenStudy
+from clinml.study.recipe import Threshold
+from clinml.study.revision import refit_final, with_pipeline, with_subgroups, with_threshold
+from clinml.ui.actions.design import borrow
+from clinml.ui.job import host_workers
+from clinml.ui.workspace import NewPatients, Previews, Workspace
+
+
+def use_study(space: Workspace, opened: OpenStudy | None) -> None:
+    """Whatever was computed from the study before goes with it. A pick that is still fitting is saved all the same."""
+    space.opened = opened
+    space.study = opened.study if opened else None
+    space.other_model = None
+    space.revising = None
+    space.previews = Previews()
+    space.site = NewPatients()
+    space.batch = NewPatients()
+    for name in list(space.jobs):
+        space.drop_job(name)
+
+
+def continue_from(space: Workspace, opened: OpenStudy) -> None:
+    """Make a saved study the current one, with its cohort and design."""
+    use_study(space, opened)
+    borrow(space, opened.study.cohort, opened.study.recipe.changed(pick=None))
+
+
+def open_folder(space: Workspace, folder: Path) -> None:
+    continue_from(space, OpenStudy.load(folder))
+
+
+def close(space: Workspace) -> None:
+    if space.borrowed:
+        space.borrowed = None
+        space.design = None
+    space.fits = None
+    use_study(space, None)
+    space.forget_computed()
+
+
+def catch_up(space: Workspace) -> None:
+    """Take in what another tab, or a pick in the background, has changed. Nothing is written."""
+    if space.revising and space.revising.is_done():
+        space.problem = space.revising.error
+        space.revising = None
+    if space.opened is None or space.study is None:
+        return
+    if space.opened.is_deleted:
+        space.problem = f"'{space.study.name}' has been deleted, so it was closed."
+        close(space)
+        return
+    try:
+        space.opened.refresh()
+    except StoreError as error:
+        space.problem = f"The study was closed. {error}"
+        close(space)
+        return
+    before, now = space.study, space.opened.study
+    space.study = now
+    if now.fingerprint != before.fingerprint:
+        space.previews = Previews()
+    changed = {
+        name: getattr(now.recipe, name)
+        for name in ("threshold", "subgroups", "prevalence")
+        if getattr(now.recipe, name) != getattr(before.recipe, name)
+    }
+    if changed and space.study_has_this_data:
+        space.design = space.recipe.changed(**changed)
+
+
+def _change(space: Workspace, change: Change) -> None:
+    if space.opened:
+        try:
+            space.opened.change(change)
+        finally:
+            catch_up(space)
+
+
+def use_threshold(space: Workspace, threshold: Threshold) -> None:
+    _change(space, lambda study: with_threshold(study, threshold.rule, threshold.value))
+    space.previews.threshold = None
+
+
+def set_subgroups(space: Workspace, columns: Sequence[str]) -> None:
+    _change(space, lambda study: with_subgroups(study, columns))
+
+
+def set_prevalence(space: Workspace, prevalence: float | None) -> None:
+    _change(space, lambda study: replace(study, recipe=study.recipe.changed(prevalence=prevalence)))
+
+
+def set_note(space: Workspace, name: str, text: str) -> None:
+    _change(space, lambda study: replace(study, author_notes=study.author_notes | {name: text.strip()}))
+
+
+def pick(space: Workspace, name: str) -> None:
+    """The fit runs in the background, and is applied when it ends, whichever page is open then."""
+    opened = space.opened
+    if opened is None or space.revising:
+        return
+
+    def work(progress: Progress) -> None:
+        pipeline = refit_final(opened.study, name, host_workers(), progress)
+        opened.change(lambda study: with_pipeline(study, name, pipeline))
+
+    space.revising = space.start(work)
+
+
+def add_validation(space: Workspace, results: ValidationResults) -> None:
+    if space.study is None or results.fingerprint != space.study.fingerprint:
+        raise ClinmlError("The model has changed since this validation was made, so it was not added.")
+    _change(space, lambda study: replace(study, validations=(*_others(study.validations, results), results)))
+
+
+def remove_validation(space: Workspace, results: ValidationResults) -> None:
+    _change(space, lambda study: replace(study, validations=_others(study.validations, results)))
+
+
+def _others(validations: Sequence[ValidationResults], results: ValidationResults) -> tuple[ValidationResults, ...]:
+    return tuple(each for each in validations if each.key != results.key)
+
+
+def design_on_panel(space: Workspace, inputs: Sequence[str]) -> None:
+    """The next study has these inputs alone. A candidate that the user picked stays the model."""
+    if (study := space.study) is None:
+        return
+    recipe = study.recipe.changed(name=f"{study.recipe.name}, smallest panel", pick=None)
+    if study.recipe.pick:
+        recipe = recipe.changed(candidates=(), **study.candidate().choices)
+    dropped = {each.name for each in study.cohort.inputs} - set(inputs)
+    borrow(space, study.cohort.without(dropped, picked=True), recipe)

@@ -1,0 +1,95 @@
+"""The run in the background. It survives clicks, page switches and, for a visitor with a folder, a reload."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from clinml.base.errors import RecipeError, StoreError
+from clinml.base.progress import Progress
+from clinml.data.samples import SAMPLES
+from clinml.screening.model import screening_model
+from clinml.screening.rowless import rowless_recipe
+from clinml.storage.drafts import Draft
+from clinml.storage.library import Library
+from clinml.storage.open_study import OpenStudy
+from clinml.study.runner import run_study
+from clinml.study.tasks import Fits
+from clinml.ui.actions import data, design, study
+from clinml.ui.job import Job, host_workers
+from clinml.ui.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Finished:
+    opened: OpenStudy
+    unsaved: str | None = None
+
+
+_RUNS: dict[Path, Job[Finished]] = {}  # the latest run that no page has taken in, by its owner's folder
+
+
+def start(space: Workspace) -> None:
+    """Train on the current cohort and design."""
+    if space.training:
+        return
+    if space.refused:
+        raise RecipeError(f"First, correct the design. {next(iter(space.refused.values())).reason}")
+    cohort = space.cohort
+    recipe = space.recipe
+    library = space.library
+    draft = None if space.borrowed else space.draft
+    fits = space.fits = space.fits or Fits()
+
+    def work(progress: Progress) -> Finished:
+        trained = run_study(cohort, recipe, workers=host_workers(), progress=progress, fits=fits)
+        progress.update(1, "Saving")
+        screening_model(trained)  # so that the first page need not wait for it
+        try:
+            if library:
+                library.add(trained)
+                _discard_trained(library, draft)
+        except StoreError as error:
+            return Finished(OpenStudy(trained), f"The study finished, but was not saved. {error}")
+        return Finished(OpenStudy.just_saved(trained))
+
+    space.training = space.start(work)
+    if space.visitor.folder:
+        _RUNS[space.visitor.folder] = space.training
+
+
+def _discard_trained(library: Library, draft: Draft | None) -> None:
+    """A draft that was corrected during the run holds work that the study does not."""
+    if draft and draft.upload.key in library.drafts.names():
+        saved = library.drafts.load(draft.upload.key)
+        if (saved.roles, saved.upload.options) == (draft.roles, draft.upload.options):
+            library.drafts.discard(draft.upload.key)
+
+
+def try_sample(space: Workspace) -> None:
+    data.use_sample(space, SAMPLES["dementia"], SAMPLES["dementia"].content())
+    start(space)
+
+
+def refit_without_rows(space: Workspace) -> None:
+    if space.study:
+        design.borrow(space, space.study.cohort, rowless_recipe(space.study))
+        start(space)
+
+
+def find_run(space: Workspace) -> None:
+    """Follow a run that an earlier page load started."""
+    space.training = _RUNS.get(space.visitor.folder) if space.visitor.folder else None
+
+
+def collect(space: Workspace) -> None:
+    """Take in the study of a run that has ended."""
+    job = space.training
+    if job is None or not job.is_done():
+        return
+    space.training = None
+    if space.visitor.folder and _RUNS.get(space.visitor.folder) is job:
+        del _RUNS[space.visitor.folder]
+    space.problem = job.result.unsaved if job.result else job.error
+    if job.result and (space.draft or space.borrowed):
+        study.use_study(space, job.result.opened)
+    elif job.result:
+        study.continue_from(space, job.result.opened)

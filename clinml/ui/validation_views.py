@@ -1,0 +1,95 @@
+"""The parts of the Another hospital page."""
+
+from functools import partial
+
+import streamlit as st
+
+from clinml.base.errors import count
+from clinml.data.roles import Roles
+from clinml.data.table import Table
+from clinml.evidence.results import ValidationResults
+from clinml.reporting import sentences
+from clinml.reporting.exhibit import risk_text
+from clinml.reporting.exhibits import performance
+from clinml.screening.external import ExternalValidation
+from clinml.screening.model import ScreeningModel
+from clinml.screening.recalibration import recalibrate
+from clinml.study.study import Study
+from clinml.ui.actions import models, study as study_actions
+from clinml.ui.bound import act, bind
+from clinml.ui.event_answer import EventAnswer
+from clinml.ui.event_form import ask_event
+from clinml.ui.model_source import offer_export
+from clinml.ui.shell import act_and_go
+from clinml.ui.text import literal, say
+from clinml.ui.widgets import panel, show
+from clinml.ui.workspace import NewPatients, Workspace
+
+
+def choose_outcome(site: NewPatients, model: ScreeningModel, table: Table) -> Roles | None:
+    """Where and how this file records the outcome; None until that is settled."""
+    column = table.find(site.outcome or model.outcome.column)
+    with panel("Outcome in this file", "site-outcome", "flag", expanded=column is None):
+        sets_column = bind("site-outcome", column and column.name, partial(models.set_outcome, site))
+        st.selectbox("Outcome column", table.names, None, **sets_column)
+        if column is None:
+            return None
+
+        def set_coding(is_same: bool) -> None:
+            models.set_event(site, None if is_same else EventAnswer.of(column, Roles()))
+
+        st.toggle("It is coded as in training", **bind("site-coding", site.event is None, set_coding))
+        if site.event is None:
+            st.caption(literal(f"In training: {model.outcome.definition}."))
+            return Roles(column.name)
+        ask_event(column, site.event, partial(models.set_event, site), "site-event")
+    roles = site.event.applied(column, Roles(column.name))
+    return roles if roles.positive or roles.above or roles.below else None
+
+
+def offer_to_report(space: Workspace, results: ValidationResults) -> None:
+    if space.study is None or results.fingerprint != space.study.fingerprint:
+        st.caption("This is not the open study's model, so the result cannot go into its report.")
+    elif any(each.key == results.key for each in space.study.validations):
+        st.caption("This result is in the report.")
+    else:
+        st.button("Add to the report", type="primary", on_click=act(study_actions.add_validation, space, results))
+
+
+def in_the_report(space: Workspace, study: Study) -> None:
+    """The study's validations. Those of an earlier model or threshold are kept, but their figures are not shown."""
+    own = study.own_validations
+    earlier = [each for each in study.validations if each.fingerprint != study.fingerprint]
+    if own:
+        st.subheader("In the report")
+    for results in own:
+        _listed(space, results, f"AUC {sentences.estimate(results.performance.auc)}. Outcome: {results.outcome}.")
+    if earlier:
+        with panel(f"{count(len(earlier), 'validation')} of an earlier model or threshold", "earlier-validations"):
+            st.caption("Each comes back into the report if you go back to its model and threshold.")
+            for results in earlier:
+                _listed(space, results, f"{results.model.label}, with {results.threshold_rule.text}.")
+
+
+def _listed(space: Workspace, results: ValidationResults, about: str) -> None:
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        when = results.created[:16].replace("T", " ")
+        st.markdown(literal(f"{results.source} ({count(results.rows, 'row')}, {when}): {about}"), width="stretch")
+        st.button("Remove", key=f"remove-{results.key}", on_click=act(study_actions.remove_validation, space, results))
+
+
+def recalibration(space: Workspace, validation: ExternalValidation) -> None:
+    updated = space.memo("recalibrated", validation, partial(recalibrate, validation))
+    say("Recalibration keeps the ranking, and learns the risks and the threshold anew from these patients.")
+    say(
+        f"A risk of {risk_text(updated.threshold)} or more then screens positive, for {updated.threshold_rule}. "
+        f"Cross-validated here: {sentences.headline(updated.evidence.performance)}"
+    )
+    st.button(
+        "Use this model",
+        type="primary",
+        help="Screen patients with it now. The study keeps its own model; download this one to keep it.",
+        on_click=act_and_go("screen", models.use_model, space, updated),
+    )
+    show(performance.metrics(updated.evidence.performance))
+    offer_export(space, updated, "recalibrated.clinml")
