@@ -9,7 +9,7 @@ from scipy.special import expit
 
 import clinml
 from clinml.methods import CLASSIFIERS, IMPUTERS
-from clinml.methods.allowance import Allowance, Probes
+from clinml.methods.adjustment import MissingInputAdjustment, Probes
 from clinml.methods.gaps import flagged_panels, trust
 from tests.support import ROOT, cohort_of, in_si, lightened, patients, quick, run, simulated
 
@@ -68,21 +68,23 @@ def test_a_half_empty_form_keeps_the_mean_risk():
 
 
 @given(st.integers(0, 10**6), st.sampled_from([0.1, 1, 30]))
-def test_the_allowance_gives_the_mean_over_what_is_hidden(seed, scale):
+def test_the_adjustment_gives_the_mean_over_what_is_hidden(seed, scale):
     """The log-odds are −2 + a + 2b, with gaps taken as 0, and a score is any multiple of them, shifted. The truth
     comes from averaging over every row's b."""
     random = np.random.default_rng(seed)
     X = random.normal([0, 0.5], 1, (2_000, 2))
     hidden = random.random(X.shape) < 0.4
-    allowance = Allowance.fit(X @ [1, 2] / scale, np.where(hidden, 0, X) @ [1, 2] / scale, hidden, -2, scale)
-    scores = allowance.apply(np.zeros(2), np.array([[0, 1], [0, 0]]))
+    adjustment = MissingInputAdjustment.fit(
+        X @ [1, 2] / scale, np.where(hidden, 0, X) @ [1, 2] / scale, hidden, -2, scale
+    )
+    scores = adjustment.apply(np.zeros(2), np.array([[0, 1], [0, 0]]))
     assert expit(-2 + scale * scores[0]) == pytest.approx(expit(-2 + 2 * X[:, 1]).mean(), abs=0.05)
     assert scores[1] == 0
 
 
-def test_the_allowance_never_reverses_a_ranking():
-    allowance = Allowance(np.zeros(2), slope=np.array([-0.8, -0.8]))
-    assert np.diff(allowance.apply(np.array([0.0, 1.0]), np.ones((2, 2)))) > 0
+def test_the_adjustment_never_reverses_a_ranking():
+    adjustment = MissingInputAdjustment(np.zeros(2), slope=np.array([-0.8, -0.8]), variance=np.zeros(2))
+    assert np.diff(adjustment.apply(np.array([0.0, 1.0]), np.ones((2, 2)))) > 0
 
 
 def test_probes_are_like_the_patients_and_are_none_of_them():

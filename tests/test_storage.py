@@ -1,4 +1,3 @@
-import copy
 import errno
 import io
 import json
@@ -18,7 +17,7 @@ import clinml
 from clinml.base.errors import StoreError
 from clinml.evidence.results import FORMAT
 from clinml.screening.rowless import rowless_recipe
-from clinml.storage.estimators import dump_pipeline, load_pipeline
+from clinml.storage.estimators import DESCRIPTION, load_pipeline
 from clinml.storage.library import Library
 from clinml.storage.model_file import _sums, model_bytes, model_from_bytes
 from clinml.storage.study_folder import update_study
@@ -136,39 +135,11 @@ def test_a_bad_model_file_is_refused(model, damage, message):
         model_from_bytes(damage(model_bytes(model)), "m.clinml")
 
 
-def test_a_type_off_the_allowlist_is_refused(study):
-    with pytest.raises(StoreError, match="does not load"):
-        load_pipeline(dump_pipeline(replace(study.pipeline, classifier=os.getcwd)))
-
-
-@pytest.mark.parametrize(
-    ("field", "value"), [("left_child", 10**6), ("right_child", 0), ("feature", 999), ("feature", -5)]
-)
-def test_a_damaged_tree_is_refused_before_it_runs(forest_study, field, value):
-    pipeline = copy.deepcopy(forest_study.pipeline)
-    tree = pipeline.classifier.estimators_[3].tree_
-    state = tree.__getstate__()
-    state["nodes"] = state["nodes"].copy()
-    state["nodes"][field][0] = value
-    tree.__setstate__(state)
-    with pytest.raises(StoreError, match="damaged"):
-        load_pipeline(dump_pipeline(pipeline))
-
-
-def test_damaged_boosting_and_svm_are_refused(cohort):
-    boosted, svm = (run(cohort, quick(classifier=name)).pipeline for name in ("gradient_boosting", "svm_rbf"))
-    boosted.classifier._predictors[0][0].nodes["feature_idx"][0] = 999
-    svm.classifier._dual_coef_ = svm.classifier._dual_coef_[:, :3]
-    for pipeline in (boosted, svm):
-        with pytest.raises(StoreError, match="damaged"):
-            load_pipeline(dump_pipeline(pipeline))
-
-
 def rows_in(content, cohort):
     """How many patients have five of their values side by side in any array of the file, raw or standardised."""
     members = unzipped(content)
     inner = unzipped(members["pipeline.skops"])
-    assert not any(patient.encode() in members["model.json"] + inner["schema.json"] for patient in cohort.ids)
+    assert not any(patient.encode() in members["model.json"] + inner[DESCRIPTION] for patient in cohort.ids)
     arrays = [np.load(io.BytesIO(data)) for name, data in inner.items() if name.endswith(".npy")]
     tables = [a for a in arrays if a.ndim == 2 and a.dtype.kind == "f"] + [
         np.array(json.loads(members["model.json"])["background"])

@@ -4,20 +4,17 @@ Optimized Support Vector Machine (SVM) for Classification"."""
 from typing import Any, Self
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import PCA, FastICA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.manifold import LocallyLinearEmbedding
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import Tags, check_random_state, gen_batches
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from clinml.base.arrays import Floats
+from clinml.methods.plain.transformers import MAP_NEIGHBOURS, Maps, battery_names
 from clinml.methods.tsne import tsne_map
-
-_PARTS = ("LDA", "PCA", "ICA", "LLE", "t-SNE")
-_NEIGHBOURS = 10
 
 
 class FeatureBattery(TransformerMixin, BaseEstimator):
@@ -49,7 +46,7 @@ class FeatureBattery(TransformerMixin, BaseEstimator):
         self.pca_ = PCA(width, random_state=seed).fit(X)
         self.ica_ = FastICA(width, random_state=seed).fit(X)
         self.lle_ = LocallyLinearEmbedding(
-            n_neighbors=min(_NEIGHBOURS, len(self.map_rows_) - 1),
+            n_neighbors=min(MAP_NEIGHBOURS, len(self.map_rows_) - 1),
             n_components=width,
             eigen_solver="dense",
             neighbors_algorithm="brute",
@@ -64,26 +61,12 @@ class FeatureBattery(TransformerMixin, BaseEstimator):
 
     def _extract(self, X: Floats) -> Floats:
         discriminant = self.lda_.decision_function(X).reshape(len(X), -1)[:, :1]
-        placed = np.vstack([self._place(X[batch]) for batch in gen_batches(len(X), 2_000)])
+        placed = Maps(self.map_rows_, self.lle_.embedding_, self.map_, self.lle_.reg).place(X)
         return np.hstack([discriminant, self.pca_.transform(X), self.ica_.transform(X), placed])
-
-    def _place(self, X: Floats) -> Floats:
-        """Both maps' coordinates. Neighbours are found row by row, so that ties fall the same way in any batch."""
-        distances = cdist(X, self.map_rows_, "sqeuclidean")
-        k = min(_NEIGHBOURS, len(self.map_rows_))
-        nearest = np.argpartition(distances, k - 1, axis=1)[:, :k]
-        offsets = self.map_rows_[nearest] - X[:, None]
-        gram = offsets @ offsets.transpose(0, 2, 1)
-        gram += np.eye(k) * (self.lle_.reg * np.trace(gram, axis1=1, axis2=2) + 1e-12)[:, None, None]
-        barycentre = np.linalg.solve(gram, np.ones((len(X), k, 1)))
-        closeness = 1 / (np.take_along_axis(distances, nearest, axis=1)[..., None] + 1e-12)
-        maps = ((barycentre, self.lle_.embedding_), (closeness, self.map_))
-        return np.hstack([(weights * points[nearest]).sum(axis=1) / weights.sum(axis=1) for weights, points in maps])
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
-        numbered = [f"{part} {number + 1}" for part in _PARTS[1:] for number in range(self.width_)]
-        return np.array([_PARTS[0], *numbered], dtype=object)
+        return np.array(battery_names(self.width_), dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,18 +1,29 @@
-"""The classifiers. To add one, write its factory here under ``@CLASSIFIERS.add``."""
+"""The classifiers. To add one, write its factory here under ``@CLASSIFIERS.add``.
+
+A new kind of estimator also needs a converter to plain data, in ``converters.py``.
+"""
 
 from typing import Any
 
 from clinml.methods.registry import Registry, Setting
 
 CLASSIFIERS = Registry("classifier")
-EXACT_SVM_ROWS = 5_000
+EXACT_SVM_ROWS = 5_000  # an exact SVM's time grows with the square of the rows
 LANDMARKS = 400
-ROWS_PER_TREE = 4_000
+ROWS_PER_TREE = 4_000  # searching for the best cut is the slow part
+_LEAF_ROWS = 20  # scikit-learn's smallest leaf for boosting; a small fold gets a smaller one, or no tree could split
+_LEAVES_IN_SMALL_FOLD = 20
+_UPDATES = 1_500  # of a network's weights: enough to learn, and too few to memorise
+_FEWEST_EPOCHS = 5
+_MOST_EPOCHS = 60
+_LARGEST_BATCH = 200  # scikit-learn's default
+_FEWEST_BATCHES = 10  # in an epoch, so that a small fold still gets its updates
+_LATENT_VARIANCE = 4  # of a Gaussian process's log-odds: risks from 2% to 98% are within two standard deviations
 _FOREST_GRID = {"min_samples_leaf": [1, 5, 20], "max_features": ["sqrt", 0.5]}
 _C_GRID = {"C": [0.1, 1, 10]}
 
 
-@CLASSIFIERS.add("Blend", seconds=5)
+@CLASSIFIERS.add("Blend", needs_patients=True, seconds=5)
 def blend(setting: Setting) -> Any:
     """The average of two penalised regressions, a smooth additive model, two forests and, from 500 rows, boosting."""
     from clinml.methods.blend import Blend
@@ -63,7 +74,7 @@ def gradient_boosting(setting: Setting, max_iter: int = 150, learning_rate: floa
         max_iter=max_iter,
         learning_rate=learning_rate,
         max_depth=max_depth,
-        min_samples_leaf=max(2, min(20, setting.rows // 20)),
+        min_samples_leaf=max(2, min(_LEAF_ROWS, setting.rows // _LEAVES_IN_SMALL_FOLD)),
         early_stopping=False,
         random_state=setting.seed,
     )
@@ -133,19 +144,18 @@ def knn(setting: Setting, n_neighbors: int = 5) -> Any:
 def _network(setting: Setting, layers: tuple[int, ...], alpha: float) -> Any:
     from sklearn.neural_network import MLPClassifier
 
-    # From 5 to 60 passes, aiming at 1,500 updates: enough to learn, and too few to memorise.
-    batch = max(1, min(200, setting.rows // 10))
-    epochs = max(5, min(60, 1_500 * batch // setting.rows))
+    batch = max(1, min(_LARGEST_BATCH, setting.rows // _FEWEST_BATCHES))
+    epochs = max(_FEWEST_EPOCHS, min(_MOST_EPOCHS, _UPDATES * batch // setting.rows))
     return MLPClassifier(layers, alpha=alpha, batch_size=batch, max_iter=epochs, random_state=setting.seed)
 
 
-@CLASSIFIERS.add("Neural network", grid={"alpha": [0.01, 0.1, 1]}, seconds=0.8)
+@CLASSIFIERS.add("Neural network", grid={"alpha": [0.01, 0.1, 1]}, fixed_rounds=True, seconds=0.8)
 def neural_network(setting: Setting, units: int = 100, alpha: float = 0.1) -> Any:
     """A shallow, fully connected network with one hidden layer."""
     return _network(setting, (units,), alpha)
 
 
-@CLASSIFIERS.add("Deep neural network", grid={"alpha": [0.1, 1]}, seconds=2)
+@CLASSIFIERS.add("Deep neural network", grid={"alpha": [0.1, 1]}, fixed_rounds=True, seconds=2)
 def deep_network(setting: Setting, units: int = 128, alpha: float = 1.0) -> Any:
     """A fully connected network with three hidden layers, each half as wide as the last."""
     return _network(setting, (units, max(1, units // 2), max(1, units // 4)), alpha)
@@ -213,4 +223,4 @@ def gaussian_process(setting: Setting, length: float = 1.0) -> Any:
     from sklearn.gaussian_process import GaussianProcessClassifier
     from sklearn.gaussian_process.kernels import RBF
 
-    return GaussianProcessClassifier(4 * RBF(length * setting.features**0.5), optimizer=None)
+    return GaussianProcessClassifier(_LATENT_VARIANCE * RBF(length * setting.features**0.5), optimizer=None)

@@ -11,11 +11,12 @@ from scipy.special import ndtri
 from clinml.base.arrays import Bools, Floats, Ints
 
 RAREST = 0.02  # of the rows
-HABITUAL = 0.1
+HABITUAL = 0.1  # of the rows; a flag that is rarer counts for less
 FEWEST_ROWS = 5
 LARGEST_PULL = 0.2  # in risk; a stronger link with the outcome tells how the records were put together
 _TOGETHER = 0.7  # of the rows that lack either test, the share that lack both
-_MOST_ROWS = 20_000
+_MOST_ROWS = 20_000  # enough to tell which tests go missing together
+_TELLTALE_ERRORS = 3  # standard errors; with many inputs, two would often be passed by chance
 
 
 def lacks_all(missing: Bools, panel: list[int]) -> Bools:
@@ -29,7 +30,8 @@ def _pull(rows: Bools, y: Ints) -> float:
 
 def flagged_panels(missing: Bools, y: Ints) -> list[list[int]]:
     """The tests that get a flag, by position. Those that are missing together share one, for lacking them all."""
-    counts, fewest = missing.sum(axis=0), max(FEWEST_ROWS, RAREST * len(y))
+    counts = missing.sum(axis=0)
+    fewest = max(FEWEST_ROWS, RAREST * len(y))
     panels = _panels(missing, np.flatnonzero((counts >= fewest) & (counts <= len(y) - FEWEST_ROWS)))
     lacking = ((panel, lacks_all(missing, panel)) for panel in panels)
     return [panel for panel, rows in lacking if rows.sum() >= fewest and _pull(rows, y) <= LARGEST_PULL]
@@ -47,7 +49,7 @@ def telltale_inputs(missing: Bools, y: Ints) -> list[int]:
     return [
         int(at)
         for at in np.flatnonzero((counts > 0) & (counts < len(y)))
-        if _pull(missing[:, at], y) > max(LARGEST_PULL, 3 * y.std() / np.sqrt(counts[at]))
+        if _pull(missing[:, at], y) > max(LARGEST_PULL, _TELLTALE_ERRORS * y.std() / np.sqrt(counts[at]))
     ]
 
 

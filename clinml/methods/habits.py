@@ -122,7 +122,8 @@ def habit_raises_auc(folds: Sequence[tuple[Bools, Ints, Floats]]) -> bool:
     >>> habit_raises_auc([(missing, y, np.array([1, 1, -1, 0, 0]))])
     False
     """
-    gains, pairs = [], []
+    gains = []
+    pairs = []
     for missing, y, scores in folds:
         patterns, numbers = np.unique(missing, axis=0, return_inverse=True)
         overall = auc(y, scores)

@@ -5,11 +5,11 @@ from typing import Any
 from clinml.methods.registry import Registry, Setting
 
 IMPUTERS = Registry("imputer")
-WITH_FLAGS = "median_flags"
-MOST_DONORS = 20_000
+MOST_DONORS = 20_000  # every gap searches them all
+MOST_PREDICTORS = 30  # of one input; time grows with the cube of this
 
 
-@IMPUTERS.add("Median, with missing-value flags")
+@IMPUTERS.add("Median, with missing-value flags", adds_flags=True)
 def median_flags(setting: Setting) -> Any:
     """The training median, and a flag that tells the model when an often-skipped test was not done."""
     return median(setting)
@@ -41,13 +41,13 @@ def mean(setting: Setting) -> Any:
     return SimpleImputer(strategy="mean")
 
 
-@IMPUTERS.add("Iterative regression", seconds=1.5)
+@IMPUTERS.add("Iterative regression", fixed_rounds=True, seconds=1.5)
 def iterative(setting: Setting, max_iter: int = 5) -> Any:
     """Each input is predicted from the others, in rounds."""
     from sklearn.experimental import enable_iterative_imputer  # noqa: F401
     from sklearn.impute import IterativeImputer
 
-    nearest = 30 if setting.features > 31 else None
+    nearest = MOST_PREDICTORS if setting.features - 1 > MOST_PREDICTORS else None
     if nearest:
         setting.note(f"Iterative imputation predicted each input from {nearest} related inputs, not from all.")
     return IterativeImputer(max_iter=max_iter, n_nearest_features=nearest, random_state=setting.seed)

@@ -7,10 +7,15 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.extmath import randomized_svd
 
-from clinml.base.arrays import Floats, Ints
+from clinml.base.arrays import Bools, Floats, Ints
 from clinml.methods.logistic import LogisticFit, fit_logistic
 
-MOST_TERMS = 600
+MOST_TERMS = 600  # a Newton step costs the cube of this
+FREE = 1e-6  # the penalty of an intercept: next to none, yet enough to keep the system solvable
+_PENALTIES = np.logspace(3.5, -1, 10)  # strongest first, so that each fit starts from a simpler one
+_TOLERANCE = 1e-2  # finer fits choose the same penalty
+_NOISE_OVER_PENALTY = 4  # a lasso that removed all noise would also remove weak inputs
+_INTERCEPT_SCALING = 10  # liblinear penalises the intercept, and this makes that slight
 
 
 class Ridge(NamedTuple):
@@ -20,34 +25,51 @@ class Ridge(NamedTuple):
     left_out: Floats
 
 
-def fit_ridge(X: Floats, y: Ints, seed: int, folds: Ints | None = None) -> Ridge:
+def fit_ridge(X: Floats, y: Ints, seed: int, folds: Ints | None = None, real: Bools | None = None) -> Ridge:
     """The penalty minimises the approximate leave-one-out log loss (Rad and Maleki 2020). That needs no folds, so it
-    adds neither their cost nor their noise. Where patients repeat, whole ``folds`` of them are left out instead."""
+    adds neither their cost nor their noise. Where patients repeat, whole ``folds`` of them are left out instead.
+
+    Where only some rows are ``real``, those alone choose the penalty, and ``folds`` and ``left_out`` are theirs.
+    """
     if X.shape[1] > min(len(X), MOST_TERMS):  # a ridge is the same after a rotation, and the rotated table is narrower
         axes = (
             np.linalg.svd(X, full_matrices=False)[2]
             if len(X) <= MOST_TERMS
             else randomized_svd(X, MOST_TERMS, random_state=seed)[2]
         )
-        rotated, left_out = fit_ridge(X @ axes.T, y, seed, folds)
+        rotated, left_out = fit_ridge(X @ axes.T, y, seed, folds, real)
         return Ridge(np.r_[rotated[0], rotated[1:] @ axes], left_out)
     design = np.column_stack([np.ones(len(X)), X])
-    best, lowest = Ridge(np.zeros(design.shape[1]), np.zeros(len(y))), np.inf
-    for penalty in np.logspace(3.5, -1, 10):
-        penalties = np.r_[1e-6, np.full(X.shape[1], penalty)]
-        fit = fit_logistic(design, y, penalty=penalties, start=best.coefficients, tolerance=1e-2)
+    if real is None:
+        return _best_ridge(design, y, folds)[0]
+    best, penalties = _best_ridge(design[real], y[real], folds)
+    refit = fit_logistic(design, y, penalty=penalties, start=best.coefficients, tolerance=_TOLERANCE)
+    return Ridge(refit.coefficients, best.left_out)
+
+
+def _best_ridge(design: Floats, y: Ints, folds: Ints | None) -> tuple[Ridge, Floats]:
+    """Weaken the penalty until the left-out loss rises. Returns the best fit, and its penalty for each term."""
+    path = [np.r_[FREE, np.full(design.shape[1] - 1, penalty)] for penalty in _PENALTIES]
+    best = Ridge(np.zeros(design.shape[1]), np.zeros(len(y)))
+    best_penalties = path[0]
+    lowest = np.inf
+    for penalties in path:
+        fit = fit_logistic(design, y, penalty=penalties, start=best.coefficients, tolerance=_TOLERANCE)
         left_out = _left_out(design, y, fit, folds)
         loss = float(np.mean(np.logaddexp(0, left_out) - y * left_out))
         if loss >= lowest:
             break
-        best, lowest = Ridge(fit.coefficients, left_out), loss
-    return best
+        best = Ridge(fit.coefficients, left_out)
+        best_penalties = penalties
+        lowest = loss
+    return best, best_penalties
 
 
 def _left_out(design: Floats, y: Ints, fit: LogisticFit, folds: Ints | None) -> Floats:
     """One Newton step from the full fit toward the fit without each row, or without each fold."""
     odds = design @ fit.coefficients
-    residual, weight = y - expit(odds), expit(odds) * expit(-odds)
+    residual = y - expit(odds)
+    weight = expit(odds) * expit(-odds)
     if folds is None:
         leverage = np.einsum("ij,ij->i", design @ fit.covariance, design)
         return odds - leverage * residual / (1 - leverage * weight)
@@ -62,5 +84,11 @@ def fit_lasso(X: Floats, y: Ints, seed: int, visits: float = 1.0) -> Floats:
     """The penalty is a quarter of the largest gradient that pure noise would give to any standardised feature, where
     each patient has this many ``visits``."""
     noise = np.sqrt(visits * len(y) * y.var() * 2 * np.log(2 * X.shape[1]))
-    lasso = LogisticRegression(l1_ratio=1, C=4 / noise, solver="liblinear", intercept_scaling=10, random_state=seed)
+    lasso = LogisticRegression(
+        l1_ratio=1,
+        C=_NOISE_OVER_PENALTY / noise,
+        solver="liblinear",
+        intercept_scaling=_INTERCEPT_SCALING,
+        random_state=seed,
+    )
     return np.r_[lasso.fit(X, y).intercept_, lasso.coef_[0]]

@@ -1,24 +1,29 @@
-"""A fitted model, from a patient's inputs to a score."""
+"""A fitted model, from a patient's inputs to a score. It is plain data, and evaluates itself."""
 
+import hashlib
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit, logit
 
 from clinml.base.arrays import Floats
-from clinml.methods.allowance import Allowance
+from clinml.base.errors import StoreError
+from clinml.methods.adjustment import MissingInputAdjustment
+from clinml.methods.plain.records import Classifier, Transformer, UnknownStep, describe, description_bytes
+from clinml.methods.plain.transformers import Extraction, Selection
 from clinml.methods.preparation import Encoder, Feature, Filler
 
 _MARGIN = 0.002  # keeps a unanimous vote from becoming infinite log-odds
-_BLOCK = 20_000
+BLOCK_ROWS = 20_000  # scored at a time, to bound memory
+_BLOCK_CELLS = 2_000_000  # so a wide table has fewer rows in a block
+_FEWEST_BLOCK_ROWS = 100
 
 
-def classifier_scores(classifier: Any, features: Floats) -> Floats:
+def classifier_scores(classifier: Classifier, features: Floats) -> Floats:
     """Log-odds, or the decision value of a classifier that has no probabilities. Above 0 is its own 'positive'."""
-    if hasattr(classifier, "predict_proba"):
-        return logit(_MARGIN + (1 - 2 * _MARGIN) * classifier.predict_proba(features)[:, 1].astype(float))
-    return classifier.decision_function(features).astype(float)
+    predicted = classifier.predict(features)
+    return logit(_MARGIN + (1 - 2 * _MARGIN) * predicted) if classifier.gives_probabilities else predicted
 
 
 def score_probabilities(scores: Floats) -> Floats:
@@ -26,23 +31,38 @@ def score_probabilities(scores: Floats) -> Floats:
     return np.clip((expit(scores) - _MARGIN) / (1 - 2 * _MARGIN), 0, 1)
 
 
-def reduced_features(features: list[Feature], reducer: Any) -> list[Feature]:
-    if reducer is None:
-        return features
-    if hasattr(reducer, "get_support"):
-        return [features[position] for position in reducer.get_support(indices=True)]
-    return [Feature(name) for name in reducer.get_feature_names_out()]
+def reduced_features(features: list[Feature], reducer: Transformer | None) -> list[Feature]:
+    if isinstance(reducer, Selection):
+        return [features[position] for position in reducer.positions]
+    if isinstance(reducer, Extraction):
+        return [Feature(name) for name in reducer.names]
+    return features
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Pipeline:
-    """The steps that a new patient passes through. The resampler is not one of them."""
+    """The steps that a new patient passes through, in order. The resampler is not one of them."""
 
     filler: Filler
     encoder: Encoder
-    reducer: Any
-    classifier: Any
-    allowance: Allowance | None = None
+    reducer: Transformer | None
+    classifier: Classifier
+    adjustment: MissingInputAdjustment | None = None
+
+    @cached_property
+    def digest(self) -> str:
+        """The SHA-256 of the description, which names every array by its own."""
+        return hashlib.sha256(description_bytes(describe(self, {}))).hexdigest()
+
+    @property
+    def unavailable(self) -> str | None:
+        """Why the model cannot score here, in words for the user."""
+        steps = (self.filler.imputer, self.reducer, self.classifier)
+        return next((step.cause for step in steps if isinstance(step, UnknownStep)), None)
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return self.classifier.gives_probabilities
 
     @property
     def features(self) -> list[Feature]:
@@ -53,13 +73,17 @@ class Pipeline:
         return features if self.reducer is None else self.reducer.transform(features)
 
     def scores(self, X: Floats) -> Floats:
-        step = max(100, min(_BLOCK, 2_000_000 // X.shape[1]))
-        blocks = (X[start : start + step] for start in range(0, len(X), step))
-        scores = np.concatenate([[], *(classifier_scores(self.classifier, self.transform(block)) for block in blocks)])
-        return self.allowing_for_gaps(scores, X)
+        if self.unavailable:
+            raise StoreError(self.unavailable)
+        step = max(_FEWEST_BLOCK_ROWS, min(BLOCK_ROWS, _BLOCK_CELLS // X.shape[1]))
+        scores = np.empty(len(X))
+        for start in range(0, len(X), step):
+            scores[start : start + step] = classifier_scores(self.classifier, self.transform(X[start : start + step]))
+        return self.adjusted(scores, X)
 
-    def allowing_for_gaps(self, scores: Floats, X: Floats) -> Floats:
-        return self.allowance.apply(scores, self.encoder.unknown(X)) if self.allowance else scores
+    def adjusted(self, scores: Floats, X: Floats) -> Floats:
+        """The classifier's scores for the rows ``X``, after the adjustment for their missing inputs."""
+        return self.adjustment.apply(scores, self.encoder.unknown(X)) if self.adjustment else scores
 
     def without_flags(self) -> "Pipeline":
         return replace(self, encoder=self.encoder.without_flags())

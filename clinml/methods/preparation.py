@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,12 @@ from clinml.base.arrays import Floats, Ints
 from clinml.base.errors import listing
 from clinml.clinical.ratios import RATIOS
 from clinml.data.inputs import Input, display_names, part_values, ratio_parts
+from clinml.methods.converters import to_plain
 from clinml.methods.gaps import lacks_all, trust
+from clinml.methods.plain.records import Record, Transformer, are_positions, require
+
+_DECIMALS = 9  # rounding to these makes the features the same whatever unit the file had
+_HALF_UP = 1e-9  # a guess halfway between two levels takes the higher, whatever its last digit
 
 
 class Feature(NamedTuple):
@@ -24,18 +29,20 @@ class Feature(NamedTuple):
 def _moments(X: Floats) -> tuple[Floats, Floats]:
     """Means and scales. A column that never varies gets an infinite scale, so that it is 0 for every patient."""
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a column may be empty in a fold
-        mean, varies = np.nan_to_num(np.nanmean(X, axis=0)), np.nanmax(X, axis=0) > np.nanmin(X, axis=0)
+        mean = np.nan_to_num(np.nanmean(X, axis=0))
+        varies = np.nanmax(X, axis=0) > np.nanmin(X, axis=0)
         return mean, np.where(varies, np.nanstd(X, axis=0), np.inf)
 
 
-@dataclass
-class Filler:
+@dataclass(frozen=True, eq=False)
+class Filler(Record):
     """Fills every gap with a value inside the training range. A category of several levels gets the commonest.
 
+    The imputer sees the inputs at ``imputed``, standardised. Those at ``rounded`` are categories.
     The inputs at ``ignored`` get their usual value for every patient, tested or not.
     """
 
-    imputer: Any
+    imputer: Transformer | None
     imputed: Ints
     rounded: Ints
     mean: Floats
@@ -45,17 +52,30 @@ class Filler:
     usual: Floats
     ignored: tuple[int, ...] = ()
 
+    shapes: ClassVar = {
+        **dict.fromkeys(["imputed", "mean", "scale", "low", "high"], "imputed"),
+        "rounded": "categories",
+        "usual": "inputs",
+    }
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        positions = [*self.imputed, *self.rounded, *self.ignored]
+        require(are_positions(positions, len(self.usual)), "the filler names an input that does not exist")
+        require(self.imputer or not len(self.imputed), "the filler has no imputer")
+
     @classmethod
     def fit(cls, X: Floats, inputs: Sequence[Input], imputer: Any, ignored: tuple[int, ...] = ()) -> "Filler":
         mean, scale = _moments(X)
-        levels = np.array([len(each.categories) for each in inputs])
+        levels = np.array([len(column.categories) for column in inputs])
         imputed = np.flatnonzero((levels <= 2) & np.isfinite(scale) & ~np.isin(np.arange(len(inputs)), ignored))
         usual = mean.copy()
         for position in np.flatnonzero(levels):
             usual[position] = np.bincount(X[~np.isnan(X[:, position]), position].astype(int), minlength=1).argmax()
-        mean, scale, part = mean[imputed], scale[imputed], X[:, imputed]
+        mean, scale = mean[imputed], scale[imputed]
+        part = X[:, imputed]
         return cls(
-            imputer.fit((part - mean) / scale) if len(imputed) else None,
+            to_plain(imputer.fit((part - mean) / scale)) if len(imputed) else None,
             imputed,
             np.flatnonzero(levels),
             mean,
@@ -69,11 +89,11 @@ class Filler:
     def fill(self, X: Floats) -> Floats:
         guesses = np.tile(self.usual, (len(X), 1))
         rows = np.flatnonzero(np.isnan(X[:, self.imputed]).any(axis=1))
-        if len(rows):
+        if self.imputer and len(rows):
             part = np.ix_(rows, self.imputed)
             standard = self.imputer.transform((X[part] - self.mean) / self.scale)
             guesses[part] = np.clip(standard * self.scale + self.mean, self.low, self.high)
-        guesses[:, self.rounded] = np.round(guesses[:, self.rounded] + 1e-9)
+        guesses[:, self.rounded] = np.round(guesses[:, self.rounded] + _HALF_UP)
         replaced = np.isnan(X)
         replaced[:, list(self.ignored)] = True
         return np.where(replaced, guesses, X)
@@ -85,8 +105,8 @@ def usable_ratios(names: Sequence[str], inputs: Sequence[Input]) -> list[str]:
     return [name for name in names if RATIOS[name].parts(parts)]
 
 
-@dataclass
-class Encoder:
+@dataclass(frozen=True, eq=False)
+class Encoder(Record):
     """Turns filled rows into features: standardised numbers and ratios, then 0/1 categories and missing-value flags.
 
     ``levels`` has an input's position and a level for each 0/1 feature, and ``shares`` that feature's training mean.
@@ -103,15 +123,23 @@ class Encoder:
     mean: Floats
     scale: Floats
 
+    shapes: ClassVar = {"ratio_low": "ratios", "ratio_high": "ratios", "mean": "numbers", "scale": "numbers"}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        positions = [position for panel in self.flagged for position in panel] + [level[0] for level in self.levels]
+        require(are_positions(positions, len(self.inputs)), "the encoder names an input that does not exist")
+        require(len(self.shares) == len(self.levels), "the encoder does not have one share for each level")
+
     @classmethod
     def fit(
         cls, filled: Floats, X: Floats, inputs: tuple[Input, ...], ratios: Sequence[str], flagged: list[list[int]]
     ) -> "Encoder":
         trusts = [trust(lacks_all(np.isnan(X), panel)) for panel in flagged]
         levels = []
-        for position, each in enumerate(inputs):
-            if each.categories:
-                counts = np.bincount(filled[:, position].astype(int), minlength=len(each.categories))
+        for position, column in enumerate(inputs):
+            if column.categories:
+                counts = np.bincount(filled[:, position].astype(int), minlength=len(column.categories))
                 varying = np.flatnonzero((counts > 0) & (counts < len(filled)))
                 levels += [[position, int(level)] for level in (varying[1:] if len(counts) == 2 else varying)]
         shares = [float(np.mean(filled[:, position] == level)) for position, level in levels]
@@ -120,14 +148,14 @@ class Encoder:
         encoder = cls(inputs, names, flagged, trusts, levels, shares, -unbounded, unbounded, np.zeros(0), np.zeros(0))
         numbers = encoder._numbers(filled)
         derived = numbers[:, numbers.shape[1] - len(names) :]
-        encoder.ratio_low, encoder.ratio_high = np.fmin.reduce(derived, axis=0), np.fmax.reduce(derived, axis=0)
-        encoder.mean, encoder.scale = _moments(numbers)
-        return encoder
+        low, high = np.fmin.reduce(derived, axis=0), np.fmax.reduce(derived, axis=0)
+        mean, scale = _moments(numbers)
+        return replace(encoder, ratio_low=low, ratio_high=high, mean=mean, scale=scale)
 
     def _numbers(self, filled: Floats) -> Floats:
         values = part_values(self.inputs, filled)
         derived = np.reshape([RATIOS[name].compute(values) for name in self.ratios], (-1, len(filled))).T
-        numeric = [position for position, each in enumerate(self.inputs) if not each.categories]
+        numeric = [position for position, column in enumerate(self.inputs) if not column.categories]
         return np.hstack([filled[:, numeric], np.clip(derived, self.ratio_low, self.ratio_high)])
 
     def encode(self, filled: Floats, X: Floats, for_training: bool = False) -> Floats:
@@ -143,8 +171,7 @@ class Encoder:
             for feature, (position, _) in enumerate(self.levels):
                 if len(self.inputs[position].categories) > 2 and position not in learned:
                     dummies[feature] = np.where(missing[:, position], self.shares[feature], dummies[feature])
-        # Rounding makes the features the same whatever unit the file had.
-        features = np.column_stack([numbers.round(9), *dummies, *flags])
+        features = np.column_stack([numbers.round(_DECIMALS), *dummies, *flags])
         return features if features.shape[1] else np.zeros((len(X), 1))
 
     def without_flags(self) -> "Encoder":
@@ -162,7 +189,7 @@ class Encoder:
     @property
     def features(self) -> list[Feature]:
         names = display_names(self.inputs)
-        features = [Feature(name) for name, each in zip(names, self.inputs, strict=True) if not each.categories]
+        features = [Feature(name) for name, column in zip(names, self.inputs, strict=True) if not column.categories]
         features += [Feature(RATIOS[name].label) for name in self.ratios]
         features += [Feature(f"{names[at]}: {self.inputs[at].categories[level]}", at) for at, level in self.levels]
         for panel in self.flagged:

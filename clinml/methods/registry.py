@@ -41,6 +41,14 @@ class Method:
         It is fitted on a sample of this size, where there are more rows.
     fallback
         The method of the same registry to use when this one cannot work on a fold.
+    adds_flags
+        The features get a missing-value flag for each often-skipped test (an imputer).
+    weighs_classes
+        The classifier is given class weights, or if it takes none, the rows of the ``fallback`` (a resampler).
+    needs_patients
+        Its ``fit`` takes ``groups``, each row's patient, and ``synthetic``, the rows that were made up (a classifier).
+    fixed_rounds
+        It stops after a set number of rounds by design, so a failure to converge is no news.
     seconds
         Rough CPU time for 10,000 rows of 25 features.
     """
@@ -52,6 +60,10 @@ class Method:
     holds_rows: bool = False
     most_rows: int | None = None
     fallback: str | None = None
+    adds_flags: bool = False
+    weighs_classes: bool = False
+    needs_patients: bool = False
+    fixed_rounds: bool = False
     seconds: float = 0.05
 
     @property

@@ -5,9 +5,10 @@ from typing import Any
 from clinml.methods.registry import Registry, Setting
 
 RESAMPLERS = Registry("resampler")
-CLASS_WEIGHTS = "class_weights"
-WITHOUT_NEW_ROWS = ("none", CLASS_WEIGHTS)
-MOST_CLEANED_ROWS = 20_000
+WITHOUT_NEW_ROWS = ("none", "class_weights")
+MOST_CLEANED_ROWS = 20_000  # cleaning searches every row's neighbours
+_EVENTS_PER_CLUSTER = 1_500
+_CLUSTER_BALANCE = 0.9  # of the cohort's share of events; just under 1, so that some cluster always qualifies
 
 
 def _neighbours(setting: Setting, wanted: int) -> int:
@@ -21,7 +22,7 @@ def none(setting: Setting) -> None:
     """Train on the patients as they are."""
 
 
-@RESAMPLERS.add("Class weights")
+@RESAMPLERS.add("Class weights", weighs_classes=True, fallback="random_over")
 def class_weights(setting: Setting) -> None:
     """No new rows: patients of the rarer class count for more."""
 
@@ -48,13 +49,13 @@ def kmeans_smote(setting: Setting, k_neighbors: int = 2, n_clusters: int = 8) ->
     from imblearn.over_sampling import KMeansSMOTE
 
     # A cluster's density needs all distances within it, so a large cohort gets more clusters to keep each small.
-    clusters = max(n_clusters, setting.minority // 1_500)
+    clusters = max(n_clusters, setting.minority // _EVENTS_PER_CLUSTER)
     if clusters > n_clusters:
-        setting.note("K-Means SMOTE used one cluster for each 1,500 events, to bound its memory.")
+        setting.note(f"K-Means SMOTE used one cluster for each {_EVENTS_PER_CLUSTER:,} events, to bound its memory.")
     return KMeansSMOTE(
         k_neighbors=_neighbours(setting, k_neighbors),
         kmeans_estimator=min(clusters, setting.rows),
-        cluster_balance_threshold=0.9 * setting.minority / setting.rows,
+        cluster_balance_threshold=_CLUSTER_BALANCE * setting.minority / setting.rows,
         random_state=setting.seed,
     )
 

@@ -75,7 +75,8 @@ def outvoted(X: Floats, y: np.ndarray, shares: dict[Any, Any], k: int = 3, categ
     """The editing step: the rows for which most of the ``k`` nearest others, by weighted distance, differ in class."""
     space = hvdm_space(X, y, categories)
     attributes = X.shape[1] - sum(len(block) - 1 for block in categories)
-    distances, classes = [], []
+    distances = []
+    classes = []
     for label, share in shares.items():
         members = np.flatnonzero(y == label)
         search = NearestNeighbors(n_neighbors=min(k + 1, len(members))).fit(space[members])

@@ -13,24 +13,39 @@ from clinml.base.arrays import Bools, Floats, Ints
 from clinml.clinical.ratios import ratio_names
 from clinml.data.inputs import Input
 from clinml.methods import RESAMPLERS
-from clinml.methods.allowance import PROBES, Allowance, Probes
+from clinml.methods.adjustment import PROBES, MissingInputAdjustment, Probes
 from clinml.methods.calibration import Calibrator
+from clinml.methods.converters import to_plain
 from clinml.methods.gaps import flagged_panels
 from clinml.methods.habits import Disguised, disguise
-from clinml.methods.imputers import WITH_FLAGS
-from clinml.methods.pipeline import Pipeline, classifier_scores, reduced_features
+from clinml.methods.pipeline import BLOCK_ROWS, Pipeline, classifier_scores, reduced_features
+from clinml.methods.plain.records import Classifier
 from clinml.methods.preparation import Encoder, Feature, Filler
 from clinml.methods.registry import Method, Setting
-from clinml.methods.resamplers import CLASS_WEIGHTS
 from clinml.study.candidate import Candidate
 
-Kept = TypeVar("Kept")
+Cached = TypeVar("Cached")
+_FEWEST_AFTER_RESAMPLING = 5  # of each class; with fewer left, the resampler has failed
+_FEWEST_SAMPLED = 10  # of each class, so that a sample of a rare outcome still has cases
+
+
+def _positions_among(rows: Floats, originals: Floats) -> Ints:
+    """Where each row is among the originals, or -1. Equal rows are paired off in order, each original once."""
+
+    def keys(table: Floats) -> pd.MultiIndex:
+        hashes = pd.util.hash_pandas_object(pd.DataFrame(table), index=False)
+        return pd.MultiIndex.from_arrays([hashes, hashes.groupby(hashes).cumcount()])
+
+    return keys(originals).get_indexer(keys(rows))
 
 
 @dataclass(frozen=True)
 class Stage:
     """The state of a fold after a step. ``X`` and ``y`` are what the next step is trained on. ``real`` is the real
-    training rows and ``test`` the held-out rows, both transformed. ``notes`` has every note up to here."""
+    training rows and ``test`` the held-out rows, both transformed. ``notes`` has every note up to here.
+
+    ``fitted`` is what the step fitted. A reducer or classifier is an estimator there, and plain data in ``plain``.
+    """
 
     fitted: Any
     X: Floats
@@ -39,12 +54,12 @@ class Stage:
     test: Floats
     features: list[Feature]
     notes: tuple[str, ...] = ()
+    plain: Any = None
 
     @property
     def synthetic(self) -> Bools:
         """Which rows of ``X`` the resampler made. A copy of a real row counts, from its second appearance."""
-        real, rows = (pd.util.hash_pandas_object(pd.DataFrame(X), index=False) for X in (self.real, self.X))
-        return (rows.groupby(rows).cumcount() >= rows.map(real.value_counts()).fillna(0)).to_numpy()
+        return _positions_among(self.X, self.real) < 0
 
 
 @dataclass(frozen=True)
@@ -70,8 +85,13 @@ class Fold:
         study_rows: int,
         probes: int = PROBES,
     ) -> None:
-        self.inputs, self.X, self.y, self.groups, self.test = inputs, X, y, groups, test
-        self.seed, self.study_rows = seed, study_rows
+        self.inputs = inputs
+        self.X = X
+        self.y = y
+        self.groups = groups
+        self.test = test
+        self.seed = seed
+        self.study_rows = study_rows
         self.probes = probes
         self._stages: dict[Any, Stage] = {}
         self._cache: dict[str, tuple[Any, Any]] = {}
@@ -83,7 +103,7 @@ class Fold:
             self._stages[key] = make()
         return self._stages[key]
 
-    def _latest(self, kind: str, key: Any, make: Callable[[], Kept]) -> Kept:
+    def _latest(self, kind: str, key: Any, make: Callable[[], Cached]) -> Cached:
         """Keep the latest of each kind of thing that is made beside the stages."""
         if kind not in self._cache or self._cache[kind][0] != key:
             self._cache[kind] = (key, make())
@@ -126,28 +146,33 @@ class Fold:
             inputs, _, raw_test = self._raw(candidate)
             raw = self.disguised(candidate).X
             before = self.filled(candidate)
-            flagged = flagged_panels(np.isnan(raw), self.y) if candidate.imputer.name == WITH_FLAGS else []
+            flagged = flagged_panels(np.isnan(raw), self.y) if candidate.method("imputer").adds_flags else []
             encoder = Encoder.fit(before.X, raw, inputs, ratio_names(candidate.ratios.name), flagged)
-            X, test = encoder.encode(before.X, raw, for_training=True), encoder.encode(before.test, raw_test)
+            X = encoder.encode(before.X, raw, for_training=True)
+            test = encoder.encode(before.test, raw_test)
             return Stage(encoder, X, self.y, X, test, encoder.features, before.notes)
 
         return self._once(steps_of(candidate)[:3], make)
 
     def reduced(self, candidate: Candidate) -> Stage:
         def make() -> Stage:
-            before, method = self.encoded(candidate), candidate.method("reducer")
+            before = self.encoded(candidate)
+            method = candidate.method("reducer")
             notes = list(before.notes)
             reducer = method.factory(self._setting(before, notes), **dict(candidate.reducer.parameters))
             if reducer is None:
                 return replace(before, fitted=None)
             with _noting(notes, method):
-                X, test = reducer.fit(before.X, self.y).transform(before.X), reducer.transform(before.test)
-            return Stage(reducer, X, self.y, X, test, reduced_features(before.features, reducer), tuple(notes))
+                X = reducer.fit(before.X, self.y).transform(before.X)
+            plain = to_plain(reducer)
+            features = reduced_features(before.features, plain)
+            return Stage(reducer, X, self.y, X, plain.transform(before.test), features, tuple(notes), plain)
 
         return self._once(steps_of(candidate)[:4], make)
 
     def resampled(self, candidate: Candidate) -> Stage:
-        method, parameters = candidate.method("resampler"), dict(candidate.resampler.parameters)
+        method = candidate.method("resampler")
+        parameters = dict(candidate.resampler.parameters)
         return self._once(steps_of(candidate)[:5], lambda: self._resample(self.reduced(candidate), method, parameters))
 
     def _resample(self, before: Stage, method: Method, parameters: dict[str, Any]) -> Stage:
@@ -160,7 +185,7 @@ class Fold:
         try:
             with _noting(notes, method):
                 X, y = sampler.fit_resample(sample.X, sample.y)
-            if min(np.bincount(y, minlength=2)) < min(5, setting.minority):
+            if min(np.bincount(y, minlength=2)) < min(_FEWEST_AFTER_RESAMPLING, setting.minority):
                 raise RuntimeError("it removed nearly all of one class")
         except (ValueError, RuntimeError, OverflowError) as error:
             is_bad_hyperparameter = isinstance(error, TypeError) and setting.minority > 1
@@ -185,30 +210,45 @@ class Fold:
         from sklearn.utils.class_weight import compute_sample_weight
         from sklearn.utils.validation import has_fit_parameter
 
-        method, before = candidate.method("classifier"), self.resampled(candidate)
-        parameters, weighted = dict(candidate.classifier.parameters), candidate.resampler.name == CLASS_WEIGHTS
+        method = candidate.method("classifier")
+        parameters = dict(candidate.classifier.parameters)
+        resampler = candidate.method("resampler")
+        before = self.resampled(candidate)
+        weighted = resampler.weighs_classes
         if weighted and not has_fit_parameter(method.factory(self._setting(before, []), **parameters), "sample_weight"):
             note = f"{method.label} takes no class weights, so rarer patients were repeated instead."
-            before = self._resample(replace(before, notes=(*before.notes, note)), RESAMPLERS["random_over"], {})
+            fallback = RESAMPLERS[resampler.fallback or "none"]
+            before = self._resample(replace(before, notes=(*before.notes, note)), fallback, {})
             weighted = False
         notes = list(before.notes)
         sample = self._at_most(before, method, notes)
         classifier = method.factory(self._setting(sample, notes), **parameters)
-        extras = {"sample_weight": compute_sample_weight("balanced", sample.y)} if weighted else {}
-        if sample.X is sample.real and has_fit_parameter(classifier, "groups"):
-            extras["groups"] = self.groups
+        extras: dict[str, Any] = {}
+        if weighted:
+            extras["sample_weight"] = compute_sample_weight("balanced", sample.y)
+        if method.needs_patients:
+            extras["groups"], extras["synthetic"] = self.patients_of(sample)
         with _noting(notes, method):
             classifier.fit(sample.X, sample.y, **extras)
-        return replace(before, fitted=classifier, notes=tuple(notes))
+        return replace(before, fitted=classifier, plain=to_plain(classifier), notes=tuple(notes))
+
+    def patients_of(self, stage: Stage) -> tuple[Ints, Bools]:
+        """Each training row's patient, and which rows are synthetic. Those have the patient -1."""
+        if stage.X is stage.real:
+            return self.groups, np.zeros(len(self.groups), bool)
+        origins = _positions_among(np.column_stack([stage.X, stage.y]), np.column_stack([stage.real, self.y]))
+        synthetic = origins < 0
+        return np.where(synthetic, -1, self.groups[origins]), synthetic
 
     def pipeline(self, candidate: Candidate, classified: Stage | None = None) -> Pipeline:
-        classifier = (classified or self.classified(candidate)).fitted
-        steps = (self.filled(candidate), self.encoded(candidate), self.reduced(candidate))
-        pipeline = Pipeline(steps[0].fitted, steps[1].fitted, steps[2].fitted, classifier)
-        allowance = self._latest("allowance", candidate, lambda: self._allowance(candidate, pipeline))
-        return replace(pipeline, allowance=allowance)
+        classifier = (classified or self.classified(candidate)).plain
+        pipeline = Pipeline(
+            self.filled(candidate).fitted, self.encoded(candidate).fitted, self.reduced(candidate).plain, classifier
+        )
+        adjustment = self._latest("adjustment", candidate, lambda: self._adjustment(candidate, pipeline))
+        return replace(pipeline, adjustment=adjustment)
 
-    def _allowance(self, candidate: Candidate, pipeline: Pipeline) -> Allowance:
+    def _adjustment(self, candidate: Candidate, pipeline: Pipeline) -> MissingInputAdjustment:
         """Try the pipeline on made-up patients, with the flags off: it is for what gaps hide, not for their cause.
 
         Candidates share the probes' features, so each pays only for its classifier's scores.
@@ -226,7 +266,7 @@ class Fold:
         # A score need not be log-odds, and the study's calibrator comes later, from all folds. This one only says on
         # what scale to average.
         scale = Calibrator.fit(whole, probes.y)
-        return Allowance.fit(whole, gappy, probes.hidden, scale.intercept, scale.slope)
+        return MissingInputAdjustment.fit(whole, gappy, probes.hidden, scale.intercept, scale.slope)
 
     def _probes(self, candidate: Candidate) -> Probes:
         disguised = self.disguised(candidate)
@@ -236,8 +276,9 @@ class Fold:
 
     def test_scores(self, candidate: Candidate, classified: Stage) -> Floats:
         """What the pipeline would give the held-out rows, from the features that the candidates share."""
-        scores, test = finite_scores(classified.fitted, classified.test), self._raw(candidate)[2]
-        return self.pipeline(candidate, classified).allowing_for_gaps(scores, test) if np.isnan(test).any() else scores
+        scores = finite_scores(classified.plain, classified.test)
+        test = self._raw(candidate)[2]
+        return self.pipeline(candidate, classified).adjusted(scores, test) if np.isnan(test).any() else scores
 
     def flagless_scores(self, candidate: Candidate, classified: Stage) -> Floats | None:
         """The held-out rows' scores with the flags off, if there are flags."""
@@ -263,9 +304,9 @@ def steps_of(candidate: Candidate) -> tuple[Any, ...]:
     return (candidate.columns, candidate.imputer, candidate.ratios, candidate.reducer, candidate.resampler)
 
 
-def finite_scores(classifier: Any, features: Floats) -> Floats:
-    starts = range(0, len(features), 20_000)
-    scores = np.concatenate([classifier_scores(classifier, features[start : start + 20_000]) for start in starts])
+def finite_scores(classifier: Classifier, features: Floats) -> Floats:
+    starts = range(0, len(features), BLOCK_ROWS)
+    scores = np.concatenate([classifier_scores(classifier, features[start : start + BLOCK_ROWS]) for start in starts])
     if not np.isfinite(scores).all():
         raise ValueError("it gave scores that are not numbers")
     return scores
@@ -275,7 +316,7 @@ def sample_rows(y: Ints, most: int, seed: int) -> Ints:
     """At most ``most`` random rows, with the classes in their proportions, and with ten of each where there are."""
     random = np.random.default_rng(seed)
     classes = (random.permutation(np.flatnonzero(y == value)) for value in (0, 1))
-    return np.sort(np.concatenate([rows[: max(10, round(len(rows) * most / len(y)))] for rows in classes]))
+    return np.sort(np.concatenate([rows[: max(_FEWEST_SAMPLED, round(len(rows) * most / len(y)))] for rows in classes]))
 
 
 @contextmanager
@@ -284,6 +325,5 @@ def _noting(notes: list[str], method: Method) -> Iterator[None]:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         yield
-    texts = [str(warning.message) for warning in caught if warning.category.__name__ == "ConvergenceWarning"]
-    if any(not text.startswith(("Stochastic Optimizer", "[IterativeImputer]")) for text in texts):
+    if not method.fixed_rounds and any(warning.category.__name__ == "ConvergenceWarning" for warning in caught):
         notes.append(f"{method.label} reached its limit of iterations on some folds.")

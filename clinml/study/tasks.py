@@ -10,14 +10,15 @@ from threadpoolctl import ThreadpoolController
 from clinml.base.arrays import Floats, Ints
 from clinml.base.progress import Progress
 from clinml.data.cohort import Cohort
-from clinml.methods.allowance import INNER_PROBES, PROBES
+from clinml.methods.adjustment import INNER_PROBES, PROBES
 from clinml.methods.pipeline import Pipeline
 from clinml.study.candidate import Candidate
 from clinml.study.fold import Fold, Untested, finite_scores, sample_rows, steps_of
 from clinml.study.splits import Split
 from clinml.study.workers import Workers
 
-TRAINING_ROWS_SCORED = 2_000
+TRAINING_ROWS_SCORED = 2_000  # enough to show overfitting
+_LONGEST_ERROR = 300  # characters
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Task:
 
     @property
     def probes(self) -> int:
-        """A model that is reported or kept gets the full allowance for gaps."""
+        """A model that is reported or kept gets the most probes for its missing-input adjustment."""
         return PROBES if self.score_training or self.keep else INNER_PROBES
 
 
@@ -68,11 +69,13 @@ def run_task(fold: Fold, task: Task) -> dict[Candidate, Fit]:
     """Runs in a worker, on one thread, so that results do not depend on the number of workers or cores."""
     fits = {}
     with _thread_pools().limit(limits=1):
-        for candidate in sorted(task.candidates, key=lambda each: repr(steps_of(each))):
+        for candidate in sorted(task.candidates, key=lambda candidate: repr(steps_of(candidate))):
             try:
                 fits[candidate] = _fit(fold, task, candidate)
             except Exception as error:  # noqa: BLE001  (whatever stops one candidate must not stop the others)
-                fits[candidate] = Fit(error=(str(error).strip() or type(error).__name__).splitlines()[0][:300])
+                fits[candidate] = Fit(
+                    error=(str(error).strip() or type(error).__name__).splitlines()[0][:_LONGEST_ERROR]
+                )
     return fits
 
 
@@ -83,7 +86,7 @@ def _fit(fold: Fold, task: Task, candidate: Candidate) -> Fit:
     return Fit(
         fold.test_scores(candidate, stage),
         stage.notes,
-        training=(fold.y[rows], finite_scores(stage.fitted, stage.real[rows])) if task.score_training else None,
+        training=(fold.y[rows], finite_scores(stage.plain, stage.real[rows])) if task.score_training else None,
         pipeline=fold.pipeline(candidate, stage) if candidate == task.keep else None,
         flagless=fold.flagless_scores(candidate, stage) if task.score_training else None,
         untested=fold.untested(candidate, stage),
@@ -114,7 +117,8 @@ class Fits:
     ) -> None:
         """Make the fits that are still lacking, moving the progress over ``span``."""
         if self._owner != (cohort.digest, seed):
-            self._owner, self._fits = (cohort.digest, seed), {}
+            self._owner = (cohort.digest, seed)
+            self._fits = {}
         pending = [lacking for task in tasks if (lacking := self._lacking(task)).candidates]
         progress.update(span[0], stage)
         calls = ((make_fold(cohort, task.split, seed, task.probes), task) for task in pending)

@@ -13,7 +13,12 @@ from clinml.base.errors import ClinmlError
 from clinml.base.progress import Progress
 
 Result = TypeVar("Result")
-MOST_DEFAULT_WORKERS = 8
+MOST_DEFAULT_WORKERS = 8  # each holds its own libraries and its own copy of a fold
+_SLOW_IMPORTS = ("pandas", "sklearn.ensemble")  # a worker loads them while it waits for its first task
+_NICENESS = 5
+_CONNECT_SECONDS = 10
+_FIRST_WORKER_SECONDS = 30
+_POLL_SECONDS = 0.1  # how soon a cancellation is noticed
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"], "1")
 
 
@@ -34,9 +39,9 @@ def _start_worker(parent: int, gives_way: bool) -> None:
 
     threading.Thread(target=watch, daemon=True).start()
     if gives_way and hasattr(os, "nice"):
-        os.nice(5)
-    import_module("clinml.study.tasks")
-    import_module("sklearn.ensemble")
+        os.nice(_NICENESS)
+    for module in _SLOW_IMPORTS:
+        import_module(module)
 
 
 class Workers:
@@ -47,7 +52,8 @@ class Workers:
 
     def __init__(self, jobs: int | None = None, scheduler: str | None = None, isolated: bool = False) -> None:
         self.jobs = jobs if jobs and jobs > 0 else default_jobs()
-        self._scheduler, self._inline = scheduler, self.jobs == 1 and not isolated and not scheduler
+        self._scheduler = scheduler
+        self._inline = self.jobs == 1 and not isolated and not scheduler
         self._isolated = isolated
         self._exits = ExitStack()
         self._executor: Any = None
@@ -84,8 +90,8 @@ class Workers:
         except ImportError:
             raise ClinmlError("A scheduler needs Dask. Install clinml with its extra, 'clinml[cluster]'.") from None
         try:
-            client = self._exits.enter_context(Client(address, timeout=10, set_as_default=False))
-            client.wait_for_workers(1, timeout=30)
+            client = self._exits.enter_context(Client(address, timeout=_CONNECT_SECONDS, set_as_default=False))
+            client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise ClinmlError(f"No Dask scheduler with a worker answers at {address}: {error}") from error
         self.jobs = sum(client.nthreads().values())
@@ -100,7 +106,7 @@ class Workers:
 
         def finished() -> Iterator[tuple[int, Result]]:
             progress.check()
-            for future in wait(running, timeout=0.1, return_when=FIRST_COMPLETED).done:
+            for future in wait(running, timeout=_POLL_SECONDS, return_when=FIRST_COMPLETED).done:
                 yield running.pop(future), future.result()
 
         try:

@@ -1,11 +1,12 @@
-"""The allowance for values that were filled in.
+"""The missing-input adjustment, for values that were filled in.
 
 A patient with the median in every gap looks more ordinary than the patients with those gaps are. With half of the form
 empty, that halves the mean risk of a rare outcome. Other imputers err in other ways. The right risk is the mean over
-what the gaps might hold, and the allowance moves a score to the one that stands for that mean.
+what the gaps might hold, and the adjustment moves a score to the one that stands for that mean.
 """
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import expit, ndtr
@@ -13,6 +14,7 @@ from scipy.special import expit, ndtr
 from clinml.base.arrays import Bools, Floats, Ints
 from clinml.methods.gaps import normal_scores
 from clinml.methods.logistic import fit_logistic
+from clinml.methods.plain.records import Record
 
 PROBES = 2_000
 INNER_PROBES = 400  # an inner fold's errors average out with those of the other folds, and there are many to fit
@@ -22,6 +24,7 @@ _MOST_ROWS = 5_000  # of each outcome: enough for a correlation
 _MOST_SLOPES = 100  # with more inputs than this, the probes cannot tell their slopes apart, and all share one
 _PENALTY = 2.0  # draws each input's part toward an equal share; it weighs about as much as 15 probes
 _FLATTEST = 0.05  # however much is unknown, a higher score stays a higher risk
+_LEAST_VARIANCE = 1e-3  # correlations from rows with gaps can contradict one another, and this mends them
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,8 @@ def _copula(X: Floats, everyone: Floats, count: int, random: np.random.Generator
     scores = normal_scores(X)
     known = 1.0 * ~np.isnan(X)
     covariance = scores.T @ scores / np.maximum(known.T @ known, 1)
-    roots, axes = np.linalg.eigh(covariance + 1e-3 * np.eye(X.shape[1]))
-    mixing = axes * np.sqrt(np.maximum(roots, 1e-3)) @ axes.T
+    roots, axes = np.linalg.eigh(covariance + _LEAST_VARIANCE * np.eye(X.shape[1]))
+    mixing = axes * np.sqrt(np.maximum(roots, _LEAST_VARIANCE)) @ axes.T
     levels = ndtr(random.standard_normal((count, X.shape[1])) @ (mixing / np.linalg.norm(mixing, axis=0)))
     rows = np.zeros(levels.shape)
     for at in range(X.shape[1]):
@@ -70,30 +73,32 @@ def _copula(X: Floats, everyone: Floats, count: int, random: np.random.Generator
     return rows
 
 
-@dataclass
-class Allowance:
-    """What each unknown input does to a score: it adds ``mean``, and adds ``slope`` to the slope about ``centre``.
-
-    A model of format 1 has a ``variance`` of the log-odds for each input in place of a slope.
-    """
+@dataclass(frozen=True, eq=False)
+class MissingInputAdjustment(Record):
+    """What each unknown input does to a score: it adds ``mean``, adds ``slope`` to the slope about ``centre``, and adds
+    ``variance`` to the log-odds, which draws them toward 0. ``fit`` needs no variance, since its slopes do that."""
 
     mean: Floats
-    variance: Floats | None = None
-    slope: Floats | None = None
+    slope: Floats
+    variance: Floats
     centre: float = 0.0
 
+    shapes: ClassVar = {"mean": "inputs", "slope": "inputs", "variance": "inputs"}
+
     @classmethod
-    def fit(cls, whole: Floats, gappy: Floats, hidden: Bools, intercept: float, scale: float) -> "Allowance":
+    def fit(
+        cls, whole: Floats, gappy: Floats, hidden: Bools, intercept: float, scale: float
+    ) -> "MissingInputAdjustment":
         """Regress the probes' risks when whole on their scores with gaps, and on which inputs were hidden.
 
         It is risks that are averaged, not scores: ``intercept + scale * score`` is their log-odds. A logistic
         regression keeps the mean of its targets, so the probes that lack any one input keep their mean risk.
         """
-        centre, spread = float(gappy.mean()), float(gappy.std())
+        centre = float(gappy.mean())
         inputs = hidden.shape[1]
         if scale * whole.std() < 1e-9:
-            return cls(np.zeros(inputs), slope=np.zeros(inputs))
-        spread = max(spread, float(whole.std()))
+            return cls(np.zeros(inputs), np.zeros(inputs), np.zeros(inputs))
+        spread = max(float(gappy.std()), float(whole.std()))
         parts = np.column_stack([hidden.mean(axis=1), hidden])
         sloped = parts if inputs <= _MOST_SLOPES else parts[:, :1]
         design = np.hstack([parts, sloped * ((gappy - centre) / spread)[:, None]])
@@ -101,17 +106,15 @@ class Allowance:
         penalty[[0, inputs + 1]] /= inputs**2
         risks = expit(intercept + scale * whole)
         fitted = fit_logistic(design, risks, intercept + scale * gappy, penalty, tolerance=1e-4).coefficients / scale
-        means, slopes = fitted[: inputs + 1], np.zeros(inputs + 1)
+        means = fitted[: inputs + 1]
+        slopes = np.zeros(inputs + 1)
         slopes[: sloped.shape[1]] = fitted[inputs + 1 :] / spread
         varies = hidden.any(axis=0)
-        mean, slope = (np.where(varies, each[0] / inputs + each[1:], 0) for each in (means, slopes))
-        return cls(mean, slope=slope, centre=centre)
+        mean, slope = (np.where(varies, effects[0] / inputs + effects[1:], 0) for effects in (means, slopes))
+        return cls(mean, slope, np.zeros(inputs), centre)
 
     def apply(self, scores: Floats, unknown: Floats) -> Floats:
         """The score that stands for the mean risk. A full row is left as it is."""
         shifted = scores + unknown @ self.mean
-        if self.slope is not None:
-            shifted += (scores - self.centre) * np.maximum(unknown @ self.slope, _FLATTEST - 1)
-        if self.variance is not None:  # the probit approximation (MacKay 1992)
-            shifted /= np.sqrt(1 + np.pi / 8 * (unknown @ self.variance))
-        return shifted
+        shifted += (scores - self.centre) * np.maximum(unknown @ self.slope, _FLATTEST - 1)
+        return shifted / np.sqrt(1 + np.pi / 8 * (unknown @ self.variance))  # the probit approximation (MacKay 1992)

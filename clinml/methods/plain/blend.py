@@ -1,0 +1,94 @@
+"""The fitted blend."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy.special import expit, logit
+
+from clinml.base.arrays import Bools, Floats
+from clinml.methods.plain.records import Classifier, Record, require
+from clinml.methods.plain.trees import Trees
+
+# Saved models are evaluated with these numbers, so a change to one needs a new kind of step.
+BENDS = (-1, 0, 1)  # in standard deviations
+_BEND_HEIGHT = 0.7  # with the steepness, it gives a bend a slope of about 1 at its centre, like the straight term
+_BEND_STEEPNESS = 1.5
+_FARTHEST_STANDARD = 1e3  # standard deviations; it keeps the powers finite
+_FARTHEST_SMOOTH = 4  # standard deviations, after the power transform
+_VOTE_MARGIN = 0.005  # keeps a unanimous vote from becoming infinite log-odds
+_SUREST_MEMBER = 8  # in log-odds, so that no one member outvotes the rest
+
+
+def vote_log_odds(probabilities: Floats) -> Floats:
+    return logit(_VOTE_MARGIN + (1 - 2 * _VOTE_MARGIN) * probabilities)
+
+
+def standardised(numbers: Floats, moments: Floats) -> Floats:
+    return np.clip((numbers - moments[0]) / moments[1], -_FARTHEST_STANDARD, _FARTHEST_STANDARD)
+
+
+def yeo_johnson(numbers: Floats, powers: Floats) -> Floats:
+    """Each column's transform, by its own power."""
+    exponents = np.where(numbers >= 0, powers, 2 - powers)
+    logarithms = np.log1p(np.abs(numbers))
+    sizes = np.divide(np.expm1(exponents * logarithms), exponents, out=logarithms, where=exponents != 0)
+    return np.copysign(sizes, numbers)
+
+
+@dataclass(frozen=True, eq=False)
+class Basis(Record):
+    """The two views of the features that the members take. ``moments`` are means above standard deviations, and
+    ``bounds`` lowest above highest values. Features that are not ``numeric`` are 0/1, and pass as they are."""
+
+    numeric: Bools
+    bounds: Floats
+    moments: Floats
+    powers: Floats
+    powered_moments: Floats
+
+    shapes: ClassVar = {
+        "numeric": "features",
+        "bounds": "2 numbers",
+        "moments": "2 numbers",
+        "powers": "numbers",
+        "powered_moments": "2 numbers",
+    }
+
+    def smooth(self, X: Floats) -> Floats:
+        """The features with their skew taken out, so that no extreme value carries a prediction."""
+        powered = yeo_johnson(standardised(X[:, self.numeric], self.moments), self.powers)
+        numbers = (powered - self.powered_moments[0]) / self.powered_moments[1]
+        return np.hstack([np.clip(numbers, -_FARTHEST_SMOOTH, _FARTHEST_SMOOTH), X[:, ~self.numeric]])
+
+    def terms(self, X: Floats) -> Floats:
+        """The additive model's terms: the features, and then every number's bend at each of ``BENDS``."""
+        numbers = standardised(np.clip(X[:, self.numeric], *self.bounds), self.moments)
+        bends = (_BEND_HEIGHT * np.tanh(_BEND_STEEPNESS * (numbers - centre)) for centre in BENDS)
+        return np.hstack([numbers, X[:, ~self.numeric], *bends])
+
+
+@dataclass(frozen=True, eq=False)
+class BlendedModels(Classifier):
+    """The weighted mean log-odds of a linear model, an additive model and ensembles of trees, in that order.
+
+    Coefficients start with the intercept. The additive model sees the basis's terms, and the rest its smooth features.
+    """
+
+    basis: Basis
+    linear: Floats
+    additive: Floats
+    trees: tuple[Trees, ...]
+    weights: Floats
+
+    shapes: ClassVar = {"linear": "features", "additive": "terms", "weights": "members"}
+
+    def predict(self, X: Floats) -> Floats:
+        require(len(self.weights) == 2 + len(self.trees), "the blend does not have one weight for each member")
+        smooth = self.basis.smooth(X)
+        log_odds = [
+            self.linear[0] + smooth @ self.linear[1:],
+            self.additive[0] + self.basis.terms(X) @ self.additive[1:],
+            *(vote_log_odds(trees.predict(smooth)) for trees in self.trees),
+        ]
+        return expit(np.average(np.clip(log_odds, -_SUREST_MEMBER, _SUREST_MEMBER), axis=0, weights=self.weights))

@@ -1,0 +1,1 @@
+"""Reading the files of earlier formats. Nothing else knows their names and fields."""

@@ -1,0 +1,76 @@
+"""The fitted model of format 1, which was a graph of Python objects in a skops archive."""
+
+import zipfile
+from typing import Any
+
+import numpy as np
+
+from clinml.data.inputs import Input
+from clinml.methods.adjustment import MissingInputAdjustment
+from clinml.methods.converters import to_plain
+from clinml.methods.pipeline import Pipeline
+from clinml.methods.plain.blend import Basis
+from clinml.methods.preparation import Encoder, Filler
+from clinml.storage.migration.skops_archive import SCHEMA, read_objects
+
+
+def is_format_1(archive: zipfile.ZipFile) -> bool:
+    return SCHEMA in archive.namelist()
+
+
+def migrate_pipeline(archive: zipfile.ZipFile) -> Pipeline:
+    old = read_objects(archive)
+    return Pipeline(
+        _filler(old.filler),
+        _encoder(old.encoder),
+        _step(old.reducer),
+        _step(old.classifier),
+        _adjustment(getattr(old, "allowance", None)),
+    )
+
+
+def _step(old: Any) -> Any:
+    if old is None:
+        return None
+    if type(old).__name__ == "Blend":
+        old.basis_ = Basis(old.numeric_, old.bounds_, old.moments_, old.powers_, old.powered_moments_)
+    return to_plain(old)
+
+
+def _filler(old: Any) -> Filler:
+    ignored = tuple(getattr(old, "ignored", ()))
+    return Filler(
+        _step(old.imputer), old.imputed, old.rounded, old.mean, old.scale, old.low, old.high, old.usual, ignored
+    )
+
+
+def _encoder(old: Any) -> Encoder:
+    inputs = tuple(
+        Input(saved.name, tuple(saved.categories), saved.analyte, saved.unit, saved.female) for saved in old.inputs
+    )
+    return Encoder(
+        inputs,
+        old.ratios,
+        old.flagged,
+        old.trusts,
+        old.levels,
+        old.shares,
+        old.ratio_low,
+        old.ratio_high,
+        old.mean,
+        old.scale,
+    )
+
+
+def _adjustment(allowance: Any) -> MissingInputAdjustment | None:
+    """An allowance had either variances or slopes. Zeros in the other's place leave its scores as they were."""
+    if allowance is None:
+        return None
+    slope = getattr(allowance, "slope", None)
+    zeros = np.zeros_like(allowance.mean)
+    return MissingInputAdjustment(
+        mean=allowance.mean,
+        slope=zeros if slope is None else slope,
+        variance=zeros if allowance.variance is None else allowance.variance,
+        centre=getattr(allowance, "centre", 0.0),
+    )
