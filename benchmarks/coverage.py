@@ -17,6 +17,7 @@ from clinml.data.inputs import Input
 from clinml.data.outcome import Outcome
 from clinml.evidence.discrimination import auc_interval
 from clinml.evidence.held_out import held_out
+from clinml.methods.plain.classifiers import Linear
 
 INPUTS = 20
 DIRECTION = np.linspace(1, 0, INPUTS) ** 2
@@ -37,7 +38,8 @@ def simulate(rows: int, visits: int, seed: int) -> clinml.Cohort:
 def trial(rows: int, scheme: str, visits: int, seed: int) -> tuple[bool, float]:
     recipe = clinml.Recipe(imputer="median", classifier="logistic_regression", validation={"scheme": scheme}, seed=seed)
     study = clinml.run_study(simulate(rows, visits, seed), recipe, workers=clinml.Workers(1))
-    weights = study.pipeline.classifier.coef_[0] / study.pipeline.encoder.scale
+    assert isinstance(study.pipeline.classifier, Linear)
+    weights = study.pipeline.classifier.weights / study.pipeline.encoder.scale
     truth = ndtr(weights @ SHIFT / np.linalg.norm(weights) / np.sqrt(2))  # exact for a linear score of normal inputs
     scored = held_out(study)
     interval = auc_interval(scored)

@@ -11,19 +11,19 @@ from clinml.base.ranks import auc
 from clinml.data.inputs import display_names
 from clinml.evidence.profile import profiles_of, synthetic_background
 from clinml.evidence.shapley import shapley_values
+from clinml.methods.trees import explainable_trees, impurity_importances, tree_shap
 from clinml.study.fold import sample_rows
 from clinml.study.revision import refit
 from clinml.study.study import Study
 from clinml.study.tasks import make_fold
 from clinml.study.workers import Workers
 
-_TREES = ("ExtraTreesClassifier", "RandomForestClassifier", "DecisionTreeClassifier")
 _REPEATS = 3
 
 
 def impurity_importance(study: Study) -> pd.DataFrame | None:
     """Only trees have it."""
-    values = getattr(study.pipeline.classifier, "feature_importances_", None)
+    values = impurity_importances(study.pipeline)
     if values is None:
         return None
     table = pd.DataFrame({"feature": [feature.name for feature in study.pipeline.features], "importance": values})
@@ -69,7 +69,7 @@ def shap_values(study: Study, progress: Progress | None = None) -> pd.DataFrame:
     """
 
     def compute() -> pd.DataFrame:
-        is_trees = type(study.pipeline.classifier).__name__ in _TREES
+        is_trees = explainable_trees(study.pipeline) is not None
         names, X, values = (_tree_shap if is_trees else _path_shap)(study, progress or Progress())
         ranks = pd.DataFrame(X).rank()
         return pd.DataFrame(
@@ -91,15 +91,15 @@ def _some_patients(study: Study, most: int) -> Floats:
 
 def _tree_shap(study: Study, progress: Progress) -> tuple[list[str], Floats, Floats]:
     progress.update(0, "Computing SHAP values")
-    import shap
-
-    classifier = study.pipeline.classifier
-    nodes = sum(tree.tree_.node_count for tree in getattr(classifier, "estimators_", [classifier]))
+    trees = explainable_trees(study.pipeline)
+    assert trees is not None
+    nodes = len(trees.value)
     X = study.pipeline.transform(_some_patients(study, int(np.clip(15_000_000 / nodes, 40, 300))))
-    explainer, values = shap.TreeExplainer(classifier), []
+    explain = tree_shap(trees)
+    values = []
     for start in range(0, len(X), 2):  # a few at a time, because TreeSHAP lets no other thread run
         progress.update(start / len(X), "Computing SHAP values")
-        values.append(explainer.shap_values(X[start : start + 2], check_additivity=False)[..., 1])
+        values.append(explain(X[start : start + 2]))
     return [feature.name for feature in study.pipeline.features], X, np.vstack(values)
 
 

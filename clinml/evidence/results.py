@@ -140,7 +140,7 @@ def _flags(study: Study, scored: Scored) -> Results | None:
 
 def _before_recalibration(study: Study, scored: Scored) -> Results | None:
     """Only a classifier that was trained on resampled rows, and gives probabilities, has a 'before' worth showing."""
-    if study.candidate().resampler.name == "none" or not hasattr(study.pipeline.classifier, "predict_proba"):
+    if study.candidate().resampler.name == "none" or not study.pipeline.gives_probabilities:
         return None
     scores = np.concatenate([study.held_out(level)[study.chosen] for level in study.levels])
     raw = scored.with_risks(score_probabilities(scores))

@@ -54,7 +54,7 @@ def method_parts(study: Study) -> dict[str, str]:
         ),
         "missing": _joined(
             f"The imputation method, fitted within each training set, was {_method(candidate, 'imputer')}.",
-            study.pipeline.allowance
+            study.pipeline.adjustment
             and "Risks were averaged over the unknown values by an adjustment that was learned from training rows.",
         ),
         "model": _joined(

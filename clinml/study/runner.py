@@ -33,7 +33,7 @@ SCORED_UNTESTED = (
     "Some held-out patients were scored without the tests that were ordered by habit, since who had them could have "
     "raised the AUC. The model does use those results, so it may do better where everyone is tested."
 )
-_LIBRARIES = ("clinml", "scikit-learn", "imbalanced-learn", "numpy", "pandas", "scipy", "skops")
+_LIBRARIES = ("clinml", "scikit-learn", "imbalanced-learn", "numpy", "pandas", "scipy")
 
 
 def versions() -> dict[str, str]:
