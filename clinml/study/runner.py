@@ -31,7 +31,7 @@ from clinml.study.study import Study
 from clinml.study.tasks import Fit, Fits, Task
 from clinml.study.workers import Workers
 
-_LIBRARIES = ("clinml", "scikit-learn", "imbalanced-learn", "numpy", "pandas", "scipy", "skops")
+_LIBRARIES = ("clinml", "scikit-learn", "imbalanced-learn", "numpy", "pandas", "scipy")
 
 
 def versions() -> dict[str, str]:
