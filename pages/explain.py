@@ -32,7 +32,10 @@ with page("explain") as space:
         impurity = importance.impurity_importance(study)
         show(None if shuffled is None else explanation.permutation(shuffled))
         show(None if impurity is None else explanation.impurity(impurity))
-    elif view != "SHAP" and (table := computed(space, "f-values", model, lambda _: importance.f_values(study))) is not None:
+    elif (
+        view != "SHAP"
+        and (table := computed(space, "f-values", model, lambda _: importance.f_values(study))) is not None
+    ):
         numbers, names = importance.strongest_numbers(study), display_names(study.cohort.inputs)
         if view == "F-values":
             show(explanation.f_values(table))

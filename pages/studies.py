@@ -5,7 +5,6 @@ from pathlib import Path
 
 import streamlit as st
 
-from clinml.base.errors import count
 from clinml.reporting.exhibits.performance import side_by_side
 from clinml.ui.actions.library import compare
 from clinml.ui.actions.study import open_folder

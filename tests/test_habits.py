@@ -11,12 +11,14 @@ from scipy.special import ndtr, ndtri
 import clinml
 from clinml.base.ranks import auc
 from clinml.data.habits import recording_auc
+from clinml.data.target import YesNo
 from clinml.methods import CLASSIFIERS, IMPUTERS, habits
 from clinml.methods.habits import disguise, evenly_tested, habit_inputs
 from clinml.reporting import sentences
 from clinml.storage.study_folder import load_study, save_study
 from clinml.study.habits import SCORED_UNTESTED
 from clinml.study.plan import plan_splits
+from clinml.study.predictions import predictions
 from clinml.study.splits import outer_splits
 from tests.support import ROOT, codes, cohort_of, lightened, quick, run, simulated
 
@@ -202,8 +204,10 @@ def test_held_out_outcomes_do_not_shape_the_handling_of_a_habit():
     splits = outer_splits(cohort, recipe.validation, 0)
     y = cohort.y.copy()
     y[splits[0].test] = 1 - y[splits[0].test]
-    before, after = (run(each, recipe, splits=splits).tested for each in (cohort, replace(cohort, y=y)))
-    first = before["level"] == 1
+    before, after = (
+        predictions(run(each, recipe, splits=splits)) for each in (cohort, replace(cohort, target=YesNo(y)))
+    )
+    first = before["split"] == "1"
     pd.testing.assert_frame_equal(before.loc[first, ["risk", "threshold"]], after.loc[first, ["risk", "threshold"]])
 
 

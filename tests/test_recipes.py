@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 import clinml
 from clinml import Recipe
 from clinml.base.errors import RecipeError
+from clinml.data.target import Question
 from clinml.study.plan import estimate_cost
 from clinml.study.predictions import predictions
 from clinml.study.presets import PRESETS
@@ -80,7 +81,7 @@ def test_the_number_of_fits_is_as_announced(diabetes, scheme):
 def test_the_threshold_just_meets_its_target(seed, target, rule):
     frame = simulated(80, seed=seed)
     y, risks = frame["y"].to_numpy(), (1 / (1 + np.exp(-frame["x0"].to_numpy()))).round(2).clip(0.01, 0.99)
-    cut = choose_threshold(y, risks, Threshold(rule=rule, value=target))
+    cut = choose_threshold(Question.unweighted(y), risks, Threshold(rule=rule, value=target))
     if rule == "sensitivity":
         assert np.mean(risks[y == 1] >= cut) >= target - 1e-9 > np.mean(risks[y == 1] >= cut + 1e-6)
     else:
@@ -89,7 +90,9 @@ def test_the_threshold_just_meets_its_target(seed, target, rule):
 
 def test_youden_by_arithmetic():
     y, risks = np.array([0, 0, 1, 0, 1, 1, 1]), np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7])
-    assert choose_threshold(y, risks, Threshold(rule="youden")) == pytest.approx(0.5)  # 3/4 + 3/3 beats 4/4 + 2/3
+    assert choose_threshold(Question.unweighted(y), risks, Threshold(rule="youden")) == pytest.approx(
+        0.5
+    )  # 3/4 + 3/3 beats 4/4 + 2/3
 
 
 def test_picks_are_marked_used_everywhere_and_repeatable(study):

@@ -89,10 +89,9 @@ def report(
 
     notes = _answers(answers) | {key: text for key, text in (("title", title), ("authors", authors)) if text}
     opened = clinml.load_study(study)
+    known = {each.key for each in opened.validations}
     given = [load_validation(folder, opened) for folder in validation or []]
-    opened = replace(
-        opened, validations=(*opened.validations, *(each for each in given if each not in opened.validations))
-    )
+    opened = replace(opened, validations=(*opened.validations, *(each for each in given if each.key not in known)))
     analyses = {clinml.smallest_panel: panel, clinml.learning_curve: learning_curve, clinml.shortcut_effects: shortcuts}
     with progress_bar() as progress:
         for analysis in filter(analyses.get, analyses):

@@ -114,6 +114,7 @@ def comparison(study: Study, ranked: list[CandidateRow]) -> Comparison | None:
     best = held_out(study).with_risks(risks[winner])
     leads = [auc_difference(best, risks[name]) for name in rivals]
     adjusted = holm(np.array([lead.p for lead in leads]))
+    drawn = list(dict.fromkeys([study.chosen, *names]))[:MOST_CURVES]  # the first has the colour of the model
     return Comparison(
         winner=winner,
         friedman={metric: friedman(scores) for metric, scores in by_metric.items()},
@@ -122,7 +123,7 @@ def comparison(study: Study, ranked: list[CandidateRow]) -> Comparison | None:
             PairedTest(value=lead.value, low=lead.low, high=lead.high, p=lead.p, name=name, p_holm=float(p_holm))
             for name, lead, p_holm in zip(rivals, leads, adjusted, strict=True)
         ],
-        curves={name: curves(best.question, risks[name]) for name in names[:MOST_CURVES]},
+        curves={name: curves(best.question, risks[name]) for name in drawn},
         ablation=_ablation(study, names),
     )
 

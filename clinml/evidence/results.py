@@ -1,5 +1,6 @@
 """What results.json holds, as typed records. Pages and reports are drawn from them, so they cannot disagree with it."""
 
+import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ from clinml.data.hindsight import Doubt
 from clinml.evidence.assessment import Assessment
 from clinml.evidence.calibration import CalibrationCurve
 from clinml.evidence.comparison import CandidateRow, Comparison
+from clinml.evidence.decisions import PerThousand
 from clinml.evidence.description import InputSummary
 from clinml.evidence.discrimination import Curves, Difference
 from clinml.evidence.performance import Performance
@@ -169,6 +171,7 @@ class StudyResults(Results):
     ignored_inputs: list[str]
     comparison: Comparison | None
     sample_size: SampleSize
+    own_setting: PerThousand | None
     seed: int
     digest: str
     versions: dict[str, str]
@@ -190,3 +193,9 @@ class ValidationResults(Results):
     overlap: int | None
     development: Performance
     shift: list[Shift]
+
+    @cached_property
+    def key(self) -> str:
+        """The same for the same model on the same patients and outcomes, whenever it was run."""
+        facts = (self.fingerprint, self.source, self.outcome, self.rows, self.cohort, self.performance)
+        return hashlib.sha256(repr(plain(facts)).encode()).hexdigest()[:16]

@@ -6,6 +6,7 @@ from clinml.base.findings import Finding
 from clinml.evidence.assessment import assess, performance_findings
 from clinml.evidence.calibration import calibration_curve, calibration_intercept, calibration_slope
 from clinml.evidence.comparison import comparison, leaderboard
+from clinml.evidence.decisions import PerThousand, per_thousand
 from clinml.evidence.description import cohort_table
 from clinml.evidence.discrimination import auc_difference, auc_interval, curves
 from clinml.evidence.held_out import held_out
@@ -82,11 +83,16 @@ def _results(study: Study) -> StudyResults:
         candidates=ranked,
         comparison=comparison(study, ranked),
         sample_size=size,
+        own_setting=_own_setting(assessment.performance, recipe.prevalence),
         cohort=cohort_table(cohort.inputs, cohort.matrix, cohort.target.question),
         seed=recipe.seed,
         digest=cohort.digest,
         versions=study.versions,
     )
+
+
+def _own_setting(figures: Performance, prevalence: float | None) -> PerThousand | None:
+    return per_thousand(figures.sensitivity.value, figures.specificity.value, prevalence) if prevalence else None
 
 
 def _baseline(study: Study, scored: Scored, name: str) -> Baseline:

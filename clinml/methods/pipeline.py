@@ -87,4 +87,3 @@ class Pipeline:
 
     def without_flags(self) -> "Pipeline":
         return replace(self, encoder=self.encoder.without_flags())
-

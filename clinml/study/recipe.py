@@ -99,7 +99,8 @@ class Recipe(Axes):
     """The default steps are ``auto``'s. Each axis takes one name or a list, and lists multiply into candidates.
 
     ``parameters`` and ``grids`` go by axis, then method. ``pick`` names a candidate to use in place of the winner.
-    ``subgroups`` names columns to report performance by, beside sex and age.
+    ``subgroups`` names columns to report performance by, beside sex and age. ``prevalence`` is that of the place
+    where the model will be used, for which predictive values are reported too.
 
     Examples
     --------
@@ -117,6 +118,7 @@ class Recipe(Axes):
     seed: int = Field(default=0, ge=0, lt=2**32)
     pick: str | None = None
     subgroups: tuple[str, ...] = ()
+    prevalence: float | None = Field(default=None, gt=0, lt=1)
     validation: Validation = Validation()
     threshold: Threshold = Threshold()
     candidates: tuple[Axes, ...] = ()

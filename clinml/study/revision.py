@@ -38,11 +38,19 @@ def with_candidate(study: Study, name: str, workers: Workers | None = None, prog
     >>> clinml.with_candidate(study, study.finished[-1]).chosen == study.finished[-1]
     True
     """
+    return with_pipeline(study, name, refit_final(study, name, workers or Workers(1), progress or Progress()))
+
+
+def refit_final(study: Study, name: str, workers: Workers, progress: Progress) -> Pipeline:
     if name not in study.finished:
         raise RecipeError(f"The study has no finished candidate '{name}'. It has: {listing(study.finished)}.")
     final = study.scores.final
-    with workers or Workers(1) as pool:
-        pipeline = refit(study, study.entries[name].tuned[final], final, pool, progress or Progress())
+    with workers as pool:
+        return refit(study, study.entries[name].tuned[final], final, pool, progress)
+
+
+def with_pipeline(study: Study, name: str, pipeline: Pipeline) -> Study:
+    """The study with the pipeline that ``refit_final`` gave for a candidate."""
     if name == study.chosen:
         return replace(study, pipeline=pipeline)
     recipe = study.recipe.changed(pick=None if name == study.final.winner else name)

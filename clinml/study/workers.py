@@ -48,6 +48,18 @@ class Workers:
     """A context that runs tasks. Processes start when they are first needed, and are killed on leaving.
 
     With one job, tasks run in this process, unless ``isolated``: only another process can be stopped mid-fit.
+
+    Parameters
+    ----------
+    jobs
+        By default, one for each core, up to 8.
+    scheduler
+        The address of a Dask scheduler to run them on.
+
+    Examples
+    --------
+    >>> clinml.Workers(2).jobs
+    2
     """
 
     def __init__(self, jobs: int | None = None, scheduler: str | None = None, isolated: bool = False) -> None:

@@ -11,8 +11,8 @@ from clinml.data.hindsight import QUESTION, Doubt
 from clinml.data.inspection import Examined, Inspection
 from clinml.ui.actions import data
 from clinml.ui.bound import act, bind
-from clinml.ui.widgets import panel
 from clinml.ui.text import literal
+from clinml.ui.widgets import panel
 from clinml.ui.workspace import Workspace
 
 _MOST_IN_SIGHT = 8

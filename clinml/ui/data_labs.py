@@ -10,12 +10,12 @@ from clinml.base.errors import count
 from clinml.clinical.analytes import ANALYTES, SEX
 from clinml.clinical.recognition import names_sex, recognise
 from clinml.clinical.units import pretty
+from clinml.data.inputs import Input
 from clinml.data.inspection import Inspection
 from clinml.data.labs import NO_LAB
 from clinml.data.table import Table
 from clinml.ui.actions import data
 from clinml.ui.bound import bind
-from clinml.data.inputs import Input
 from clinml.ui.text import literal
 from clinml.ui.widgets import panel, sheet
 from clinml.ui.workspace import Workspace
@@ -61,7 +61,9 @@ def show_labs(space: Workspace, inspection: Inspection) -> None:
     """What was recognised, and a question for each unit or coding that could not be settled."""
     labs = [each.input for each in inspection.columns if each.role == "input" and each.input.analyte]
     if not labs:
-        st.caption("No routine lab was recognised, so there are no clinical ratios. Every column can still be an input.")
+        st.caption(
+            "No routine lab was recognised, so there are no clinical ratios. Every column can still be an input."
+        )
         return
     for lab in labs:
         _ask_what_is_unsettled(space, lab)
@@ -71,7 +73,9 @@ def show_labs(space: Workspace, inspection: Inspection) -> None:
         sheet(pd.DataFrame(rows, columns=["Column", "Measurement", "Unit", "Unit given by"]))
 
 
-def _override(label: str, options: dict[str, str], current: str | None, on_change: Callable[[str | None], None]) -> None:
+def _override(
+    label: str, options: dict[str, str], current: str | None, on_change: Callable[[str | None], None]
+) -> None:
     """A choice that can be handed back to the audit."""
     choices = {"": "As recognised", **options}
     shown = current if current in choices else ""

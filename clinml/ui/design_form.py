@@ -4,7 +4,6 @@ from functools import partial
 
 import streamlit as st
 
-from clinml.base.errors import RecipeError
 from clinml.clinical.ratios import RATIOS, SETS
 from clinml.data.cohort import MOST_SUBGROUPS, Cohort
 from clinml.methods import REGISTRIES
@@ -47,11 +46,15 @@ def choose_preset(space: Workspace) -> None:
         lambda name: PRESETS[name].label,
         placeholder=recipe_label(recipe) if name else "Your own recipe",
         help="Start from a preset. Every step can be changed below.",
-        **bind("preset", name if is_untouched else None, lambda new: design.use_recipe(space, new and PRESETS[new].recipe)),
+        **bind(
+            "preset", name if is_untouched else None, lambda new: design.use_recipe(space, new and PRESETS[new].recipe)
+        ),
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         if space.previous_design and space.design is None:
-            st.caption(literal(f"The file before had the design: {recipe_label(space.previous_design)}."), width="content")
+            st.caption(
+                literal(f"The file before had the design: {recipe_label(space.previous_design)}."), width="content"
+            )
             st.button("Reuse what fits this file", on_click=act(design.reuse_previous, space))
 
 
@@ -135,5 +138,7 @@ def edit_recipe(space: Workspace, cohort: Cohort) -> None:
         st.number_input("Seed", 0, 2**32 - 1, help=help, width=200, **seed)
         if recipe.subgroups:
             columns = list(dict.fromkeys([*recipe.subgroups, *cohort.frame]))
-            sets = bind("design-subgroups", list(recipe.subgroups), lambda new: design.set_setting(space, "subgroups", (*new,)))
+            sets = bind(
+                "design-subgroups", list(recipe.subgroups), lambda new: design.set_setting(space, "subgroups", (*new,))
+            )
             st.multiselect("Also report by", columns, **sets)

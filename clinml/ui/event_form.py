@@ -59,7 +59,9 @@ def _ask_labels(labels: list[str], answer: EventAnswer, on_change: Answered, key
         labels,
         placeholder="Which labels are the event?",
         help="Patients with these labels have the outcome. The others are negative, unless they are left out.",
-        **bind(f"{key}-positive", list(answer.positive), lambda chosen: on_change(replace(answer, positive=(*chosen,)))),
+        **bind(
+            f"{key}-positive", list(answer.positive), lambda chosen: on_change(replace(answer, positive=(*chosen,)))
+        ),
     )
     doubtful = doubtful_labels(labels)
     if not answer.positive and (plain := plain_event([label for label in labels if label not in doubtful])):

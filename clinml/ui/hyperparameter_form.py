@@ -4,7 +4,6 @@ from functools import partial
 
 import streamlit as st
 
-from clinml.base.errors import RecipeError
 from clinml.methods import REGISTRIES
 from clinml.study.recipe import Recipe
 from clinml.ui.actions import design
@@ -51,5 +50,7 @@ def choose_hyperparameters(space: Workspace, recipe: Recipe) -> None:
                     label = _LABELS.get(key, key)
                     text = ", ".join(map(str, grid.get(key, [value])))
                     sets = partial(design.set_hyperparameter, space, axis, name, key, label)
-                    st.text_input(literal(label), help=f"`{key}` in a recipe.", **design_field(space, fields[key], text, sets))
+                    st.text_input(
+                        literal(label), help=f"`{key}` in a recipe.", **design_field(space, fields[key], text, sets)
+                    )
             show_refusal(space, *fields.values())

@@ -54,7 +54,9 @@ def reports(space: Workspace, opened: OpenStudy) -> None:
     sections = [name for name in SECTIONS if name not in space.omitted_sections]
     with panel("Sections", "sections", "list"), st.container(horizontal=True):
         for name, (title, _) in SECTIONS.items():
-            st.checkbox(title, width=260, **bind(f"section-{name}", name in sections, partial(_set_section, space, name)))
+            st.checkbox(
+                title, width=260, **bind(f"section-{name}", name in sections, partial(_set_section, space, name))
+            )
     slow = [name for name in sections if name in ("synthetic", "importance")]
     prepare = partial(study_document, study, slow, None)
     if computed(space, "report", (study.risk_fingerprint, slow), prepare):

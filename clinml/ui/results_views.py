@@ -1,16 +1,17 @@
 """The views of the Results page. The first three serve an external validation too."""
 
 from collections.abc import Callable
-
 from functools import partial
 
 import pandas as pd
 import streamlit as st
 
 from clinml.base.errors import listing
+from clinml.base.progress import Progress
 from clinml.evidence.learning_curve import learning_curve
 from clinml.evidence.results import Results, StudyResults, ValidationResults
 from clinml.evidence.shortcuts import shortcut_effects
+from clinml.evidence.slow import cached_table
 from clinml.evidence.smallest_panel import smallest_panel
 from clinml.evidence.study_results import study_results
 from clinml.reporting import sentences
@@ -18,8 +19,6 @@ from clinml.reporting.chart import EVENT, MODEL
 from clinml.reporting.exhibits import comparison, explanation, performance
 from clinml.study.native_threshold import METRICS
 from clinml.study.presets import PRESETS, preset_name
-from clinml.base.progress import Progress
-from clinml.evidence.slow import cached_table
 from clinml.study.revision import with_threshold
 from clinml.study.study import Study
 from clinml.study.workers import Workers
@@ -77,7 +76,9 @@ def _threshold(space: Workspace, study: Study) -> None:
         placeholder="Optional",
         help="Predictive values depend on how common the outcome is. It is saved, and goes into the report.",
         width=300,
-        **bind("prevalence", saved and round(100 * saved, 6), lambda new: actions.set_prevalence(space, new and new / 100)),
+        **bind(
+            "prevalence", saved and round(100 * saved, 6), lambda new: actions.set_prevalence(space, new and new / 100)
+        ),
     )
     show(performance.thousand(results), performance.risk_distribution(results))
 
@@ -179,9 +180,7 @@ def _shortcuts(space: Workspace, study: Study) -> None:
     if (name := preset_name(study.recipe)) and PRESETS[name].reported:
         say(f"This method's paper reported {PRESETS[name].reported}")
     if leaks := [f"'{doubt.column}'" for doubt in study.cohort.doubts if not doubt.overruled]:
-        say(
-            f"Left out here as not known at screening: {listing(leaks)}. A paper that used that would score higher."
-        )
+        say(f"Left out here as not known at screening: {listing(leaks)}. A paper that used that would score higher.")
     table = _analysis(space, study, "shortcuts", "Try the shortcuts", shortcut_effects)
     if table is not None:
         st.markdown(f"**{literal(explanation.shortcut_sentence(table))}**")

@@ -41,7 +41,9 @@ def confirm_deletion(space: Workspace, saved: Saved) -> None:
         if space.deleting != saved.folder:
             st.rerun()  # the whole page, without this box
         st.markdown(f"**{literal(saved.title)}**")
-        st.markdown(f"Its model and patient rows are erased after {UNDO_SECONDS // 60} minutes. Until then you can undo.")
+        st.markdown(
+            f"Its model and patient rows are erased after {UNDO_SECONDS // 60} minutes. Until then you can undo."
+        )
         with st.container(horizontal=True):
             deletes = act(actions.delete, space, saved.folder)
             st.button("Delete this study", key=f"confirm-{saved.folder.name}", type="primary", on_click=deletes)

@@ -69,7 +69,9 @@ def _visit_token() -> str:
 
 def offer_sign_in(space: Workspace) -> None:
     token = _visit_token()
-    st.html(f'<script>document.cookie = "{_COOKIE}={token}; path=/; SameSite=Lax"</script>', unsafe_allow_javascript=True)
+    st.html(
+        f'<script>document.cookie = "{_COOKIE}={token}; path=/; SameSite=Lax"</script>', unsafe_allow_javascript=True
+    )
 
     def sign_in() -> None:
         with _LOCK:

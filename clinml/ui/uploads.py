@@ -46,7 +46,9 @@ def uploader(label: str, name: str, on_upload: Callable[[Upload], object], **set
     st.file_uploader(label, key=key, on_change=act(take), **settings)
 
 
-def reading_panel(name: str, upload: Upload, table: Table | DataError, on_change: Callable[[ReadOptions], None]) -> None:
+def reading_panel(
+    name: str, upload: Upload, table: Table | DataError, on_change: Callable[[ReadOptions], None]
+) -> None:
     """How the file was read, or why it could not be, with the overrides."""
     from clinml.data.grid import SEPARATORS
     from clinml.ui.widgets import panel
@@ -54,7 +56,9 @@ def reading_panel(name: str, upload: Upload, table: Table | DataError, on_change
     options = upload.options
 
     def bound(field: str) -> dict[str, Any]:
-        widget = bind(f"{name}-{field}", getattr(options, field), lambda new: on_change(replace(options, **{field: new})))
+        widget = bind(
+            f"{name}-{field}", getattr(options, field), lambda new: on_change(replace(options, **{field: new}))
+        )
         return widget | {"placeholder": "Automatic"}
 
     errors = st.container()
@@ -68,7 +72,9 @@ def reading_panel(name: str, upload: Upload, table: Table | DataError, on_change
     with panel(literal(title), f"reading-{name}", "settings"), st.container(horizontal=True):
         st.selectbox("Separator", list(SEPARATORS.values()), None, help="What parts the cells.", **bound("separator"))
         help = "Settles cells such as 1,234."
-        st.selectbox("Decimal mark", list(_DECIMAL_MARKS), None, _DECIMAL_MARKS.__getitem__, help=help, **bound("decimal"))
+        st.selectbox(
+            "Decimal mark", list(_DECIMAL_MARKS), None, _DECIMAL_MARKS.__getitem__, help=help, **bound("decimal")
+        )
         help = "Counted from 1. Enter 0 if there is none."
         st.number_input("Header row", 0, _LAST_HEADER_ROW, None, help=help, **bound("header_row"))
         help = "Change it if letters look wrong."

@@ -15,7 +15,8 @@ from clinml.screening.external import ExternalValidation
 from clinml.screening.model import ScreeningModel
 from clinml.screening.recalibration import recalibrate
 from clinml.study.study import Study
-from clinml.ui.actions import models, study as study_actions
+from clinml.ui.actions import models
+from clinml.ui.actions import study as study_actions
 from clinml.ui.bound import act, bind
 from clinml.ui.event_answer import EventAnswer
 from clinml.ui.event_form import ask_event

@@ -19,6 +19,13 @@ def _finished(results: StudyResults) -> dict[str, CandidateRow]:
     return {row.name: row for row in results.candidates if not row.error}
 
 
+def _marked(results: StudyResults, row: CandidateRow) -> str:
+    """Its label, which says so if it is the study's model among several."""
+    if row.name != results.model.name or results.comparison is None:
+        return row.label
+    return f"{row.label} ({'in use' if row.name == results.comparison.winner else 'your pick'})"
+
+
 def _metric(metrics: NativeMetrics | None, name: str) -> float:
     return metrics[name] if metrics else np.nan
 
@@ -33,7 +40,7 @@ def leaderboard(results: StudyResults, part: str) -> Exhibit:
             return Number(_metric(row.cv_mean, metric), sd=_metric(row.cv_sd, metric))
         return Number(_metric(row.held_out if part == "held_out" else row.training, metric))
 
-    rows = [(row.label, *(cell(row, metric) for metric in METRICS)) for row in _finished(results).values()]
+    rows = [(_marked(results, row), *(cell(row, metric) for metric in METRICS)) for row in _finished(results).values()]
     table = table_of(rows, "Candidate", *METRICS.values())
     return Exhibit(f"leaderboard-{part}", f"Leaderboard, {PARTS[part]}", HOW_TO_READ["candidates"], table)
 
@@ -47,7 +54,7 @@ def failures(results: StudyResults) -> Exhibit | None:
 def overlaid(results: StudyResults, compared: Comparison, column: str) -> Exhibit:
     rows = _finished(results)
     is_roc = column == "sensitivity"
-    curves = {rows[name].label: curve for name, curve in compared.curves.items()}
+    curves = {_marked(results, rows[name]): curve for name, curve in compared.curves.items()}
     table, chart = curve_chart(curves, column, [DIAGONAL] if is_roc else [])
     title = (
         f"{'ROC' if is_roc else 'Precision-recall'} curves of the "

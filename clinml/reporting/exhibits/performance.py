@@ -5,7 +5,6 @@ from itertools import groupby
 
 import pandas as pd
 
-from clinml.evidence.decisions import per_thousand
 from clinml.evidence.discrimination import Curves
 from clinml.evidence.performance import LABELS, Performance
 from clinml.evidence.readings import HOW_TO_READ
@@ -176,11 +175,10 @@ def risk_distribution(results: Results) -> Exhibit:
     )
 
 
-def thousand(results: Results, prevalence: float | None = None) -> Exhibit:
+def thousand(results: Results) -> Exhibit:
     settings = {"These patients": results.per_thousand}
-    if prevalence is not None:
-        figures = results.performance
-        settings["Your setting"] = per_thousand(figures.sensitivity.value, figures.specificity.value, prevalence)
+    if isinstance(results, StudyResults) and results.own_setting:
+        settings["Your setting"] = results.own_setting
     shares = {"prevalence": "Have the outcome", "ppv": LABELS["ppv"], "npv": LABELS["npv"]}
     counts = {"found": "Cases found", "missed": "Cases missed", "needless": "Needless referrals"}
     rows = [(label, *(getattr(setting, key) for setting in settings.values())) for key, label in counts.items()]

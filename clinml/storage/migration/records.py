@@ -49,6 +49,7 @@ def results(document: Json) -> Json:
         "findings": _findings(document["findings"]),
         "doubtful": [],
         "flags": None,
+        "own_setting": None,
         "ignored_inputs": [],
     }
 

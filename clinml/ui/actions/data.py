@@ -84,9 +84,14 @@ def reread(space: Workspace, options: ReadOptions) -> None:
         return
     space.draft = replace(space.draft, upload=replace(space.draft.upload, options=options))
     space.event = None
-    if space.table and not space.roles.columns <= set(space.table.names):
+    if space.table and not _named_columns(space.roles) <= set(space.table.names):
         space.draft = replace(space.draft, roles=Roles())
     save_draft(space)
+
+
+def _named_columns(roles: Roles) -> set[str]:
+    single = (roles.outcome, roles.id, roles.later_from)
+    return {*filter(None, single), *roles.exclude, *roles.keep, *roles.categorical, *roles.units, *roles.labs}
 
 
 def set_roles(space: Workspace, **changes: Any) -> None:

@@ -76,7 +76,9 @@ def set_scheme(space: Workspace, scheme: str, by: str | None = None) -> None:
     if scheme == "site" and by is None:
         space.refused[SCHEME] = Refused(scheme, "Choose the column that holds the site or period.")
         return
-    _edit(space, SCHEME, scheme, lambda recipe: recipe.changed(validation=recipe.validation.changed(scheme=scheme, by=by)))
+    _edit(
+        space, SCHEME, scheme, lambda recipe: recipe.changed(validation=recipe.validation.changed(scheme=scheme, by=by))
+    )
 
 
 def hyperparameter_field(axis: str, method: str, key: str) -> str:
