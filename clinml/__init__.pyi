@@ -13,6 +13,7 @@ from .evidence.study_results import study_results
 from .reporting.outputs import write_report
 from .screening.batch import screen_table
 from .screening.external import validate_model
+from .screening.mapping import FileMapping
 from .screening.model import ScreeningModel, screening_model
 from .screening.patient import screen_patient
 from .screening.recalibration import recalibrate
@@ -28,6 +29,7 @@ from .study.workers import Workers
 __all__ = [
     "ClinmlError",
     "Cohort",
+    "FileMapping",
     "Progress",
     "ReadOptions",
     "Recipe",

@@ -31,7 +31,7 @@ def test_reasons_add_up_and_name_only_what_was_typed(model):
     result = clinml.screen_patient(model, TYPED)
     start, reasons = result.reasons
     assert start + reasons["effect"].sum() == pytest.approx(result.risk, abs=1e-12)
-    assert set(reasons["value"]) == {"78 years", "f", "52,5 kg", "1.03 mg/dL", "120 mmHg", "80 mmHg", "180 mg/dL", ""}
+    assert set(reasons["value"]) == {"78 years", "Female", "52,5 kg", "1.03 mg/dL", "120 mmHg", "80 mmHg", "180 mg/dL", ""}
     assert result.ratios == pytest.approx(
         {"average_pressure": 100, "egfr_mdrd": 175 * 1.03**-1.154 * 78**-0.203 * 0.742}
     )
@@ -89,7 +89,7 @@ def test_every_row_gets_an_answer_or_a_reason(model):
     frame.loc[1, "creatinine"], frame.loc[2, "sex"], frame.loc[3, "sodium"] = 88, "Robot", 0
     frame.iloc[4, 3:] = None
     result = screen(model, frame.drop(columns="ldl")).frame()
-    assert (result["screen"] == "not scored").tolist() == result["risk"].isna().tolist() == [0, 1, 0, 0, 1, 0]
+    assert (result["screen"] == "not scored").tolist() == result["risk"].isna().tolist() == [0, 1, 0, 1, 1, 0]
     for note, words in zip(
         result["note"], ["ldl", "looks like µmol/L", "'Robot'", "'sodium'", "at least 5", "ldl"], strict=True
     ):

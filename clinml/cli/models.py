@@ -9,6 +9,7 @@ from clinml.base.errors import ClinmlError
 from clinml.cli.options import (
     Data,
     Jobs,
+    MappingFile,
     Model,
     StudyFolder,
     WithPatientData,
@@ -27,6 +28,7 @@ def screen(
     model: Model,
     patients: Data,
     out: Annotated[Path, typer.Option(help="A .csv or .xlsx file for the results.")],
+    mapping: MappingFile = None,
     *,
     options: Any,
     roles: Roles,
@@ -37,12 +39,14 @@ def screen(
     from clinml.screening.batch import require_fits_excel
     from clinml.screening.model import DISCLAIMER
 
-    require_apart(out, model, patients)
-    loaded, table = clinml.load_model(model), clinml.read_table(patients, options, keep_blank_rows=True)
+    require_apart(out, model, patients, *filter(None, [mapping]))
+    said = clinml.FileMapping.read(mapping) if mapping else None
+    loaded = clinml.load_model(model)
+    table = clinml.read_table(patients, options, keep_blank_rows=True)
     if as_excel := out.suffix.lower() == ".xlsx":
         require_fits_excel(table)
     with progress_bar() as progress:
-        screened = clinml.screen_table(loaded, table, roles.units, roles.female, progress)
+        screened = clinml.screen_table(loaded, table, roles.units, roles.female, progress, mapping=said)
     with atomic_file(out) as file:
         (screened.write_excel if as_excel else screened.write_csv)(file)
     say((f"! {line.text}" for line in merged(loaded.evidence.findings)), err=True)
@@ -50,7 +54,34 @@ def screen(
     say([f"{screened.summary} Wrote {out}.", DISCLAIMER])
 
 
-@reads_table("outcome", "positive", "negative", "above", "below", "id", "unit", "female")
+@reads_table("unit", "female")
+def mapping(
+    model: Model,
+    data: Data,
+    out: Annotated[Path, typer.Option(help="A new .toml file for the draft.")],
+    mapping: MappingFile = None,
+    *,
+    options: Any,
+    roles: Roles,
+) -> None:
+    """List every problem of a file of new patients, and draft the mapping that answers them."""
+    import clinml
+    from clinml.screening.problems import draft, find_problems, with_options
+
+    if out.exists():
+        raise ClinmlError(f"{out} exists, and a draft would replace its answers. Choose another name for --out.")
+    said = clinml.FileMapping.read(mapping) if mapping else None
+    loaded = clinml.load_model(model)
+    table = clinml.read_table(data, options)
+    said = with_options(loaded, table, said, roles.units, roles.female)
+    write_file(out, draft(loaded, table, said).encode())
+    problems = find_problems(loaded, table, said)
+    say(f"- {problem.message}" for problem in problems)
+    state = "Answer these in it, then give" if problems else "The file can be scored as it is. For the next, give"
+    say([f"Wrote {out}. {state} it to screen or validate as --mapping."])
+
+
+@reads_table("outcome", "outcome_name", "positive", "negative", "above", "below", "id", "unit", "female")
 def validate(
     model: Model,
     data: Data,
@@ -59,6 +90,7 @@ def validate(
         Path | None, typer.Option(help="Also write a .clinml model recalibrated to these data.")
     ] = None,
     with_patient_data: WithPatientData = False,
+    mapping: MappingFile = None,
     *,
     options: Any,
     roles: Roles,
@@ -70,10 +102,12 @@ def validate(
     from clinml.storage.validation_folder import save_validation
 
     require_free(out)
+    said = clinml.FileMapping.read(mapping) if mapping else None
     study = clinml.load_study(model) if model.is_dir() else None
     frozen = clinml.screening_model(study) if study else clinml.load_model(model)
     with progress_bar() as progress:
-        validation = clinml.validate_model(frozen, clinml.read_table(data, options), roles, study, progress)
+        table = clinml.read_table(data, options)
+        validation = clinml.validate_model(frozen, table, roles, study, progress, mapping=said)
     if recalibrate:
         require_apart(recalibrate, model, data)
         updated = clinml.recalibrate(validation)

@@ -22,6 +22,9 @@ Model = Annotated[Path, typer.Argument(help="A study folder or a .clinml file.")
 StudyFolder = Annotated[Path, typer.Argument(help="A study folder.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Jobs = Annotated[int | None, typer.Option(help="Worker processes. By default, one for each core, up to 8.")]
+MappingFile = Annotated[
+    Path | None, typer.Option(help="A saved mapping of the file's columns, units and labels.", metavar="FILE.toml")
+]
 WithPatientData = Annotated[bool, typer.Option("--with-patient-data", help="Allow a model that holds patients' rows.")]
 
 
@@ -42,6 +45,7 @@ _READING = {
 }
 _ROLES = {
     "outcome": _one("The outcome column, or a cut-off on it, such as 'CDR >= 0.5'.", "COL"),
+    "outcome_name": _one("The outcome in words, for every report and model.", "TEXT"),
     "positive": _many("A label that is the event.", "LABEL"),
     "negative": _many("A label that is no event. With both options, other labels are left out.", "LABEL"),
     "above": _one("The event is a value above this number or percentile; with '>=', at it too.", "X|P%"),
@@ -61,8 +65,8 @@ ALL_ROLES = tuple(_ROLES)
 
 def _pairs(texts: list[str] | None, flag: str) -> dict[str, str]:
     pairs = [text.rpartition("=") for text in texts or []]
-    for name, _, value in (pair for pair in pairs if not (pair[0] and pair[2])):
-        raise ClinmlError(f"--{flag} takes the form COLUMN=VALUE, not '{name or value}'.")
+    if halves := [name or value for name, _, value in pairs if not (name and value)]:
+        raise ClinmlError(f"--{flag} takes the form COLUMN=VALUE, not '{halves[0]}'.")
     return {name.strip(): value.strip() for name, _, value in pairs}
 
 
@@ -76,7 +80,8 @@ def reads_table(*role_names: str) -> Callable[[Command], Command]:
 
             options = ReadOptions(**{name: given.pop(name) for name in _READING})
             said = {name: given.pop(name) for name in role_names}
-            units, labs = (_pairs(said.pop(flag, None), flag) for flag in ("unit", "lab"))
+            units = _pairs(said.pop("unit", None), "unit")
+            labs = _pairs(said.pop("lab", None), "lab")
             picked = bool(said.pop("inputs_picked", False))
             rest: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in said.items() if v is not None}
             command(**given, options=options, roles=Roles(**rest, units=units, labs=labs, picked=picked))

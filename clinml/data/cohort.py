@@ -15,7 +15,7 @@ from clinml.data.hindsight import Doubt
 from clinml.data.identity import Identity, count_patients, group_rows, id_keys, identify
 from clinml.data.inputs import Input, to_matrix
 from clinml.data.inspection import Examined, Inspection, inspect_table
-from clinml.data.outcome import Outcome
+from clinml.data.outcome import Outcome, without_naming
 from clinml.data.roles import Roles
 from clinml.data.table import Column, ReadOptions, Table
 from clinml.data.target import Target, YesNo
@@ -168,10 +168,11 @@ def cohort_from(inspection: Inspection) -> Cohort:
         raise DataError(f"The inputs have over {MOST_FEATURES:,} categories in all. Leave out '{widest.name}'.")
     if roles.picked:
         findings.append(PICKED)
+    outcome = inspection.outcome.without_lone_labels(outcome_column.labels.iloc[rows], groups, findings)
     return Cohort(
         source=table.source,
         inputs=inputs,
-        outcome=inspection.outcome,
+        outcome=outcome,
         frame=frame.reset_index(drop=True),
         target=YesNo(y),
         rows=rows + 1,
@@ -179,7 +180,7 @@ def cohort_from(inspection: Inspection) -> Cohort:
         ids=identity.ids if identity else None,
         file_rows=len(table),
         findings=findings,
-        roles=roles,
+        roles=without_naming(roles, outcome_column, outcome),
         options=table.options,
         doubts=tuple(inspection.doubts),
         persons=identity.persons if identity else None,

@@ -13,13 +13,15 @@ from clinml.clinical.units import pretty, split_header
 
 @dataclass(frozen=True)
 class Input:
-    """A number in the training file's ``unit``, or one of ``categories``. For sex, ``female`` is the women's label."""
+    """A number in the training file's ``unit``, or one of ``categories``. For sex, ``female`` is the women's label.
+    ``missing_values`` are the codes, in that unit, that training took as missing."""
 
     name: str
     categories: tuple[str, ...] = ()
     analyte: str | None = None
     unit: str | None = None
     female: str | None = None
+    missing_values: tuple[float, ...] = ()
 
     @property
     def lab(self) -> Analyte | None:

@@ -1,5 +1,6 @@
 """Turn a column into an Input: which measurement it is, its unit, and its usable values."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from clinml.data.labels import find_label
 from clinml.data.table import Column
 
 NO_LAB = "none"
+_MISSING_CODE = re.compile(r"0|-\d|-?(?:9+\d|9*(\d)\1{2,}|77|88)(?:\.9+)?")  # such as -4, 88, 995 and 999.9
 _MANY_IN_ANOTHER_UNIT = 0.02  # of the rows: no longer slips, but a second laboratory
 _MOST_GRADES = 5  # so few distinct values are grades, and not measurements
 _ROWS_TO_SEE_GRADES = 30  # a shorter column may have few values by chance
@@ -101,9 +103,14 @@ def _measurement(
     elif matches:
         analyte, unit = _infer(name, column.numbers[bare], matches, lab is not None, findings)
     values = in_one_unit(column, analyte, unit or in_cells)
-    if analyte and unit:
-        values = _without_impossible(name, values, analyte, unit, findings)
-    return Input(name, analyte=analyte.key if analyte else None, unit=unit), pd.Series(values)
+    usable = _without_impossible(name, values, analyte, unit, findings) if analyte and unit else values
+    codes = _codes_among(values[np.isnan(usable)])
+    return Input(name, analyte=analyte.key if analyte else None, unit=unit, missing_values=codes), pd.Series(usable)
+
+
+def _codes_among(erased: Floats) -> tuple[float, ...]:
+    """The values that stand for 'missing'. Any other is one patient's slip, which a model must not pass on."""
+    return tuple(value for value in np.unique(erased).tolist() if _MISSING_CODE.fullmatch(f"{value:.10g}"))
 
 
 def _infer(

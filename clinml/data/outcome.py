@@ -1,11 +1,12 @@
 """Which rows are events."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
-from clinml.base.arrays import Bools, Floats
+from clinml.base.arrays import Bools, Floats, Ints
 from clinml.base.errors import DataError, listing
 from clinml.base.findings import Finding
 from clinml.clinical.recognition import squash
@@ -26,6 +27,7 @@ __all__ = [
     "plain_event",
     "unknown_labels",
     "with_stated_cut_off",
+    "without_naming",
 ]
 
 _EVENT = set("yes positive pos present case event dead died death deceased impaired demented dementia abnormal".split())
@@ -36,10 +38,14 @@ _STRAY_SHARE = 0.05  # more words than this among numbers are categories, not sl
 _NEAR_CUT_OFF = 5  # -1 is an answer where the event is 'below 0', but -4 is none where it is 'below 24'
 _FEWEST_ROWS_TO_QUOTE = 5  # a rarer label may be a note about one patient, and findings reach reports
 
+_GRADE = re.compile(r"-?\d{1,2}(\.\d)?")  # too short to say anything of a patient
+_RARE_LABELS = "a rare label"
+
 
 @dataclass(frozen=True)
 class Outcome:
-    """The definition of the event: by labels, or by a cut-off, which is itself an event if ``inclusive``."""
+    """The definition of the event: by labels, or by a cut-off, which is itself an event if ``inclusive``.
+    ``name`` is the user's name for it, which then stands for the definition wherever the outcome is mentioned."""
 
     column: str
     positive: tuple[str, ...] = ()
@@ -47,8 +53,13 @@ class Outcome:
     above: float | None = None
     below: float | None = None
     inclusive: bool = False
+    name: str | None = None
 
     def __str__(self) -> str:
+        return self.name or self.definition
+
+    @property
+    def definition(self) -> str:
         if self.above is not None:
             return f"{self.column} {Comparison('above', self.inclusive)} {self.above:.10g}"
         if self.below is not None:
@@ -56,6 +67,27 @@ class Outcome:
         if self.positive in (("1",), ("Yes",)) and self.negative in (("0",), ("No",)):
             return self.column
         return f"{self.column}: {' or '.join(self.positive)}"
+
+    def without_lone_labels(self, labels: pd.Series, groups: Ints, findings: list[Finding]) -> "Outcome":
+        """The outcome as it may be passed on. A label that only one patient has may be a note about that patient.
+
+        ``labels`` and ``groups`` are those of the rows that were used.
+        """
+        holders = pd.Series(groups).groupby(labels.astype("str").to_numpy()).nunique()
+        named = (*self.positive, *self.negative)
+        lone = {label for label in named if holders.get(label, 0) <= 1 and not _GRADE.fullmatch(label)}
+        if not lone:
+            return self
+
+        def shared(side: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(label for label in side if label not in lone) or (_RARE_LABELS,)
+
+        for side, counted_as in ((self.positive, "the event"), (self.negative, "no event")):
+            if hidden := lone.intersection(side):
+                findings.append(
+                    Finding.of("lone-label", self.column, count=len(hidden), case="outcome", side=counted_as)
+                )
+        return replace(self, positive=shared(self.positive), negative=shared(self.negative))
 
     def events(self, column: Column) -> Floats:
         """1 or 0 for each row; NaN where the outcome is missing or unknown, or its label is left out."""
@@ -70,7 +102,8 @@ class Outcome:
     def _events_by_cut_off(self, column: Column) -> Floats:
         values = column.numbers
         if self.above is not None:
-            cut, is_event = self.above, values > self.above
+            cut = self.above
+            is_event = values > cut
             beyond, short = ">", "<"
         else:
             cut = self.below or 0
@@ -149,16 +182,40 @@ def plain_event(labels: list[str]) -> str | None:
     if any(is_unknown(label) or may_be_unknown(label) or squash(label) == "other" for label in labels):
         return None
     for event, other in (labels, labels[::-1]):
-        a, b = squash(event), squash(other)
-        if _NEGATION.match(event) and a != f"not{b}":  # 'Not alive' is an event, but 'Not seen again' may be anything
+        word, opposite = squash(event), squash(other)
+        # 'Not alive' is an event, but 'Not seen again' may be anything.
+        if _NEGATION.match(event) and word != f"not{opposite}":
             continue
-        is_negated = b in (f"no{a}", f"non{a}") and a not in _NO_EVENT  # 'stable' and 'unstable' say nothing
-        if is_negated or (b in _NO_EVENT and a not in _NO_EVENT) or (a in _EVENT and b not in _EVENT):
+        is_negated = opposite in (f"no{word}", f"non{word}")  # 'stable' and 'unstable' say nothing
+        is_beside_no_event = (is_negated or opposite in _NO_EVENT) and word not in _NO_EVENT
+        if is_beside_no_event or (word in _EVENT and opposite not in _EVENT):
             return event
     return None
 
 
 def define_outcome(column: Column, roles: Roles) -> Outcome:
+    return replace(_define(column, roles), name=roles.outcome_name)
+
+
+def without_naming(roles: Roles, column: Column, shared: Outcome) -> Roles:
+    """Roles that define the same outcome by only the labels that ``shared`` has, if any do. A report prints them."""
+    outcome = define_outcome(column, roles)
+    hidden = {*outcome.positive, *outcome.negative} - {*shared.positive, *shared.negative}
+    if not any(_find(text, list(hidden)) for text in (*roles.positive, *roles.negative)):
+        return roles
+    for positive, negative in ((outcome.positive, ()), ((), outcome.negative)):
+        if hidden.isdisjoint((*positive, *negative)):
+            shorter = replace(roles, positive=positive, negative=negative)
+            try:
+                events = define_outcome(column, shorter).events(column)
+            except DataError:  # the other side has only labels that count when they are named
+                continue
+            if np.array_equal(events, outcome.events(column), equal_nan=True):
+                return shorter
+    return roles
+
+
+def _define(column: Column, roles: Roles) -> Outcome:
     if roles.above is None and roles.below is None:
         return _by_labels(column, roles)
     if roles.positive or roles.negative or (roles.above is not None and roles.below is not None):

@@ -23,6 +23,8 @@ class Roles:
         The inputs were chosen after seeing held-out figures on these patients.
     later_from
         This column, and every one to its right, is only known after screening.
+    outcome_name
+        The outcome in words, such as ``"dementia within five years"``, for every page, report and model.
 
     Examples
     --------
@@ -45,6 +47,7 @@ class Roles:
     categorical: tuple[str, ...] = ()
     picked: bool = False
     later_from: str | None = None
+    outcome_name: str | None = None
 
     def __post_init__(self) -> None:
         """In Python it is natural to give one label without a tuple, and a number without quotes."""
@@ -53,3 +56,4 @@ class Roles:
             object.__setattr__(self, name, tuple(map(str, [given] if isinstance(given, str | int | float) else given)))
         for name in ("above", "below", "female"):
             object.__setattr__(self, name, None if getattr(self, name) is None else str(getattr(self, name)))
+        object.__setattr__(self, "outcome_name", " ".join((self.outcome_name or "").split()) or None)

@@ -8,13 +8,14 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+# What starts like a formula, but is none: a number with either decimal mark, or a dash for 'missing'.
+_HARMLESS = r"[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?%?|[-+]|-+"
 
 
 def defused(cells: pd.Series) -> pd.Series:
     """Text for a CSV file, with an apostrophe before whatever a spreadsheet would run as a formula."""
     cells = cells.astype("str")
-    return cells.mask(cells.str.match(r"\s*[=+\-@]") & ~cells.str.fullmatch(_NUMBER), "'" + cells)
+    return cells.mask(cells.str.match(r"\s*[=+\-@]") & ~cells.str.fullmatch(_HARMLESS), "'" + cells)
 
 
 def csv_bytes(frame: pd.DataFrame, header: bool = True) -> bytes:

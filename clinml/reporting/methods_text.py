@@ -49,8 +49,10 @@ def method_parts(study: Study) -> dict[str, str]:
     scored = held_out(study)
     ratios = [RATIOS[name].label for name in study.pipeline.encoder.ratios]
     libraries = ", ".join(f"{name} {study.versions[name]}" for name in ("clinml", "scikit-learn", "imbalanced-learn"))
+    outcome = study.cohort.outcome
+    named = f"{outcome.name}, defined as '{outcome.definition}'" if outcome.name else f"'{outcome.definition}'"
     return {
-        "participants": f"We analysed {sentences.patients(results)} The outcome was '{study.cohort.outcome}'.",
+        "participants": f"We analysed {sentences.patients(results)} The outcome was {named}.",
         "predictors": _joined(
             f"The model used {count(len(study.cohort.inputs), 'input')}.",
             *hindsight.sentences(study.cohort.doubts),

@@ -6,6 +6,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import typst
 
 from clinml.base.errors import listing
@@ -19,6 +20,9 @@ from clinml.screening.patient import Screening
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _LONG_WORD = re.compile(r"[!-~]{34,}")
+_FEW_COLUMNS = 4  # up to which the wordiest column, and not the first, takes the spare width
+_MANY_COLUMNS = 5  # beyond which long cells no longer fit across the page
+_LONG_CELL = 14  # characters
 
 
 def _ready(value: Any) -> Any:
@@ -38,6 +42,10 @@ def _compile(template: str, data: dict[str, Any]) -> bytes:
     return typst.compile(str(_TEMPLATES / template), font_paths=fonts, ignore_system_fonts=True, sys_inputs=inputs)
 
 
+def _is_crowded(table: pd.DataFrame) -> bool:
+    return table.shape[1] > _MANY_COLUMNS and bool(table.iloc[:, 1:].map(len).max(axis=None) > _LONG_CELL)
+
+
 def _exhibit(exhibit: Exhibit) -> dict[str, Any]:
     table = exhibit.texts() if exhibit.printed and exhibit.table is not None else None
     is_narrow = width_mm(exhibit.chart) == ONE_COLUMN_MM and table is None if exhibit.chart else False
@@ -47,8 +55,8 @@ def _exhibit(exhibit: Exhibit) -> dict[str, Any]:
         "svg": exhibit.chart and render(exhibit.chart, "svg", live_text=True),
         "header": None if table is None else table.columns.tolist(),
         "rows": None if table is None else table.to_numpy().tolist(),
-        "widest": 0 if table is None or table.shape[1] > 4 else int(table.map(len).mean().argmax()),
-        "crowded": table is not None and table.shape[1] > 5 and bool(table.iloc[:, 1:].map(len).max(axis=None) > 14),
+        "widest": 0 if table is None or table.shape[1] > _FEW_COLUMNS else int(table.map(len).mean().argmax()),
+        "crowded": table is not None and _is_crowded(table),
         "narrow": is_narrow or (not exhibit.chart and exhibit.key.endswith(("confusion", "per-thousand"))),
     }
 
@@ -75,7 +83,8 @@ def pdf_bytes(document: Document) -> bytes:
 
 def patient_pdf(screening: Screening, reference: str = "") -> bytes:
     """One page for the patient's chart. ``reference`` is printed, and kept nowhere."""
-    model, reasons, ratios = screening.model, patient.waterfall(screening), patient.ratios(screening)
+    model = screening.model
+    ratios = patient.ratios(screening)
     marks = dict.fromkeys(screening.outside_training, " (!)")
     missing = listing((model.labels[at] for at in screening.missing), 25)
     data = {
@@ -89,7 +98,7 @@ def patient_pdf(screening: Screening, reference: str = "") -> bytes:
         "values": [(model.labels[at], text + marks.get(at, "")) for at, text in screening.typed.items()],
         "ratios": ratios.texts().to_numpy().tolist() if ratios else [],
         "missing": f"{missing}. {patient.missing_sentence(screening)}" if missing else "Every input was entered.",
-        "reasons": _exhibit(reasons),
+        "reasons": _exhibit(patient.waterfall(screening)),
         "about": patient.about(model),
     }
     return _compile("patient.typ", data)

@@ -14,10 +14,13 @@ from clinml.base.progress import Progress
 from clinml.data.spreadsheet import csv_bytes, workbook, write_rows
 from clinml.data.table import Column, Table
 from clinml.screening.intake import Intake, take_in
+from clinml.screening.mapping import FileMapping
 from clinml.screening.model import ScreeningModel
+from clinml.screening.problems import with_options
 
 _BLOCK = 10_000
 _MOST_EXCEL_CELLS = 4_000_000  # a workbook is built in memory, so that no temporary file holds patients
+_EXCEL_DIGITS = 15  # it rounds a longer number
 _ADDED = ("risk", "screen", "note")
 
 
@@ -30,6 +33,7 @@ class Screened:
     threshold: float
     notes: np.ndarray
     findings: list[Finding]
+    measurements: frozenset[str] = frozenset()  # the columns that the model read as numbers
 
     def decisions(self, rows: slice = slice(None)) -> np.ndarray:
         risk = self.risk[rows]
@@ -37,7 +41,8 @@ class Screened:
 
     @property
     def summary(self) -> str:
-        positive, unscored = int((self.risk >= self.threshold).sum()), int(np.isnan(self.risk).sum())
+        positive = int((self.risk >= self.threshold).sum())
+        unscored = int(np.isnan(self.risk).sum())
         negative = len(self.risk) - positive - unscored
         return (
             f"Of {count(len(self.risk), 'row')}: {positive:,} positive, {negative:,} negative, {unscored:,} not scored."
@@ -53,28 +58,29 @@ class Screened:
             frame = frame.rename(columns={name: renamed})
         return frame.assign(risk=self.risk[rows], screen=self.decisions(rows), note=self.notes[rows])
 
-    def _blocks(self) -> Iterator[pd.DataFrame]:
-        """The output, with the numbers of numeric columns written in one way, whatever their decimal mark was."""
-        numbers = {position: _bare_numbers(column) for position, column in enumerate(self.table)}
+    def _blocks(self, cells: list[pd.Index]) -> Iterator[pd.DataFrame]:
+        """The output, with these in the place of each column's distinct cells."""
         for start in range(0, len(self.risk), _BLOCK):
             rows = slice(start, start + _BLOCK)
             block = self.frame(rows)
             for position, column in enumerate(self.table):
-                if (cells := numbers[position]) is not None:
-                    block.isetitem(position, cells[column.codes[rows]])
+                if cells[position] is not column.cells:
+                    block.isetitem(position, cells[position][column.codes[rows]].to_numpy())
             yield block
 
     def write_csv(self, file: IO[bytes]) -> None:
-        for number, block in enumerate(self._blocks()):
+        for number, block in enumerate(self._blocks([_as_written(self.table, column) for column in self.table])):
             file.write(csv_bytes(block, header=not number))
 
     def write_excel(self, file: IO[bytes]) -> None:
         require_fits_excel(self.table)
+        cells = [_for_excel(self.table, column, column.name in self.measurements) for column in self.table]
         with workbook(file) as book:
             sheet = book.add_worksheet("Screening")
             sheet.freeze_panes(1, 0)
-            for number, block in enumerate(self._blocks()):
-                write_rows(sheet, [block.columns], style=book.add_format({"bold": True}))
+            for number, block in enumerate(self._blocks(cells)):
+                if number == 0:
+                    write_rows(sheet, [block.columns], style=book.add_format({"bold": True}))
                 write_rows(sheet, block.itertuples(index=False), 1 + number * _BLOCK)
 
 
@@ -87,15 +93,35 @@ def require_fits_excel(table: Table) -> None:
         raise DataError(f"The results would pass the limit of {_MOST_EXCEL_CELLS:,} cells for Excel. Write a CSV file.")
 
 
-def _bare_numbers(column: Column) -> np.ndarray | None:
-    """Each distinct cell of a numeric column: as a number, or as its text if it is more than a number."""
+def _as_written(table: Table, column: Column) -> pd.Index:
+    """The distinct cells, without the zero that the reader adds to a stored number such as 1.234. A stored number has
+    no other trailing zero, so a column with one is text."""
+    if table.how.get("Format") == "text":
+        return column.cells
+    is_padded = np.asarray(column.cells.str.fullmatch(r"-?[1-9]\d{0,2}\.\d\d[1-9]0"), bool)
+    ends_in_zero = np.asarray(column.cells.str.fullmatch(r"-?\d+\.\d*0"), bool)
+    if not is_padded.any() or (ends_in_zero & ~is_padded).any():
+        return column.cells
+    return column.cells.where(~is_padded, column.cells.str[:-1])
+
+
+def _for_excel(table: Table, column: Column, is_measurement: bool) -> pd.Index:
+    """The distinct cells. A measurement's are numbers; another column's only if Excel would show each as written."""
+    written = _as_written(table, column)
     if column.kind != "numeric" or (column.decimal is None and column.readings.ambiguous.any()):
-        return None
+        return written
     values = column.readings.values(column.decimal or ".")
-    is_bare = np.asarray(column.cells.str.fullmatch(r"[-+]?[\d., ']+(?:[eE][-+]?\d+)?"), bool) & (np.abs(values) < 1e15)
-    cells = column.cells.to_numpy(object, copy=True)
-    cells[is_bare] = np.array([int(v) if v.is_integer() else v for v in values[is_bare].tolist()], dtype=object)
-    return cells
+    is_bare = np.asarray(written.str.fullmatch(r"[-+]?[\d., ']+(?:[eE][-+]?\d+)?"), bool) & ~np.isnan(values)
+    numbers = [int(value) if value.is_integer() else value for value in values[is_bare].tolist()]
+    is_exact = all(
+        str(number) == text and (isinstance(number, float) or abs(number) < 10**_EXCEL_DIGITS)
+        for number, text in zip(numbers, written[is_bare].tolist(), strict=True)
+    )
+    if not (is_measurement or is_exact):
+        return written
+    cells = written.to_numpy(object, copy=True)
+    cells[is_bare] = np.array(numbers, dtype=object)
+    return pd.Index(cells, dtype=object)
 
 
 def score_intake(model: ScreeningModel, intake: Intake, progress: Progress | None = None) -> Floats:
@@ -114,6 +140,8 @@ def screen_table(
     units: Mapping[str, str] | None = None,
     female: str | None = None,
     progress: Progress | None = None,
+    *,
+    mapping: FileMapping | None = None,
 ) -> Screened:
     """Give each patient in a table a risk.
 
@@ -123,16 +151,21 @@ def screen_table(
         By column, where the file does not state them and they are not the training file's.
     female
         The file's code for women, where sex is a number.
+    mapping
+        The file's columns, units and labels, where they differ from the training file's.
 
     Examples
     --------
     >>> list(clinml.screen_table(model, other_site).frame())[-3:]
     ['risk', 'screen', 'note']
     """
-    intake = take_in(model, table, units, female)
+    intake = take_in(model, table, with_options(model, table, mapping, units or {}, female))
     if not model.evidence.performance.beats_chance:
-        intake.note(intake.scorable, "The model has not been shown to do better than chance.")
+        intake.notes.add(intake.scorable, "The model has not been shown to do better than chance.")
     if model.evidence.synthetic:
-        intake.note(intake.scorable, "The model was trained on synthetic patients.")
+        intake.notes.add(intake.scorable, "The model was trained on synthetic patients.")
+    matched = [(each, intake.columns[each.name]) for each in model.inputs if each.name in intake.columns]
+    intake.notes.add_names("Empty", ((column.name, column.missing) for _, column in matched))
     risk = model.calibrator.risks(score_intake(model, intake, progress))
-    return Screened(table, risk, model.threshold, intake.notes, intake.findings)
+    measurements = frozenset(column.name for each, column in matched if not each.categories)
+    return Screened(table, risk, model.threshold, intake.notes.to_array(), intake.findings, measurements)

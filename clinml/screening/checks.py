@@ -6,9 +6,18 @@ import numpy as np
 
 from clinml.base.arrays import Bools, Floats
 from clinml.data.inputs import Input
-from clinml.evidence.profile import Profile
+from clinml.evidence.profile import LEVELS, Profile
 
 FEWEST_TO_JUDGE_A_COLUMN = 10
+_FEWEST_DISTINCT = 5  # fewer are the grades of a scale
+_CONVERSION_SLACK = 1e-4  # a converted bound is not exactly the bound
+_MEDIAN_FACTOR = 5.0  # half of the usual slip of ten, which leaves room for a clinic that is also sicker
+_TAIL_FACTOR = 3.5  # tails are less sure than the median
+_LOW_TAIL = 0.125
+_HIGH_TAIL = 0.875
+_SICKEST = 0.975  # the training file's own sickest patients, whom those of a sicker clinic are like
+_APART_FACTOR = 2.0  # enough where the values hardly meet the training range at all
+_APART_SHARE = 0.95
 
 
 def _unusual(profile: Profile, values: Floats) -> Bools:
@@ -22,18 +31,35 @@ def likely_units(each: Input, profile: Profile, values: Floats, unit: str | None
     return np.where(_unusual(profile, each.to_model(values, unit)), each.lab.other_unit(values, unit), "")
 
 
-def doubted_units(inputs: Sequence[Input], units: Mapping[int, str | None], row: Floats) -> dict[int, str]:
-    """Where SI and conventional units are mixed, the other unit of each value that could be in either. Urea of 6 is
-    ordinary in both, so only the units of the other tests can show that one was overlooked."""
-    labs = {at: (lab, unit) for at, unit in units.items() if (lab := inputs[at].lab) and unit and not np.isnan(row[at])}
-    others = {at: other for at, (lab, unit) in labs.items() if (other := lab.counterpart(unit))}
-    if len({labs[at][0].si == other for at, other in others.items()}) < 2:
-        return {}
-    return {
-        at: other
-        for at, other in others.items()
-        if labs[at][0].is_plausible(inputs[at].from_model(row[[at]], units[at]), other)[0]
-    }
+def doubted_units(
+    inputs: Sequence[Input], profiles: Sequence[Profile], units: Mapping[int, str | None], row: Floats
+) -> dict[int, str]:
+    """Where some tests have moved from the training file's unit to the other system, the other unit of each value
+    that has not, but could be in it. Urea of 6 is ordinary in both, so only the other tests can show the oversight."""
+    moved_to_si: set[bool] = set()
+    unmoved = {}
+    for at, unit in units.items():
+        lab = inputs[at].lab
+        if not (lab and unit) or np.isnan(row[at]) or not (other := lab.counterpart(unit)):
+            continue
+        if unit == inputs[at].unit:
+            unmoved[at] = (other, other == lab.si)
+        else:
+            moved_to_si.add(unit == lab.si)
+    doubted = {}
+    for at, (other, is_si) in unmoved.items():
+        in_other_unit = inputs[at].to_model(inputs[at].from_model(row[[at]]), other)
+        if is_si in moved_to_si and not outside_training(profiles[at], in_other_unit)[0]:
+            doubted[at] = other
+    return doubted
+
+
+def stands_for_missing(each: Input, values: Floats, unit: str | None) -> Bools:
+    """The values that training took as missing. In another unit, such a number may be a true result."""
+    is_code = np.isin(values, each.missing_values)
+    if each.lab and unit != each.unit:
+        return is_code & impossible(each, values, unit)
+    return is_code
 
 
 def impossible(each: Input, values: Floats, unit: str | None) -> Bools:
@@ -42,7 +68,7 @@ def impossible(each: Input, values: Floats, unit: str | None) -> Bools:
 
 def outside_training(profile: Profile, values: Floats) -> Bools:
     """``values`` are in the model's units."""
-    slack = 1e-4 * max(abs(profile.low), abs(profile.high))  # a converted bound is not exactly the bound
+    slack = _CONVERSION_SLACK * max(abs(profile.low), abs(profile.high))
     return (values < profile.low - slack) | (values > profile.high + slack)
 
 
@@ -54,3 +80,27 @@ def atypical_median(each: Input, profile: Profile, values: Floats) -> float | No
     median = np.median(known, keepdims=True)
     is_typical = each.lab.typical_units(median[0], [each.unit]) or not _unusual(profile, each.to_model(median))[0]
     return None if is_typical else float(median[0])
+
+
+def scale_factor(profile: Profile, values: Floats) -> float | None:
+    """How many times the training values a column is, if it seems to be on another scale. Both are in the model's unit.
+
+    Another unit moves every value by one factor. A sicker clinic moves the middle, but it keeps some ordinary
+    patients, and its sickest are like the sickest of the training file.
+    """
+    here = values[values > 0]
+    training = np.array([quantile for quantile in profile.quantiles if quantile > 0])
+    if len(here) < FEWEST_TO_JUDGE_A_COLUMN or min(len(np.unique(here)), len(training)) < _FEWEST_DISTINCT:
+        return None
+    levels = [_LOW_TAIL, 0.5, _HIGH_TAIL, _SICKEST]
+    new = np.quantile(here, levels)
+    old = np.interp(levels, np.linspace(LEVELS[0], LEVELS[-1], len(training)), training)
+    low, median, high, sickest = new / old
+    is_larger = median >= _MEDIAN_FACTOR and min(low, high, sickest) >= _TAIL_FACTOR
+    is_smaller = median <= 1 / _MEDIAN_FACTOR and max(low, high) <= 1 / _TAIL_FACTOR
+    if is_larger or is_smaller:
+        return float(median)
+    is_apart = outside_training(profile, here).mean() >= _APART_SHARE
+    has_one_factor = max(low, high) / min(low, high) < np.sqrt(_APART_FACTOR)
+    is_far = max(median, 1 / median) >= _APART_FACTOR
+    return float(median) if is_apart and has_one_factor and is_far else None

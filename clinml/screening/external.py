@@ -11,7 +11,7 @@ from clinml.base.errors import DataError
 from clinml.base.findings import Finding
 from clinml.base.progress import Progress
 from clinml.data.identity import count_patients, find_id, group_rows, identify, named_as_id
-from clinml.data.outcome import define_outcome, with_stated_cut_off
+from clinml.data.outcome import Outcome, define_outcome, with_stated_cut_off
 from clinml.data.roles import Roles
 from clinml.data.table import Column, Table
 from clinml.data.target import YesNo
@@ -22,15 +22,17 @@ from clinml.evidence.scored import Scored
 from clinml.evidence.subgroups import usual_columns
 from clinml.screening.batch import score_intake
 from clinml.screening.intake import take_in
-from clinml.screening.matching import match_columns
+from clinml.screening.mapping import FileMapping
 from clinml.screening.model import ScreeningModel
 from clinml.screening.overlap import NEEDS_NEW_PATIENTS, in_study, refuse_known_file
+from clinml.screening.problems import with_options
 from clinml.screening.shift import input_shift, more_missing
 from clinml.screening.trace import Trace
 from clinml.study.study import Study
 
 FEWEST_TO_VALIDATE = 5
 _MANY_LEFT_OUT = 0.1  # of the rows: the rest may no longer stand for the site
+_COSTS_ROWS = ("no-outcome", "not-scored", "overlap", "other-unit", "impossible-values")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +53,8 @@ def validate_model(
     roles: Roles | None = None,
     study: Study | None = None,
     progress: Progress | None = None,
+    *,
+    mapping: FileMapping | None = None,
 ) -> ExternalValidation:
     """Apply a model to a file with outcomes. Given its study, the study's own patients are left out.
 
@@ -58,6 +62,8 @@ def validate_model(
     ----------
     roles
         Where the file's outcome, ID, units or code for women differ from the training file's.
+    mapping
+        The file's columns, units and labels, where they differ from the training file's.
 
     Examples
     --------
@@ -66,7 +72,7 @@ def validate_model(
     0
     """
     roles = with_stated_cut_off(table, roles or Roles())
-    intake = take_in(model, table, roles.units, roles.female)
+    intake = take_in(model, table, with_options(model, table, mapping, roles.units, roles.female))
     findings = intake.findings
     target = table[roles.outcome or model.outcome.column]
     is_redefined = roles.positive or roles.negative or roles.above or roles.below
@@ -85,23 +91,28 @@ def validate_model(
     for code, case, rows in (("no-outcome", "validation", ~has_outcome), ("not-scored", "", ~intake.scorable)):
         if rows.any():
             findings.append(Finding.of(code, case=case, count=rows.sum(), is_serious=rows.mean() > _MANY_LEFT_OUT))
-    used = intake.scorable = intake.scorable & has_outcome & ~overlap
-    y, matrix = events[used].astype(np.int64), matrix[used]
+    used = intake.scorable & has_outcome & ~overlap
+    intake.scorable = used
+    y = events[used].astype(np.int64)
+    matrix = matrix[used]
     if min(np.bincount(y, minlength=2)) < FEWEST_TO_VALIDATE:
-        why = " ".join(f.message for f in findings if f.code in ("no-outcome", "not-scored", "overlap", "other-unit"))
+        why = " ".join(finding.message for finding in findings if finding.code in _COSTS_ROWS)
         raise DataError(
             f"Validation needs {FEWEST_TO_VALIDATE} patients with the outcome ({outcome}) and {FEWEST_TO_VALIDATE} "
             f"without, and there are {y.sum()} and {len(y) - y.sum()}. {why}".strip()
         )
     identity = identity.take(used) if identity else None
-    matched = {target.name, *(column.name for column in match_columns(model.inputs, table).values())}
+    matched = {target.name, *(column.name for column in intake.columns.values())}
     inputs = np.column_stack([*(pd.factorize(values)[0] for values in matrix.T), y])
-    unused = [c.levels[used] for c in table if c is not id_column and not named_as_id(c) and c.name not in matched]
+    others = [column for column in table if column is not id_column and column.name not in matched]
+    unused = [column.levels[used] for column in others if not named_as_id(column)]
     groups = group_rows(identity, [inputs, np.column_stack([inputs, *unused])], findings)
+    if is_redefined:
+        outcome = outcome.without_lone_labels(target.labels[used], groups, findings)
     scores = score_intake(model, intake, progress)[used]
     scored = Scored(YesNo(y), model.calibrator.risks(scores), np.full(len(y), model.threshold), groups)
     shift = input_shift(model, matrix)
-    findings += more_missing([e for e, values in zip(shift, intake.values, strict=True) if values])
+    findings += more_missing([each for each, values in zip(shift, intake.values, strict=True) if values])
     assessment = assess(scored, _age_and_sex(model, matrix))
     is_checked = not any(finding.code == "overlap-not-checked" for finding in findings)
     results = ValidationResults(
@@ -111,7 +122,7 @@ def validate_model(
         source=table.source,
         fingerprint=model.fingerprint,
         synthetic=model.evidence.synthetic,
-        outcome=str(outcome),
+        outcome=_in_words(outcome, model, roles),
         file_rows=len(table),
         rows=len(y),
         patients=count_patients(identity.persons) if identity else len(y),
@@ -129,6 +140,14 @@ def validate_model(
     )
     traces = dict.fromkeys(Trace.of("recalibration", rows) for rows in (*readings, matrix))
     return ExternalValidation(model, results, scored, scores, tuple(traces))
+
+
+def _in_words(outcome: Outcome, model: ScreeningModel, roles: Roles) -> str:
+    """The outcome's name. A definition that is not the model's own is stated beside it."""
+    name = roles.outcome_name or model.outcome.name
+    if name and outcome.definition != model.outcome.definition:
+        return f"{name}, here {outcome.definition}"
+    return name or outcome.definition
 
 
 def _id_column(table: Table, target: Column, roles: Roles, study: Study | None) -> Column | None:

@@ -1,15 +1,16 @@
 """Which column of a new file is which input of a model, and which of its labels is which category."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import product
 
-from clinml.base.errors import DataError, listing
 from clinml.base.findings import Finding
 from clinml.clinical.recognition import names_sex, recognise, sex_codes
 from clinml.clinical.units import pretty, split_header, unit_key
 from clinml.data.inputs import Input
 from clinml.data.labels import MISSING, find_label, label_key, sex_label
 from clinml.data.table import Column, Table, header_key
+from clinml.screening.mapping import UNDECIDED, FileMapping
 
 _MOLAR = "mmol/L"  # the one unit in which urea and BUN are the same number
 
@@ -41,54 +42,116 @@ def near_misses(absent: Sequence[Input], unused: Sequence[Column]) -> Iterator[F
             yield Finding.of("column-unmatched", column.name, measurement=each.lab.label, unit=unit)
 
 
-def match_columns(inputs: Sequence[Input], table: Table) -> dict[str, Column]:
-    """By input name. A column matches by its name, then by its name without a unit, then as the same measurement."""
-    exact = {each.name: table.find(each.name) for each in inputs}
-    matched = {name: column for name, column in exact.items() if column and column.name == name}
-    for name, column in exact.items():
-        if column and column not in matched.values():
-            matched[name] = column
+@dataclass(frozen=True)
+class Matches:
+    """By input name: its column, or the ``rivals`` that could each be it."""
+
+    columns: dict[str, Column]
+    rivals: dict[str, list[Column]]
+
+
+def match_columns(inputs: Sequence[Input], table: Table, mapping: FileMapping | None = None) -> dict[str, Column]:
+    return find_matches(inputs, table, mapping or FileMapping()).columns
+
+
+def find_matches(inputs: Sequence[Input], table: Table, mapping: FileMapping) -> Matches:
+    """A column matches by the user's word, by its name, by its name without a unit, then as the same measurement."""
+    said = mapping.for_table(table).columns
+    matches = Matches({}, {})
+    free = [column for column in table if column.name not in said]
+
+    def unsettled() -> list[Input]:
+        return [each for each in inputs if each.name not in matches.columns and each.name not in matches.rivals]
+
+    def settle(each: Input, found: list[Column]) -> None:
+        if len(found) > 1:
+            matches.rivals[each.name] = found
+        elif found:
+            matches.columns[each.name] = found[0]
+            if found[0] in free:
+                free.remove(found[0])
+
+    for each in inputs:
+        settle(each, [table[name] for name, input_name in said.items() if input_name == each.name])
+    for each in unsettled():
+        settle(each, [column for column in free if column.name == each.name])
+    for each in unsettled():
+        namesake = table.find(each.name)
+        settle(each, [column for column in free if column is namesake])
     for is_match in (same_name, _same_test, _same_in_moles):
-        for each in (each for each in inputs if each.name not in matched):
-            found = [column for column in table if column not in matched.values() and is_match(each, column)]
-            rivals = [other for other in inputs if other.name not in matched and found and is_match(other, found[0])]
-            if len(found) > 1:
-                names = listing(f"'{column.name}'" for column in found)
-                raise DataError(
-                    f"The columns {names} could each be the input '{each.name}'. Give one of them that name."
-                )
-            if found and len(rivals) == 1:
-                matched[each.name] = found[0]
-    return matched
+        for each in unsettled():
+            found = [column for column in free if is_match(each, column)]
+            is_contested = len(found) == 1 and sum(is_match(other, found[0]) for other in unsettled()) > 1
+            if not is_contested:
+                settle(each, found)
+    return matches
 
 
 def match_category(each: Input, text: str) -> str | None:
     """The model's category for a label, whatever the other patients have."""
-    own, sex = find_label(text, each.categories, each.is_sex), sex_label(text)
-    if own or not (sex and each.female):
+    if own := find_label(text, each.categories, each.is_sex):
         return own
+    sex = sex_label(text)
+    if not (sex and each.female):
+        return None
+    if sex == "Female":
+        return each.female
     others = [category for category in each.categories if category != each.female]
-    return each.female if sex == "Female" else others[0] if len(others) == 1 else None
+    return others[0] if len(others) == 1 else None
 
 
-def match_cells(each: Input, column: Column, female: str | None) -> list[str | None]:
-    """The model's category for each distinct cell. A code for sex means something only under the model's own
-    header, or where the header or the user (``female``) says what it stands for."""
+def category_text(each: Input, category: str) -> str:
+    """A category as a patient's page shows it: a code for sex in words, where the model knows what it stands for."""
+    is_code = each.female is not None and sex_label(category) is None
+    if not is_code or (category != each.female and len(each.categories) > 2):
+        return category
+    word = "Female" if category == each.female else "Male"
+    is_question = sex_label(each.name) is not None  # a column called 'male'
+    if is_question:
+        return "Yes" if sex_label(each.name) == word else "No"
+    return word
+
+
+def placed_labels(column: Column, mapping: FileMapping) -> dict[str, str]:
+    """What the user has said of the column's labels, by their ``label_key``."""
+    said = mapping.labels.get(column.name, {})
+    return {label_key(label): category for label, category in said.items() if category != UNDECIDED}
+
+
+def match_cells(each: Input, column: Column, mapping: FileMapping) -> list[str | None]:
+    """The model's category for each distinct cell: '' where the user takes it as missing, None where it is unknown."""
+    placed = placed_labels(column, mapping)
+    categories = usual_categories(each, column, mapping.female)
+    for position, cell in enumerate(column.cells.tolist()):
+        if (said := placed.get(label_key(cell))) is not None:
+            categories[position] = match_category(each, said) if said else ""
+    return categories
+
+
+def other_sex_codes(column: Column, female: str) -> set[str]:
+    """The keys of the column's labels, but for the women's."""
+    keys = {label_key(cell) for cell in column.cells.tolist()}
+    return {key for key in keys if not MISSING.fullmatch(key)} - {label_key(female)}
+
+
+def usual_categories(each: Input, column: Column, female: str | None) -> list[str | None]:
+    """The model's category for each distinct cell, before the user places any. A code for sex means something only
+    under the model's own header, or where the header or the user (``female``) says what it stands for."""
     cells = column.cells.tolist()
+    if not each.female:
+        female = None  # the model has only its own codes to go by
     if not each.is_sex or (column.name == each.name and not female):
         return [match_category(each, cell) for cell in cells]
-    keys = [label_key(cell) for cell in cells]
     words = {code: sex for sex, code in sex_codes(column.name).items()}
     if female:
-        others = {key for key in keys if not MISSING.fullmatch(key)} - {label_key(female)}
-        if len(others) > 1:
-            raise DataError(
-                f"With '{female}' as the code for women, '{column.name}' must have one other code, but it has "
-                f"{listing(sorted(others))}. Correct the code, or write Female and Male."
-            )
-        words = {label_key(female): "Female", **{key: sex_label(key) or "Male" for key in others}}
-    is_own = same_name(each, column) and not words
-    return [
-        match_category(each, words.get(key, cell)) if key in words or is_own or sex_label(cell) else None
-        for key, cell in zip(keys, cells, strict=True)
-    ]
+        words = {label_key(female): "Female"}
+        others = other_sex_codes(column, female)
+        if len(others) == 1:
+            words |= {key: sex_label(key) or "Male" for key in others}
+    has_own_codes = same_name(each, column) and not words
+    categories = []
+    for cell in cells:
+        word = words.get(label_key(cell))
+        is_understood = word or has_own_codes or sex_label(cell)
+        categories.append(match_category(each, word or cell) if is_understood else None)
+    return categories

@@ -1,6 +1,7 @@
 """Screening one patient: the risk, its reasons, and what the missing tests could change."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,11 +18,18 @@ from clinml.data.labels import MISSING
 from clinml.data.numbers import read_cell
 from clinml.evidence.profile import Profile
 from clinml.evidence.shapley import shapley_values
-from clinml.screening.checks import doubted_units, impossible, likely_units, outside_training
-from clinml.screening.matching import match_category
+from clinml.screening.checks import doubted_units, impossible, likely_units, outside_training, stands_for_missing
+from clinml.screening.matching import category_text, match_category
 from clinml.screening.model import ScreeningModel
 
 NOT_ENTERED = "Tests not entered"
+_CURVE_POINTS = 30  # enough for a smooth line
+_MOST_SUGGESTED = 6
+
+
+def quantity(text: str) -> str:
+    """A value and its unit, kept apart where the unit is itself a number: '240 × 10⁹/L'."""
+    return re.sub(r"(?<=\d) (?=10[⁰¹²³⁴-⁹^*])", " × ", text)
 
 
 def read_field(each: Input, profile: Profile, typed: str | float | None, unit: str | None = None) -> float:
@@ -42,10 +50,12 @@ def read_field(each: Input, profile: Profile, typed: str | float | None, unit: s
     unit = each.lab.find_unit(stated or "") if each.lab else stated
     if each.unit and (unit is None or (not each.lab and unit_key(unit) != unit_key(each.unit))):
         raise DataError(f"The model cannot take this in {stated}. Use {pretty(each.unit)}.")
+    if stands_for_missing(each, value, unit)[0]:
+        return math.nan
     if likely := likely_units(each, profile, value, unit)[0]:
         raise DataError(f"{value[0]:g} looks like {pretty(likely)}, not {pretty(unit)}. Change the unit, or the value.")
     if each.lab and impossible(each, value, unit)[0]:
-        low, high = (each.show(bound, unit) for bound in each.lab.possible)
+        low, high = (quantity(each.show(bound, unit)) for bound in each.lab.possible)
         raise DataError(f"{value[0]:g} is not possible: it lies between {low} and {high}. Leave it empty if unknown.")
     return float(each.to_model(value, unit)[0])
 
@@ -76,7 +86,7 @@ class Screening:
 
     @property
     def doubted_units(self) -> dict[int, str]:
-        return doubted_units(self.model.inputs, self.units, self.row)
+        return doubted_units(self.model.inputs, self.model.profiles, self.units, self.row)
 
     @property
     def ratios(self) -> dict[str, float]:
@@ -126,17 +136,16 @@ class Screening:
 
     def what_if(self, position: int) -> pd.DataFrame:
         """The risk over one input's plausible values, in the unit that was typed, with all else as it is."""
-        each, values = self.model.inputs[position], self.model.profiles[position].plausible
-        if not each.categories:
-            ends = [values[0], values[-1], self.row[position]]
-            values = np.unique(
-                [*np.linspace(np.nanmin(ends), np.nanmax(ends), 30), np.nan_to_num(ends[2], nan=ends[0])]
-            )
-        shown = (
-            [each.categories[int(v)] for v in values]
-            if each.categories
-            else each.from_model(values, self.units[position])
-        )
+        each = self.model.inputs[position]
+        values = self.model.profiles[position].plausible
+        shown: Floats | list[str]
+        if each.categories:
+            shown = [category_text(each, each.categories[int(value)]) for value in values]
+        else:
+            own = [self.row[position]] if position in self.typed else []
+            ends = [values[0], values[-1], *own]
+            values = np.unique([*np.linspace(min(ends), max(ends), _CURVE_POINTS), *own])
+            shown = each.from_model(values, self.units[position])
         return pd.DataFrame({"value": shown, "risk": self._varied({position: values})[position]})
 
 
@@ -152,24 +161,32 @@ def screen_patient(
     >>> 0 < result.risk < 1
     True
     """
-    names, units = [each.name for each in model.inputs], units or {}
-    for name in (name for name in (*values, *units) if name not in names):
-        raise DataError(f"The model has no input '{name}'. {suggest(name, names)}")
-    row, typed, used = np.full(len(names), np.nan), {}, {}
+    names = [each.name for each in model.inputs]
+    units = units or {}
+    if unknown := [name for name in (*values, *units) if name not in names]:
+        raise DataError(f"The model has no input '{unknown[0]}'. {suggest(unknown[0], names)}")
+    row = np.full(len(names), np.nan)
+    typed = {}
+    used = {}
     for at, each in enumerate(model.inputs):
-        value, unit = values.get(each.name), units.get(each.name) or each.unit
+        value = values.get(each.name)
+        unit = units.get(each.name) or each.unit
         try:
             row[at] = read_field(each, model.profiles[at], value, unit)
         except DataError as error:
             raise DataError(f"{model.labels[at]}: {error}") from None
         written = "" if each.categories else read_cell(str(value)).unit
         used[at] = each.lab.find_unit(written or unit or "") if each.lab else None
-        if not math.isnan(row[at]):
-            typed[at] = f"{str(value).strip()} {'' if written else pretty(unit)}".strip()
+        if math.isnan(row[at]):
+            continue
+        if each.categories:
+            typed[at] = category_text(each, each.categories[int(row[at])])
+        else:
+            typed[at] = quantity(f"{str(value).strip()} {'' if written else pretty(unit)}".strip())
     if len(typed) < model.fewest_inputs:
         empty = [label for at, label in enumerate(model.labels) if at not in typed]
         raise DataError(
             f"A risk needs at least {model.fewest_inputs} of the {len(names)} inputs, and there are {len(typed)}. "
-            f"Enter {model.fewest_inputs - len(typed)} more of: {listing(empty, 6)}."
+            f"Enter {model.fewest_inputs - len(typed)} more of: {listing(empty, _MOST_SUGGESTED)}."
         )
     return Screening(model, row, typed, used, float(model.risks(row[None])[0]))

@@ -29,7 +29,9 @@ def recalibrate(validation: ExternalValidation, seed: int = 0) -> ScreeningModel
     >>> local.fingerprint == model.fingerprint
     False
     """
-    model, scored, scores = validation.model, validation.scored, validation.scores
+    model = validation.model
+    scored = validation.scored
+    scores = validation.scores
     if scored.fewest_patients < FEWEST_TO_RECALIBRATE:
         raise DataError(f"Recalibration needs at least {FEWEST_TO_RECALIBRATE} patients with each outcome.")
 

@@ -1,29 +1,22 @@
-"""The form for one patient, laid out like a lab slip. What is typed lives only in this visit's widgets."""
+"""The form for one patient, laid out like a lab slip."""
 
-import hashlib
-from dataclasses import dataclass, field
+from functools import partial
 
 import streamlit as st
 
-from clinml.base.errors import DataError
 from clinml.clinical.analytes import ANALYTES, SEX
 from clinml.clinical.units import pretty, with_unit
 from clinml.data.inputs import Input, plain_number
 from clinml.reporting.exhibits.patient import reference_interval
+from clinml.screening.matching import category_text
 from clinml.screening.model import ScreeningModel
-from clinml.screening.patient import read_field
+from clinml.ui.bound import bind
+from clinml.ui.patient_state import SYSTEMS, PatientState
 from clinml.ui.text import literal
-from clinml.ui.workspace import Workspace
 
-_SYSTEMS = ["As in training", "SI", "Conventional"]
 _SLIP = ["age", SEX, *list(ANALYTES)[1:]]
-
-
-@dataclass
-class Form:
-    values: dict[str, str | None] = field(default_factory=dict)
-    units: dict[str, str] = field(default_factory=dict)
-    refused: list[str] = field(default_factory=list)
+_FIELD_WIDTH = 236  # pixels: four fit across a laptop's screen
+_UNIT_WIDTH = 130
 
 
 def _panels(model: ScreeningModel) -> dict[str, list[int]]:
@@ -38,28 +31,23 @@ def _panels(model: ScreeningModel) -> dict[str, list[int]]:
     return panels
 
 
-def patient_form(space: Workspace, model: ScreeningModel) -> Form:
-    """Values stay when the model changes, if its inputs are the same."""
-    form, prefix = Form(), space.key("patient", hashlib.sha256(repr(model.inputs).encode()).hexdigest()[:8])
-    system = _unit_system(model)
+def patient_form(state: PatientState, model: ScreeningModel) -> None:
+    if any(each.lab and each.lab.si for each in model.inputs):
+        st.radio(
+            "Units on the lab slip",
+            SYSTEMS,
+            horizontal=True,
+            help="Sets the unit of every lab at once, and converts what is typed. It stays for the next patient.",
+            **bind("patient-system", state.system, partial(state.choose_system, model)),
+        )
     for panel, positions in _panels(model).items():
         with st.container(border=True):
             st.markdown(f"**{panel}**")
             with st.container(horizontal=True):
                 for position in positions:
-                    with st.container(width=236, gap="xxsmall"):
-                        _field(form, model, position, f"{prefix}-{position}", system)
-    return form
-
-
-def _unit_system(model: ScreeningModel) -> str:
-    """It outlasts 'New patient', since a clinic's laboratory stays the same."""
-    if not any(each.lab and each.lab.si for each in model.inputs):
-        return _SYSTEMS[0]
-    help = "Sets the unit of every lab at once. You can still change each one."
-    return st.radio(
-        "Units on the lab slip", _SYSTEMS, horizontal=True, key="unit-system", help=help, persist_state="session"
-    )
+                    draw = _category_field if model.inputs[position].categories else _number_field
+                    with st.container(width=_FIELD_WIDTH, gap="xxsmall"):
+                        draw(state, model, position)
 
 
 def _short_names(units: list[str]) -> dict[str, str]:
@@ -68,57 +56,55 @@ def _short_names(units: list[str]) -> dict[str, str]:
     return {unit: pretty(short if bare.count(short) == 1 else unit) for unit, short in zip(units, bare, strict=True)}
 
 
-def _sex(form: Form, model: ScreeningModel) -> str | None:
-    known = ((each, form.values.get(each.name)) for each in model.inputs if each.female)
-    return next(("female" if value == each.female else "male" for each, value in known if value), None)
+def _sex(state: PatientState, model: ScreeningModel) -> str | None:
+    for each in model.inputs:
+        if each.female and (category := state.text(each)):
+            return "female" if category == each.female else "male"
+    return None
 
 
 def _category_label(each: Input, category: str) -> str:
-    if each.female and len(each.categories) == 2 and category not in ("Female", "Male"):
-        return f"{'Female' if category == each.female else 'Male'} ({category})"
-    return category
+    text = category_text(each, category)
+    return text if text == category else f"{text} ({category})"
 
 
-def _field(form: Form, model: ScreeningModel, position: int, key: str, system: str) -> None:
-    each, profile, label = model.inputs[position], model.profiles[position], literal(model.labels[position])
-    if each.categories:
-        form.values[each.name] = st.selectbox(
-            label,
-            each.categories,
-            None,
-            lambda c: _category_label(each, c),
-            key=key,
-            placeholder="Not known",
-            persist_state="session",
-        )
-        return
-    unit = each.unit
+def _category_field(state: PatientState, model: ScreeningModel, position: int) -> None:
+    each = model.inputs[position]
+    st.selectbox(
+        literal(model.labels[position]),
+        each.categories,
+        None,
+        partial(_category_label, each),
+        placeholder="Not known",
+        **bind(f"patient-category-{position}", state.text(each) or None, partial(state.enter, each)),
+    )
+
+
+def _number_field(state: PatientState, model: ScreeningModel, position: int) -> None:
+    each = model.inputs[position]
+    profile = model.profiles[position]
+    label = model.labels[position]
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xxsmall", wrap=False, key=f"lab-{position}"):
-        name = label if each.lab else literal(with_unit(model.labels[position], unit))
-        typed = form.values[each.name] = st.text_input(name, key=key, autocomplete="off", persist_state="session")
-        if each.lab and unit:
-            first = (
-                unit if system == _SYSTEMS[0] or not each.lab.si else each.lab.si if system == "SI" else each.lab.unit
-            )
-            units = list(dict.fromkeys([first, *each.lab.all_units]))
-            unit = form.units[each.name] = st.selectbox(
-                f"Unit of {label}",
-                units,
-                format_func=_short_names(units).__getitem__,
-                key=f"{key}-unit-{system}" if each.lab.si else f"{key}-unit",  # the switch must not turn lb into kg
+        st.text_input(
+            literal(label if each.lab else with_unit(label, each.unit)),
+            autocomplete="off",
+            **bind(f"patient-number-{position}", state.text(each), partial(state.enter, each)),
+        )
+        if each.lab:
+            st.selectbox(
+                literal(f"Unit of {label}"),
+                each.lab.all_units,
+                format_func=_short_names(each.lab.all_units).__getitem__,
                 label_visibility="collapsed",
-                width=130,
-                persist_state="session",
+                width=_UNIT_WIDTH,
+                **bind(f"patient-unit-{position}", state.unit(each), partial(state.choose_unit, each)),
             )
-    try:
-        read_field(each, profile, typed, unit)
-    except DataError as error:
-        form.refused.append(model.labels[position])
-        st.error(literal(str(error)))
-        return
-    if interval := reference_interval(each, unit, _sex(form, model)):
+    if error := state.error(each, profile):
+        st.error(literal(error))
+    elif state.is_missing_code(each, profile):
+        st.caption("Taken as not known, as it was in training.")
+    elif interval := reference_interval(each, state.unit(each), _sex(state, model)):
         st.caption(literal(f"Reference: {interval}"))
     elif not each.lab:
-        st.caption(
-            literal(f"Usual in training: {plain_number(profile.quantiles[0])} to {plain_number(profile.quantiles[-1])}")
-        )
+        usual = f"{plain_number(profile.quantiles[0])} to {plain_number(profile.quantiles[-1])}"
+        st.caption(literal(f"Usual in training: {usual}"))

@@ -2,24 +2,31 @@
 
 import io
 from collections.abc import Callable
+from functools import partial
 from typing import IO
 
 import streamlit as st
 
-from clinml.base.errors import DataError, listing
+from clinml.base.errors import listing
 from clinml.reporting.chart import EVENT, NO_EVENT
 from clinml.reporting.exhibits import patient
 from clinml.screening.batch import fits_excel, screen_table
 from clinml.screening.model import DISCLAIMER, ScreeningModel
-from clinml.screening.patient import Screening, screen_patient
-from clinml.ui.reading import new_patients, state_units
+from clinml.screening.patient import Screening
+from clinml.ui.actions.models import set_mapping
+from clinml.ui.bound import act
+from clinml.ui.mapping_form import mapping_form
+from clinml.ui.patient_state import PatientState
 from clinml.ui.screen_form import patient_form
 from clinml.ui.text import answer, bullets, literal, say
-from clinml.ui.waiting import computed, job_key
+from clinml.ui.uploads import new_patients
+from clinml.ui.waiting import computed
 from clinml.ui.widgets import download, show, show_findings
 from clinml.ui.workspace import Workspace
 
-_PREVIEW = 500
+_PREVIEW = 500  # rows
+_LONGEST_REFERENCE = 80  # characters: one line of the printout
+_MOST_NAMED = 25
 
 
 def one_patient(space: Workspace, model: ScreeningModel) -> None:
@@ -29,32 +36,25 @@ def one_patient(space: Workspace, model: ScreeningModel) -> None:
             f"{len(model.inputs)}, and leave the rest empty. Nothing you type is stored."
         )
     )
-    form, key = patient_form(space, model), space.key("patient", "result")
+    state = space.patient
+    patient_form(state, model)
     with st.container(horizontal=True):
-        asked = st.button("Screen this patient", type="primary")
-        st.button("New patient", on_click=space.reset, args=("patient",), help="Clears the form.")
-    if key in st.session_state and st.session_state[key][:2] != (model, form):
-        del st.session_state[key]
-        st.session_state.pop(space.key("patient", "reference"), None)
-    if asked:
-        try:
-            if form.refused:
-                raise DataError(f"First, correct or clear: {listing(form.refused)}.")
-            st.session_state[key] = (model, form, screen_patient(model, form.values, form.units))
-        except DataError as error:
-            st.info(literal(str(error)), icon=":material/info:")
-    if key in st.session_state:
-        _result(space, st.session_state[key][2])
+        st.button("Screen this patient", type="primary", on_click=act(state.screen, model))
+        st.button("New patient", on_click=act(state.new_patient), help="Clears the form, and keeps its units.")
+    if state.refusal:
+        st.info(literal(state.refusal), icon=":material/info:")
+    if screening := state.result_of(model):
+        _result(state, screening)
 
 
-def _result(space: Workspace, screening: Screening) -> None:
+def _result(state: PatientState, screening: Screening) -> None:
     model = screening.model
     answer(patient.verdict(screening), EVENT if screening.positive else NO_EVENT)
     if cautions := patient.cautions(screening):
         st.warning(bullets(cautions) if cautions[1:] else literal(cautions[0]), icon=":material/warning:")
     say(patient.meaning(screening))
     st.caption(literal(f"{patient.about(model)} {DISCLAIMER}"))
-    _offer_printout(space, screening)
+    _offer_printout(state, screening)
     show(patient.waterfall(screening))
     show(patient.missing_tests(screening))
     left, right = st.columns(2, gap="large")
@@ -67,21 +67,20 @@ def _result(space: Workspace, screening: Screening) -> None:
 
 
 @st.dialog("Patient reference")
-def _ask_reference(key: str) -> None:
+def _ask_reference(state: PatientState) -> None:
     """A dialog, because a field beside the download would print its old text if the click came before Enter."""
     with st.form("reference", border=False):
         text = st.text_input(
-            "It is printed, and not stored.", st.session_state.get(key, ""), max_chars=80, autocomplete="off"
+            "It is printed, and not stored.", state.reference, max_chars=_LONGEST_REFERENCE, autocomplete="off"
         )
         if st.form_submit_button("Put it on the report", type="primary"):
-            st.session_state[key] = text.strip()
+            state.set_reference(text)
             st.rerun()
 
 
-def _offer_printout(space: Workspace, screening: Screening) -> None:
-    """The reference belongs to this result, and goes when it does."""
-    key = space.key("patient", "reference")
-    reference = st.session_state.get(key, "")
+def _offer_printout(state: PatientState, screening: Screening) -> None:
+    """The reference belongs to the patient: it stays through a correction, and goes with 'New patient'."""
+    reference = state.reference
 
     def pdf() -> bytes:
         from clinml.reporting.pdf import patient_pdf
@@ -91,7 +90,7 @@ def _offer_printout(space: Workspace, screening: Screening) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         download("Patient report (PDF)", "screening-result.pdf", pdf, primary=True)
         if st.button("Change the patient reference" if reference else "Add a patient reference"):
-            _ask_reference(key)
+            _ask_reference(state)
         if reference:
             say(f"Printed for: {reference}")
 
@@ -106,23 +105,26 @@ def many_patients(space: Workspace, model: ScreeningModel) -> None:
     st.caption(
         literal(
             "Columns may come in any order, with extras. The model reads: "
-            f"{listing((each.name for each in model.inputs), 25)}."
+            f"{listing((each.name for each in model.inputs), _MOST_NAMED)}."
         )
     )
-    table = new_patients(space, "batch", "Upload a table of patients", keep_blank_rows=True)
+    table = new_patients(space, "batch", space.batch, "Upload a table of patients", keep_blank_rows=True)
     if table is None:
         return
-    units, female = state_units(space, "batch", model, table)
+    mapping = space.batch.mapping
+    if not mapping_form(model, table, mapping, partial(set_mapping, space.batch), "batch"):
+        return
     screened = computed(
         space,
-        job_key(space, "batch", model, table, units, female),
-        lambda p: screen_table(model, table, units, female, p),
+        "batch",
+        (model, table, mapping),
+        lambda progress: screen_table(model, table, progress=progress, mapping=mapping),
     )
     if screened is None:
         return
     answer(screened.summary)
     if any(finding.code in ("other-unit", "unit-doubted") for finding in screened.findings):
-        say("To give a whole column's unit, open 'Units and codes in this file', above.")
+        say("To give a whole column's unit, open 'Columns, units and labels in this file', above.")
     show_findings([*screened.findings, *model.evidence.findings])
     frame = screened.frame(slice(_PREVIEW))
     order = [frame.columns[0], "risk", "screen", "note", *frame.columns[1:-3]]

@@ -14,6 +14,8 @@ from clinml.screening.model import LARGE_EFFECT, ScreeningModel
 from clinml.screening.patient import Screening
 
 MOST_REASONS = 8
+_HEADROOM = 1.15  # leaves room for the text beside the longest bar
+_TOP_OF_AXIS = 1.05  # keeps a risk of 100% off the edge
 
 
 def verdict(screening: Screening) -> str:
@@ -21,7 +23,8 @@ def verdict(screening: Screening) -> str:
 
 
 def meaning(screening: Screening) -> str:
-    model, band = screening.model, screening.model.band(screening.risk)
+    model = screening.model
+    band = model.band(screening.risk)
     picked = " (picked after seeing held-out figures)" if model.threshold_rule.picked else ""
     return (
         f"This is the risk of the outcome ({model.outcome}). It is {'at or above' if screening.positive else 'below'} "
@@ -34,8 +37,7 @@ def meaning(screening: Screening) -> str:
 def cautions(screening: Screening) -> list[str]:
     """What must be read before the risk is acted on."""
     model = screening.model
-    grave = ("no-better-than-chance", "synthetic-data", "kept", "miscalibrated")
-    messages = [line.text for line in merged(model.evidence.findings) if line.code in grave]
+    messages = [line.text for line in merged(model.evidence.findings)]
     for at, other in screening.doubted_units.items():
         messages.append(
             f"Check the unit of {model.labels[at]} {screening.typed[at]}. SI and conventional units are mixed here, "
@@ -92,8 +94,10 @@ def waterfall(screening: Screening) -> Exhibit:
     ]
     if len(steps) > MOST_REASONS + 1:
         steps[MOST_REASONS:] = [("All the others", sum(effect for _, effect in steps[MOST_REASONS:]))]
-    names, effects = [name for name, _ in steps], np.array([effect for _, effect in steps])
-    starts, places = start + np.cumsum(effects) - effects, np.arange(1, len(steps) + 1)
+    names = [name for name, _ in steps]
+    effects = np.array([effect for _, effect in steps])
+    starts = start + np.cumsum(effects) - effects
+    places = np.arange(1, len(steps) + 1)
     layers: list[Layer] = [
         Bars([start], [0], colour=REFERENCE, texts=[risk_text(start)]),
         Bars([screening.risk], [len(steps) + 1], colour=MODEL, texts=[risk_text(screening.risk)]),
@@ -106,7 +110,7 @@ def waterfall(screening: Screening) -> Exhibit:
             layers.append(Bars(np.abs(effects[rows]), places[rows], name, colour, left, texts))
     widest = max(starts.max(), screening.risk, screening.model.threshold)
     chart = Chart(
-        Axis("Risk", (0, 1.15 * widest), True), Axis(names=["An average patient", *names, "This patient"]), layers
+        Axis("Risk", (0, _HEADROOM * widest), True), Axis(names=["An average patient", *names, "This patient"]), layers
     )
     table = table_of([("An average patient", start), *steps, ("This patient", screening.risk)], "Step", "Risk")
     reading = "From an average patient to this one, in percentage points. These are the model's reasons, not causes."
@@ -136,9 +140,12 @@ def missing_tests(screening: Screening) -> Exhibit | None:
 
 
 def what_if(screening: Screening, position: int) -> Exhibit:
-    model, table = screening.model, screening.what_if(position)
-    each, label, unit = model.inputs[position], model.labels[position], screening.units[position]
-    risk = Axis("Risk", (0, min(1.05, 1.2 * max(table["risk"].max(), model.threshold))), True)
+    model = screening.model
+    table = screening.what_if(position)
+    each = model.inputs[position]
+    label = model.labels[position]
+    unit = screening.units[position]
+    risk = Axis("Risk", (0, min(_TOP_OF_AXIS, _HEADROOM * max(table["risk"].max(), model.threshold))), True)
     if each.categories:
         bars = Bars(table["risk"], table.index, texts=[risk_text(value) for value in table["risk"]])
         chart = Chart(risk, Axis(names=table["value"].tolist()), [bars, Rule(model.threshold, "Threshold")])

@@ -3,10 +3,13 @@
 #set page(paper: "a4", margin: 16mm)
 #set text(font: data.fonts, size: 9pt, lang: "en")
 
-#let pairs(rows, across) = table(
-  columns: (1fr, auto) * across, stroke: rules,
-  inset: (x, y) => (left: if calc.even(x) and x > 0 { 14pt } else { 2pt }, rest: 2.8pt),
-  ..rows.flatten(),
+// Separate tables, read downwards, with each value close to its own label and far from the next table's.
+#let pairs(rows, across) = grid(
+  columns: (1fr,) * across, column-gutter: 22pt,
+  ..rows.chunks(calc.max(1, calc.ceil(rows.len() / across))).map(part => table(
+    columns: (1fr, 1fr), stroke: rules, inset: (x: 2pt, y: 2.8pt),
+    ..part.map(((label, value)) => (label, strong(value))).flatten(),
+  )),
 )
 
 #let sheet = [
