@@ -182,11 +182,16 @@ def test_only_a_column_of_that_very_name_comes_before_a_stated_cut_off():
 def ask_event():
     import streamlit as st
 
-    from clinml.data.roles import Roles
-    from clinml.ui.data_roles import define_event
+    from clinml.ui.event_answer import EventAnswer
+    from clinml.ui.event_form import ask_event
+    from clinml.ui.visitor import Visitor
+    from clinml.ui.workspace import Workspace
 
     state = st.session_state
-    state.roles = Roles("y", **define_event(state.column, state.roles, "event"))
+    space = state.setdefault("workspace", Workspace(Visitor(None)))
+    answer = space.event or EventAnswer.of(state.column, state.roles)
+    ask_event(state.column, answer, lambda new: setattr(space, "event", new), "event")
+    state.roles = answer.applied(state.column, state.roles)
 
 
 def page(cells, **roles):

@@ -6,6 +6,7 @@ from streamlit.testing.v1 import AppTest
 import clinml
 from clinml.reporting.exhibit import risk_text
 from clinml.storage.library import Library
+from clinml.study.cache import TableCache
 from clinml.study.presets import PRESETS
 from clinml.ui.access import is_shared
 from clinml.ui.navigation import PAGES
@@ -64,8 +65,12 @@ def test_a_unit_can_be_corrected_and_handed_back(app):
 
 def test_saved_studies_are_compared_reopened_and_marked_when_the_design_changes(app, study, forest_study, home):
     for each in (study, forest_study):
-        Library(home).add(replace(each))
-    widget(go(app, "studies").multiselect, "Compare two").set_value([0, 1]).run()
+        Library(home).add(replace(each, cache=TableCache()))
+    folders = [each.folder for each in Library(home).studies()]
+    widget(go(app, "studies").multiselect, "Compare two").set_value(folders).run()
+    widget(app.text_input, "New name").set_value("Renamed")
+    widget(app.button, "Save the name").click().run()
+    assert any("Renamed" in text.value for text in well(app).markdown)
     assert any("Side by side" in text.value for text in well(app).markdown)
     widget(app.button, "Open").click().run()
     for view in ("Calibration", "Threshold", "Subgroups", "Candidates", "Sample size"):

@@ -21,7 +21,7 @@ def _open_another(space: Workspace) -> None:
         help = "A .clinml file from the Report page."
         uploader("Open a model file", "model", partial(models.open_model_file, space), type=["clinml"], help=help)
     if saved := {each.folder: each.title for each in (space.library.studies() if space.library else [])}:
-        opens = bind("model-study", None, lambda folder: folder and study.open_folder(space, folder))
+        opens = bind("model-study", None, partial(study.open_folder, space))
         right.selectbox("Or a saved study", list(saved), None, saved.__getitem__, **opens)
 
 

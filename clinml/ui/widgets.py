@@ -78,8 +78,10 @@ def download(label: str, name: str, make: Callable[[], bytes], primary: bool = F
 
 
 def panel(label: str, key: str, icon: str | None = None, expanded: bool = False) -> Any:
-    """An expander that stays as the user left it, whatever comes or goes above it."""
-    return st.expander(label, expanded, key=f"panel-{key}", icon=icon and f":material/{icon}:", on_change="rerun")
+    """An expander that stays as the user left it, whatever comes or goes above it, and whatever its label becomes."""
+    key = f"panel-{key}"
+    is_open = st.session_state.get(key, expanded)
+    return st.expander(label, is_open, key=key, icon=icon and f":material/{icon}:", on_change="rerun")
 
 
 def tabs(names: list[str], key: str) -> str:

@@ -15,6 +15,7 @@ class Provider(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.key = RSAKey.generate_key(2048, {"kid": "test"})
         self.subject = self.nonce = None
+        self.lifetime = 3600
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -38,7 +39,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.rfile.read(int(self.headers["Content-Length"]))
         provider, now = self.server, int(time.time())
         claims = {"iss": provider.url, "sub": provider.subject, "aud": "clinml", "nonce": provider.nonce}
-        token = jwt.encode({"alg": "RS256", "kid": "test"}, claims | {"iat": now, "exp": now + 3600}, provider.key)
+        token = jwt.encode(
+            {"alg": "RS256", "kid": "test"}, claims | {"iat": now, "exp": now + provider.lifetime}, provider.key
+        )
         self._reply({"access_token": "a", "token_type": "Bearer", "id_token": token})
 
     def _reply(self, document):

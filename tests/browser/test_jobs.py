@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 import clinml
+from clinml.evidence.slow import cached_table
 from tests.support import ROOT, SAMPLE, SHARED, simulated, succeed
 
 PATIENT = {
@@ -27,7 +28,7 @@ def pdf_text(path):
 
 
 def only_study(home):
-    (folder,) = home.iterdir()
+    (folder,) = home.glob("[!.]*")
     return clinml.load_study(folder)
 
 
@@ -80,7 +81,7 @@ def test_a_researcher_then_a_clinician(serve, visit, home, tmp_path):
     user.click("Use this threshold")
     user.go("Saved studies")
     user.main.get_by_role("button", name="Delete").last.click()  # the comparison, which is the older
-    user.click("Delete for good")
+    user.click("Delete this study")
     user.see("You have 1 saved")
     server.stop()
 
@@ -125,7 +126,7 @@ def test_a_researcher_then_a_clinician(serve, visit, home, tmp_path):
     clinician.type("Age", "60")
     expect(clinician.main.locator(".answer")).to_have_count(0)
     clinician.click("Screen this patient")
-    clinician.see("Add a patient reference")
+    clinician.see("Printed for: MRN 999")
     clinician.click("New patient")
     expect(clinician.field("Creatinine")).to_have_value("")
 
@@ -165,7 +166,7 @@ def test_a_sceptic(serve, visit, home, tmp_path):
     user.choose("Outcome column", "Group")
     user.see("not plain which label")
     user.choose("Positive labels", "Demented", "Converted")
-    user.see("Is it known before the diagnosis?")
+    user.see("part of the diagnosis of dementia" if SHARED.is_dir() else "Known in time")
     user.go("Design")
     user.click("Train and test")
     user.click("Cancel")
@@ -176,7 +177,7 @@ def test_a_sceptic(serve, visit, home, tmp_path):
     user.see("CDR")
     user.click("Try the shortcuts")
     user.see("adds most here")
-    effects = only_study(home).kept_table("shortcuts").iloc[-1]
+    effects = cached_table(only_study(home), "shortcuts").iloc[-1]
     assert effects["inflated"] > effects["honest"] + 0.03
 
     user.view("Fewer tests")

@@ -57,6 +57,8 @@ def test_it_listens_on_loopback_and_hostile_text_stays_text(serve, visit, home, 
     (tmp_path / "empty.csv").touch()
     user.upload(tmp_path / "empty.csv")
     user.see("empty.csv is empty")
+    user.see_answer("could not be read")
+    user.click("Go back to it")
     user.see_answer("Ready: 150 rows")
 
 
@@ -97,27 +99,43 @@ def provider():
         server.shutdown()
 
 
-def test_each_signed_in_user_has_a_private_folder(serve, visit, provider, home, hosts_study, tmp_path):
+@pytest.fixture
+def signing_server(serve, provider, tmp_path):
     port, metadata = free_port(), f"{provider.url}/.well-known/openid-configuration"
     (tmp_path / ".streamlit").mkdir()
     (tmp_path / ".streamlit" / "secrets.toml").write_text(
         f'[auth]\nredirect_uri = "http://127.0.0.1:{port}/oauth2callback"\ncookie_secret = "{"test" * 12}"\n'
         f'client_id = "clinml"\nclient_secret = "test"\nserver_metadata_url = "{metadata}"\n'
     )
-    server = serve(port=port)
+    return serve(port=port)
 
-    def sign_in(subject):
-        user, provider.subject = visit(server), subject
-        user.page.get_by_role("button", name="Sign in").click()
-        expect(user.page.get_by_role("button", name="Sign out")).to_be_visible()
-        user.settle()
-        return user
 
+def sign_in(user, provider, subject):
+    provider.subject = subject
+    user.page.get_by_role("button", name="Sign in").click()
+    expect(user.page.get_by_role("button", name="Sign out")).to_be_visible()
+    user.settle()
+    return user
+
+
+def test_a_sign_in_keeps_the_study_in_a_private_folder(signing_server, visit, provider, home, hosts_study, tmp_path):
     patients(150).to_csv(tmp_path / "mine.csv", index=False)
-    train_quickly(sign_in("../user-a"), tmp_path / "mine.csv", "dementia")
+    user = visit(signing_server)
+    train_quickly(user, tmp_path / "mine.csv", "dementia")
+    headline = user.answer()
+    sign_in(user, provider, "../user-a").go("Results")
+    assert user.answer() == headline
     for subject, answer in (("user-b", "Nothing is saved"), ("../user-a", "You have 1")):
-        user = sign_in(subject)
+        user = sign_in(visit(signing_server), provider, subject)
         user.go("Saved studies")
         user.see_answer(answer)
         assert "host's own" not in user.text()
     assert len(list(home.glob("users/*/*/study.json"))) == 1
+
+
+def test_a_sign_in_expires(signing_server, visit, provider):
+    provider.lifetime = 8
+    user = sign_in(visit(signing_server), provider, "user-a")
+    user.page.wait_for_timeout(1000 * provider.lifetime)
+    user.go("Saved studies")
+    user.see("Your sign-in has expired")

@@ -17,7 +17,7 @@ def save_draft(space: Workspace) -> None:
     """A file that cannot be read holds no work, and is not kept."""
     if space.draft is None or space.borrowed:
         return
-    space.draft = replace(space.draft, recipe=space.design and space.design.model_dump(exclude_none=True))
+    space.draft = replace(space.draft, recipe=space.design.model_dump(exclude_none=True) if space.design else None)
     if space.library and space.table:
         space.library.drafts.save(space.draft)
 

@@ -1,0 +1,81 @@
+"""Faults that take a real browser: double clicks, reloads, leaving a page, and two tabs."""
+
+from dataclasses import replace
+
+from playwright.sync_api import expect
+
+import clinml
+from clinml.storage.library import Library
+from clinml.study.cache import TableCache
+from tests.support import SAMPLE
+
+
+def saved(home, study, name):
+    copy = replace(study, name=name, cache=TableCache())
+    Library(home).add(copy)
+    return copy.folder
+
+
+def test_a_double_click_deletes_one_study_which_can_be_brought_back(serve, visit, home, study):
+    for name in ("First", "Second"):
+        saved(home, study, name)
+    user = visit(serve(), "studies")
+    user.click("Delete")
+    box = user.page.get_by_role("dialog")
+    expect(box).to_contain_text(Library(home).studies()[0].results.name)
+    box.get_by_role("button", name="Delete this study").dblclick(delay=120)
+    expect(box).to_have_count(0)
+    user.see_answer("You have 1 saved")
+    user.click("Undo")
+    user.see_answer("You have 2 saved")
+
+
+def test_two_tabs_and_a_pick_that_is_left_to_fit(serve, visit, home, study):
+    folder = saved(home, study, "Shared")
+    server = serve()
+    first, second = visit(server, "studies"), visit(server, "studies")
+    for user in (first, second):
+        user.click("Open")
+        user.see("of 100 cases")
+    second.go("Saved studies")
+    first.view("Threshold")
+    first.choose("Set the threshold by", "A fixed risk")
+    first.click("Use this threshold")
+    second.click("Rename")
+    second.page.get_by_role("textbox", name="New name").fill("Renamed")
+    second.click("Save the name")
+    first.view("Candidates")
+    other = next(name for name in study.finished if name != study.chosen)
+    first.choose("Candidate to explain, screen with and export", study.labels[other])
+    first.click("Use this candidate")
+    first.go("Explore")
+    first.finish()
+    now = clinml.load_study(folder)
+    assert (now.name, now.final.threshold, now.chosen) == ("Renamed", 0.2, other)
+    second.go("Results")
+    second.see("The model was picked after")
+
+    first.page.set_viewport_size({"width": 1024, "height": 800})
+    first.go("Explain")
+    first.see("Each point is a patient")
+    assert first.main.locator(".st-key-chart-shap-beeswarm").bounding_box()["width"] > 600
+
+
+def test_a_reload_keeps_the_upload_and_panels_stay_open(serve, visit):
+    user = visit(serve())
+    user.upload(SAMPLE)
+    user.choose("Outcome column", "dementia")
+    user.choose("Columns to leave out", "sbp")
+    user.page.reload()
+    user.see_answer("19 inputs")
+
+    user.unfold("Read as")
+    user.choose("Encoding", "utf-16")
+    user.see_answer("could not be read")
+    expect(user.main.get_by_text("Decimal mark", exact=True)).to_be_visible()
+    user.choose("Encoding", "utf-8")
+    user.see_answer("19 inputs")
+    expect(user.main.get_by_text("Decimal mark", exact=True)).to_be_visible()
+    user.click("Discard")
+    user.page.reload()
+    user.see_answer("Turn a table")
