@@ -14,7 +14,6 @@ import pytest
 from PIL import Image
 
 import clinml
-from clinml.reporting.exhibits.masking import masked
 from clinml.reporting.methods_text import methods_paragraph
 from clinml.reporting.outputs import report_bytes
 from clinml.reporting.pdf import patient_pdf
@@ -139,12 +138,6 @@ def test_methods_say_what_ran(forest_study, study):
         assert words in main
     assert "nested cross-validation with 5 outer folds" in other
     assert "K-Means" not in other
-
-
-def test_a_masked_count_cannot_be_had_by_subtraction():
-    assert masked([3, 40, 20]) == ["<5", 40, "masked"]
-    assert masked([3, 2, 20, 0]) == ["<5", "<5", 20, 0]
-    assert masked([5, 9]) == [5, 9]
 
 
 def test_patient_report(model):

@@ -1,12 +1,17 @@
 """The command line. Commands import what they need when they run, so that ``clinml --help`` comes up at once."""
 
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
 
 from clinml.base.errors import ClinmlError
 from clinml.cli import data, models, studies
+
+_INTERRUPTED = 130  # the shell's status for Ctrl-C
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -41,6 +46,7 @@ for command in (
     studies.report,
     studies.refit,
     models.screen,
+    models.mapping,
     models.validate,
     models.export,
     data.metrics,
@@ -49,10 +55,38 @@ for command in (
     cli.command()(command)
 
 
+@contextmanager
+def _stopping_quietly() -> Iterator[None]:
+    """After Ctrl-C, any failure is put down to it: a library that is stopped as it loads raises errors of its own."""
+    if signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    was_pressed = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal was_pressed
+        was_pressed = True
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    except BaseException as ending:
+        if not was_pressed or (isinstance(ending, SystemExit) and not ending.code):
+            raise
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        typer.echo("Interrupted. What was saved before is unchanged.", err=True)
+        sys.exit(_INTERRUPTED)
+    finally:
+        if not was_pressed:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        cli(prog_name="clinml")
+        with _stopping_quietly():
+            cli(prog_name="clinml")
     except ClinmlError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)

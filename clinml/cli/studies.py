@@ -10,7 +10,7 @@ import typer
 from clinml.base.errors import ClinmlError
 from clinml.cli.options import ALL_ROLES, Data, Jobs, StudyFolder, progress_bar, reads_table, say, say_results
 from clinml.data.roles import Roles
-from clinml.storage.files import require_free
+from clinml.storage.files import clear_abandoned, require_free
 
 
 @reads_table(*ALL_ROLES)
@@ -89,6 +89,7 @@ def report(
 
     notes = _answers(answers) | {key: text for key, text in (("title", title), ("authors", authors)) if text}
     opened = clinml.load_study(study)
+    clear_abandoned(study)
     known = {each.key for each in opened.validations}
     given = [load_validation(folder, opened) for folder in validation or []]
     opened = replace(opened, validations=(*opened.validations, *(each for each in given if each.key not in known)))
@@ -107,6 +108,11 @@ def _answers(path: Path | None) -> dict[str, str]:
         answers = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path else {}
     except (OSError, ValueError) as error:
         raise ClinmlError(f"Cannot read the answers in {path}: {error}.") from error
-    for key in answers.keys() - {"title", "authors", *map(str, ITEMS)}:
-        raise ClinmlError(f"'{key}' in {path} is not an item number from 1 to {len(ITEMS)}.")
+    except RecursionError:
+        raise ClinmlError(f"Cannot read the answers in {path}: its lists or tables are nested too deeply.") from None
+    for key, answer in answers.items():
+        if key not in ("title", "authors", *map(str, ITEMS)):
+            raise ClinmlError(f"'{key}' in {path} is not an item number from 1 to {len(ITEMS)}.")
+        if isinstance(answer, list | dict):
+            raise ClinmlError(f"'{key}' in {path} is a list or a table. Write it as one text, in quotes.")
     return {key: str(answer) for key, answer in answers.items()}

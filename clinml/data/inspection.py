@@ -6,16 +6,18 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from clinml.base.arrays import Floats
+from clinml.base.arrays import Floats, Ints
 from clinml.base.errors import DataError
 from clinml.base.findings import Finding
+from clinml.clinical.analytes import ANALYTES
+from clinml.clinical.recognition import recognise
 from clinml.data.audit import Flaw, find_flaw
 from clinml.data.habits import habit_findings
 from clinml.data.hindsight import Doubt, Sheet, find_doubts
 from clinml.data.identity import choose_id
 from clinml.data.identity.signs import repeats
 from clinml.data.inputs import Input
-from clinml.data.labs import describe_column
+from clinml.data.labs import NO_LAB, describe_column
 from clinml.data.outcome import Outcome, define_outcome, dropped_rows, outcome_labels, with_stated_cut_off
 from clinml.data.roles import Roles
 from clinml.data.suspect import Suspect
@@ -133,8 +135,11 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
         finding.code in _VISIT_CODES for finding in findings
     )
     doubts = _find_doubts(table, roles, described, has_visits)
+    patients = _patients(id_column, events, len(table))
     for description in described:
-        examined[description.suspect.name] = _settle(description, doubts.get(description.suspect.name), roles, findings)
+        name = description.suspect.name
+        shareable = _without_lone_labels(description, patients, name in doubts)
+        examined[name] = _settle(shareable, doubts.get(name), roles, findings)
     inputs = [description.suspect for description in described if examined[description.suspect.name].role == "input"]
     if inputs and inputs[0].y is not None:
         findings += habit_findings({suspect.name: suspect.missing for suspect in inputs}, inputs[0].y)
@@ -176,20 +181,84 @@ class _Described:
     values: pd.Series
     notes: list[Finding]
     flaw: Flaw | None
+    kept_values: pd.Series | None = None  # in place of ``values``, if it becomes an input
 
 
-def _describe(column: Column, roles: Roles, events: Floats | None) -> _Described:
+def _read_as(column: Column, lab: str | None, roles: Roles) -> tuple[Input, pd.Series, list[Finding]]:
     name = column.name
     notes: list[Finding] = []
     described, values = describe_column(
-        column, notes, roles.labs.get(name), roles.units.get(name), roles.female, name in roles.categorical
+        column, notes, lab, roles.units.get(name), roles.female, name in roles.categorical
     )
+    return described, values, notes
+
+
+def _read(column: Column, roles: Roles) -> tuple[Input, pd.Series, list[Finding]]:
+    """A measurement that the user has given to one column is not recognised in another."""
+    name = column.name
+    if name in roles.labs:
+        return _read_as(column, roles.labs[name], roles)
+    named = {lab: other for other, lab in roles.labs.items() if lab != NO_LAB and other not in roles.exclude}
+    try:
+        recognised, values, notes = _read_as(column, None, roles)
+    except DataError:
+        lab = next((match.analyte.key for match in recognise(name) if match.analyte.key in named), None)
+        if lab is None:
+            raise
+        plain, values, notes = _read_as(column, NO_LAB, roles)
+    else:
+        lab = recognised.analyte
+        if lab is None or lab not in named:
+            return recognised, values, notes
+        try:
+            plain, values, notes = _read_as(column, NO_LAB, roles)
+        except DataError:  # its cells are in several units, which only the measurement could bring together
+            plain = replace(recognised, analyte=None, female=None)
+    measurement = ANALYTES[lab].label if lab in ANALYTES else lab
+    notes.append(Finding.of("lab-unmatched", name, case="named", measurement=measurement, other=named[lab]))
+    return plain, values, notes
+
+
+def _describe(column: Column, roles: Roles, events: Floats | None) -> _Described:
+    described, values, notes = _read(column, roles)
     if events is None:
         suspect = Suspect(column, described, values, None)
     else:
         known = ~np.isnan(events)
         suspect = Suspect(column, described, values[known], events[known].astype(np.int64))
     return _Described(suspect, values, notes, find_flaw(suspect))
+
+
+def _patients(id_column: Column | None, events: Floats | None, rows: int) -> Ints:
+    """A number for each row's patient, or -1 where the row has no outcome."""
+    patients = np.arange(rows)
+    if id_column:
+        patients = np.where(id_column.missing, patients, rows + id_column.levels)
+    return patients if events is None else np.where(np.isnan(events), -1, patients)
+
+
+def _without_lone_labels(described: _Described, patients: Ints, is_doubted: bool) -> _Described:
+    """A label that only one patient has may be a name or a note. The cohort takes such labels out of an ordinary
+    input. Here they are taken out of the findings, and of a column that is an input only if the user keeps it."""
+    suspect = described.suspect
+    is_contested = is_doubted or described.flaw is not None
+    if suspect.column.kind == "numeric" or not (described.notes or is_contested):
+        return described
+    is_counted = patients >= 0
+    holders = pd.Series(patients[is_counted]).groupby(described.values.to_numpy()[is_counted]).nunique()
+    shared = set(holders.index[holders > 1])
+    notes = [_quoting_only(shared, note) for note in described.notes]
+    if not is_contested or len(shared) in (0, len(holders)):
+        return replace(described, notes=notes)
+    notes.append(Finding.of("lone-label", suspect.name, count=len(holders) - len(shared)))
+    return replace(described, notes=notes, kept_values=described.values.where(described.values.isin(shared)))
+
+
+def _quoting_only(labels: set[str], finding: Finding) -> Finding:
+    codes = finding.details.get("codes")
+    if not isinstance(codes, tuple):
+        return finding
+    return replace(finding, details={**finding.details, "codes": tuple(code for code in codes if code in labels)})
 
 
 def _find_doubts(table: Table, roles: Roles, described: list[_Described], has_visits: bool) -> dict[str, Doubt]:
@@ -235,4 +304,5 @@ def _settle(described: _Described, doubt: Doubt | None, roles: Roles, findings: 
         findings.append(Finding.of("kept", name, reason=case.reason, is_serious=case.code not in _HARMLESS_TO_KEEP))
     elif suspect.value_auc >= STRONG_AUC:
         findings.append(Finding.of("strong-predictor", name, auc=suspect.value_auc))
-    return replace(left_out, role="input", doubt=doubt and replace(doubt, overruled=True))
+    values = described.values if described.kept_values is None else described.kept_values
+    return replace(left_out, role="input", values=values, doubt=doubt and replace(doubt, overruled=True))

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from clinml.base.arrays import Ints
 from clinml.data.cohort import MOST_SUBGROUPS
 from clinml.data.inputs import Input, plain_number
 from clinml.evidence.calibration import observed_expected
@@ -14,6 +15,7 @@ from clinml.evidence.discrimination import auc_interval
 from clinml.evidence.scored import Interval, Scored
 
 FEWEST = 10
+LONE = "(labels that only one patient has)"
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,20 @@ def group_labels(values: pd.Series) -> pd.Series:
     return values.map(plain_number, na_action="ignore") if values.dtype == float else values
 
 
+def _pool_lone(labels: pd.Series, patients: Ints) -> pd.Series:
+    """A label that only one patient has may be a name or a note. The ranges of a number are neither."""
+    if isinstance(labels.dtype, pd.CategoricalDtype) and labels.cat.ordered:
+        return labels
+    holders = pd.Series(patients).groupby(labels, observed=True).nunique()
+    lone = holders.index[holders == 1]
+    return labels.astype("str").mask(labels.isin(lone), LONE) if len(lone) else labels
+
+
 def subgroups(scored: Scored, columns: pd.DataFrame) -> list[Subgroup]:
     """One for each group of each column."""
     groups = []
     for name in columns:
-        labels = group_labels(columns[name].reset_index(drop=True))
+        labels = _pool_lone(group_labels(columns[name].reset_index(drop=True)), scored.groups)
         for label, rows in list(labels.groupby(labels, observed=True).groups.items())[:MOST_SUBGROUPS]:
             groups.append(_subgroup(name, str(label), scored[labels.index.isin(rows)]))
     return groups

@@ -103,9 +103,8 @@ def _synthetic(sources: _Sources) -> Content:
     checks = [synthetic_check(sources.study, name, sources.progress) for name in study_resamplers(sources.study)]
     if not checks:
         return []
-    overlays = []
-    if len(checks[0].distances):
-        overlays.append(synthetic.overlay(checks[0], checks[0].distances["feature"].iloc[0]))
+    feature = synthetic.furthest_measurement(checks[0])
+    overlays = [synthetic.overlay(checks[0], feature)] if feature else []
     maps = map(synthetic.tsne, checks)
     distances = map(synthetic.distances, checks)
     return [*map(synthetic.sentence, checks), synthetic.summary(checks), *maps, *overlays, *distances]
@@ -153,7 +152,7 @@ def _external(sources: _Sources) -> Content:
         exhibits = [
             *_evidence(results),
             performance.subgroups(results),
-            cohort.shift(results),
+            cohort.shift(results, sources.results.cohort),
             cohort.findings(results),
         ]
         content += [

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from clinml.base.errors import StoreError
@@ -30,6 +31,10 @@ def opening(what: str, kind: str) -> Iterator[None]:
     except StoreError:
         raise
     except OSError as error:
+        if isinstance(error, FileNotFoundError) and error.filename:
+            lacking = Path(error.filename)
+            if lacking != Path(what) and lacking.parent.is_dir():
+                raise StoreError(f"Cannot open {what}: it lacks its file {lacking.name}.") from error
         raise StoreError(f"Cannot open {what}: {error.strerror or 'it is damaged'}.") from error
     except Exception as error:  # a damaged file can fail anywhere in any parser
         raise StoreError(

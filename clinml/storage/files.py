@@ -1,16 +1,90 @@
-"""Writes that either happen whole or leave the old file as it was."""
+"""Writes that either happen whole or leave the old file as it was.
 
+A write goes to a hidden partial, beside a lock that the system releases however its process ends. A partial whose lock
+is free was abandoned. It may hold patient rows, so the next write to that place removes it.
+"""
+
+import io
 import os
+import re
+import secrets
 import shutil
-import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 from clinml.base.errors import StoreError
 
-PARTIAL = ".partial-"
+_PARTIAL = ".partial-clinml-"
+_LOCK = ".lock"
+_OWN_NAME = re.compile(rf"{re.escape(_PARTIAL)}[0-9a-f]{{16}}")
+ABANDONED_AFTER = 120  # seconds, for what no lock can speak for
+
+
+def partial_name() -> str:
+    return _PARTIAL + secrets.token_hex(8)
+
+
+def remove(path: Path) -> None:
+    """Remove a file or a folder, as far as that is possible. A link is never followed."""
+    with suppress(OSError):
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink()
+
+
+@contextmanager
+def _locked(partial: Path) -> Iterator[None]:
+    """Raises TimeoutError if another holds the lock."""
+    from filelock import FileLock
+
+    lock = partial.with_name(partial.name + _LOCK)
+    with FileLock(lock, timeout=0, mode=0o600):
+        yield
+    remove(lock)
+
+
+def clear_abandoned(folder: Path) -> int:
+    """Remove what killed writes left in this folder, and nothing that is still being written. Returns how many."""
+    cleared = 0
+    for path in list(folder.glob(f"{_PARTIAL}*")):
+        partial = path.with_name(path.name.removesuffix(_LOCK))
+        if not _OWN_NAME.fullmatch(partial.name):
+            continue
+        with suppress(OSError, NotImplementedError):  # in use, gone, another user's, or on a disk without locks
+            if path == partial:
+                with _locked(partial):
+                    was_there = partial.exists()
+                    remove(partial)
+                    cleared += was_there and not partial.exists()
+            elif not partial.exists() and time.time() - path.stat().st_mtime > ABANDONED_AFTER:
+                remove(path)
+    return cleared
+
+
+@contextmanager
+def _partial_beside(path: Path) -> Iterator[Path]:
+    """A free name, locked for as long as anything is under it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    clear_abandoned(path.parent)
+    partial = path.parent / partial_name()
+    with ExitStack() as exits:
+        exits.callback(remove, partial.with_name(partial.name + _LOCK))
+        with suppress(OSError, NotImplementedError):  # a disk without locks can still be written to
+            exits.enter_context(_locked(partial))
+        exits.callback(remove, partial)
+        yield partial
+
+
+@contextmanager
+def _private_file(path: Path) -> Iterator[IO[bytes]]:
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
 
 
 @contextmanager
@@ -23,23 +97,27 @@ def _explained(path: Path) -> Iterator[None]:
 
 
 @contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
+    if path.is_char_device() or path.is_fifo():  # such as /dev/stdout, which must not be replaced
+        with path.open("wb") as stream:
+            yield stream
+        return
+    with _partial_beside(path) as partial:
+        with _private_file(partial) as file:
+            yield file
+        partial.replace(path)
+
+
+@contextmanager
 def atomic_file(path: Path) -> Iterator[IO[bytes]]:
     """Open a file that only its owner can read, and that takes the place of ``path`` once it is complete."""
-    with _explained(path):
-        if path.is_char_device() or path.is_fifo():  # such as /dev/stdout, which must not be replaced
-            with path.open("wb") as stream:
-                yield stream
-            return
-        path.parent.mkdir(parents=True, exist_ok=True)
-        handle, name = tempfile.mkstemp(dir=path.parent, prefix=PARTIAL)
-        try:
-            with os.fdopen(handle, "wb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            Path(name).replace(path)
-        finally:
-            Path(name).unlink(missing_ok=True)
+    with _explained(path), _replacing(path) as file:
+        if path.suffix.lower() == ".xlsx":  # its writer disguises a disk's errors, and leaves its archive open
+            whole = io.BytesIO()
+            yield whole
+            file.write(whole.getvalue())
+        else:
+            yield file
 
 
 def write_file(path: Path, content: bytes) -> None:
@@ -50,6 +128,8 @@ def write_file(path: Path, content: bytes) -> None:
 def require_free(folder: Path) -> None:
     """Refuse a place that already holds something."""
     with _explained(folder):
+        clear_abandoned(folder.parent)
+        clear_abandoned(folder)
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
             raise StoreError(f"{folder} already exists, and is never overwritten. Choose another name, or delete it.")
 
@@ -57,20 +137,14 @@ def require_free(folder: Path) -> None:
 def write_folder(folder: Path, files: dict[str, bytes]) -> None:
     """Create a folder that only its owner can read. It appears with all of its files, or not at all."""
     require_free(folder)
-    with _explained(folder):
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        partial = Path(tempfile.mkdtemp(dir=folder.parent, prefix=PARTIAL))
-        try:
-            for name, content in files.items():
-                with open(partial / name, "wb", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
-                    file.write(content)
-                    file.flush()
-                    os.fsync(file.fileno())
-            if folder.exists():
-                folder.rmdir()
-            partial.rename(folder)
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)
+    with _explained(folder), _partial_beside(folder) as partial:
+        partial.mkdir(mode=0o700)
+        for name, content in files.items():
+            with _private_file(partial / name) as file:
+                file.write(content)
+        if folder.exists():
+            folder.rmdir()
+        partial.rename(folder)
 
 
 def replace_files(folder: Path, files: dict[str, bytes]) -> None:

@@ -13,14 +13,15 @@ from clinml.base.records import restore
 from clinml.evidence.results import StudyResults
 from clinml.storage.documents import opening, read_document
 from clinml.storage.drafts import Drafts
-from clinml.storage.files import PARTIAL
+from clinml.storage.files import ABANDONED_AFTER, clear_abandoned, partial_name, remove
 from clinml.storage.migration import records as migration
 from clinml.storage.study_folder import RECORD, save_study
 from clinml.study.study import Study
 
-_ABANDONED_AFTER = 120  # seconds without a write
 UNDO_SECONDS = 600
 _DELETED = ".deleted-"
+_UNLOCKED_PARTIAL = ".partial-????????"  # as earlier releases named them
+_PLACES = ("*/", "*/*/")  # below the root: studies and the drafts, then kept tables and each draft
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Library:
 
     def studies(self) -> list[Saved]:
         """Newest first."""
-        folders = [record.parent for record in self.root.glob(f"*/{RECORD}") if not record.parent.name.startswith(".")]
+        folders = [folder for folder in self.root.glob("[!.]*/") if _is_study(folder)]
         saved = [Saved(folder, _results(folder)) for folder in folders]
         return sorted(saved, key=lambda each: each.results.created if each.results else "", reverse=True)
 
@@ -62,7 +63,7 @@ class Library:
         """Put a study aside, to be erased after ``UNDO_SECONDS``. Deleting it again does nothing."""
         if folder.parent != self.root:
             raise StoreError(f"{folder} is not one of your saved studies.")
-        if (folder / RECORD).is_file():
+        if _is_study(folder):
             self._rename(folder, _DELETED + folder.name).touch()
 
     def deleted(self) -> list[Saved]:
@@ -74,7 +75,7 @@ class Library:
     def erase(self, deleted: Path) -> None:
         """Remove a deleted study, with its patient rows, for good."""
         if deleted.is_dir():
-            shutil.rmtree(self._rename(deleted, f"{PARTIAL}{secrets.token_hex(4)}"), ignore_errors=True)
+            shutil.rmtree(self._rename(deleted, partial_name()), ignore_errors=True)
 
     def erase_expired(self) -> None:
         for folder in self.root.glob(f"{_DELETED}*/"):
@@ -90,12 +91,27 @@ class Library:
 
     def clear_interrupted(self) -> int:
         """Remove what a save left behind when it was killed, since that holds patient rows. Returns how many."""
-        left = [
-            path for path in self.root.glob(f"{PARTIAL}*/") if time.time() - path.stat().st_mtime > _ABANDONED_AFTER
-        ]
-        for path in left:
-            shutil.rmtree(path, ignore_errors=True)
-        return len(left)
+        below = [folder for pattern in _PLACES for folder in self.root.glob(pattern)]
+        studies = [folder for folder in below if folder.parent == self.root and _is_study(folder)]
+        own = {*studies, self.drafts.root}  # the root may also hold other users' libraries
+        cleared = 0
+        for place in [self.root, *(folder for folder in below if folder in own or folder.parent in own)]:
+            with suppress(OSError):  # removed meanwhile
+                cleared += clear_abandoned(place)
+                for path in list(place.glob(_UNLOCKED_PARTIAL)):
+                    if time.time() - path.stat().st_mtime > ABANDONED_AFTER:
+                        remove(path)
+                        cleared += 1
+        for draft in list(self.drafts.root.glob("[!.]*/")):
+            if not any(draft.glob("*.json")):  # killed while it was being discarded
+                remove(draft)
+                cleared += 1
+        return cleared
+
+
+def _is_study(folder: Path) -> bool:
+    """One that has lost its record still holds patient rows, so it must stay in view, and be deletable."""
+    return any((folder / name).is_file() for name in (RECORD, "data.parquet"))
 
 
 def _results(folder: Path) -> StudyResults | None:

@@ -214,9 +214,12 @@ class Recipe(Axes):
     @classmethod
     def from_toml(cls, text: str) -> "Recipe":
         try:
-            return cls(**tomllib.loads(text))
-        except tomllib.TOMLDecodeError as error:
+            settings = tomllib.loads(text)
+        except ValueError as error:
             raise RecipeError(f"The recipe is not valid TOML: {error}.") from None
+        except RecursionError:
+            raise RecipeError("The recipe's lists or tables are nested too deeply to be read.") from None
+        return cls(**settings)
 
     @classmethod
     def from_file(cls, path: str | Path) -> "Recipe":

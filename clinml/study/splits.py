@@ -14,6 +14,7 @@ from clinml.data.target import Question, Target
 from clinml.study.recipe import Validation
 
 _UNANSWERED = 2
+_NO_SITE = "not recorded"
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,9 +101,16 @@ def _site_splits(cohort: Cohort, column: str) -> list[Split]:
         usable = [name for name in cohort.frame if 2 <= cohort.frame[name].nunique() <= MOST_SUBGROUPS]
         problem = f"Splitting by '{column}' needs a column of that name with 2 to {MOST_SUBGROUPS} values."
         raise RecipeError(f"{problem} {suggest(column, usable) if usable else ''}".strip())
-    sites = cohort.frame[column].fillna("not recorded")
+    sites = cohort.frame[column]
+    is_numeric = pd.api.types.is_numeric_dtype(sites)
+    sites = sites.fillna(np.inf if is_numeric else _NO_SITE)
     splits = []
     for site in sorted(sites.unique()):
         test = np.flatnonzero(sites == site)
-        splits.append(Split(np.flatnonzero(~np.isin(cohort.groups, cohort.groups[test])), test, str(site)))
+        train = np.flatnonzero(~np.isin(cohort.groups, cohort.groups[test]))
+        splits.append(Split(train, test, _numbered_site(site) if is_numeric else str(site)))
     return splits
+
+
+def _numbered_site(number: float) -> str:
+    return np.format_float_positional(number, trim="-") if np.isfinite(number) else _NO_SITE

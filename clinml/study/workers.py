@@ -1,11 +1,12 @@
 """Where tasks run: in this process, in worker processes, or on a Dask cluster."""
 
 import os
+import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from typing import Any, Self, TypeVar
 
@@ -19,6 +20,8 @@ _NICENESS = 5
 _CONNECT_SECONDS = 10
 _FIRST_WORKER_SECONDS = 30
 _POLL_SECONDS = 0.1  # how soon a cancellation is noticed
+_TAKE_UP_SECONDS = 1
+_TAKE_UP_POLL_SECONDS = 0.0005
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"], "1")
 
 
@@ -28,8 +31,42 @@ def default_jobs() -> int:
     return min(cpu_count(), MOST_DEFAULT_WORKERS)
 
 
+@contextmanager
+def _interrupt_deferred() -> Iterator[None]:
+    """Ctrl-C takes effect on leaving, so that no process is left half started or half stopped."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    presses: list[int] = []
+    signal.signal(signal.SIGINT, lambda number, _: presses.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if presses:
+            handler(signal.SIGINT, None)
+
+
+@contextmanager
+def _children_shielded() -> Iterator[None]:
+    """A terminal sends Ctrl-C to the workers too. Those that start in here inherit a mask that keeps it from them."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # starting it later would lift the mask
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _start_worker(parent: int, gives_way: bool) -> None:
     """A worker never outlives its parent. The dashboard's workers give way to it, so that its pages stay quick."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops it
     import psutil
 
     def watch() -> None:
@@ -76,7 +113,8 @@ class Workers:
 
     def __exit__(self, *details: object) -> None:
         self._executor = None
-        self._exits.close()
+        with _interrupt_deferred():
+            self._exits.close()
 
     def _start(self) -> None:
         if self._scheduler:
@@ -84,17 +122,32 @@ class Workers:
             return
         from joblib.externals.loky import ProcessPoolExecutor
 
-        executor = ProcessPoolExecutor(
-            self.jobs, initializer=_start_worker, initargs=(os.getpid(), self._isolated), env=_ONE_THREAD
-        )
-        self._exits.callback(executor.shutdown, kill_workers=True)
-        self._executor = executor
+        with _interrupt_deferred():
+            executor = ProcessPoolExecutor(
+                self.jobs, initializer=_start_worker, initargs=(os.getpid(), self._isolated), env=_ONE_THREAD
+            )
+            self._exits.callback(executor.shutdown, kill_workers=True)
+            self._executor = executor
+
+    def _submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        """Any submission may start processes."""
+        future: Future[Result]
+        if self._scheduler:
+            future = self._executor.submit(function, *arguments)
+            return future
+        with _interrupt_deferred(), _children_shielded():
+            future = self._executor.submit(function, *arguments)
+            # The pool's own thread fails if it is shut down before it has taken up a submission.
+            deadline = time.monotonic() + _TAKE_UP_SECONDS
+            while not (future.running() or future.done()) and time.monotonic() < deadline:
+                time.sleep(_TAKE_UP_POLL_SECONDS)
+        return future
 
     def warm_up(self) -> None:
         """Start the processes now, so that they load their libraries while this one reads the data."""
         if not (self._inline or self._scheduler or self._executor):
             self._start()
-            self._executor.submit(int)
+            self._submit(int)
 
     def _connect(self, address: str) -> None:
         try:
@@ -131,7 +184,7 @@ class Workers:
                     self._start()
                 while len(running) >= self.jobs:
                     yield from finished()
-                running[self._executor.submit(function, *arguments)] = number
+                running[self._submit(function, *arguments)] = number
             while running:
                 yield from finished()
         except self._failures as error:

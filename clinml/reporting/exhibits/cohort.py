@@ -1,5 +1,7 @@
 """Who the patients are."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from clinml.clinical.units import with_unit
 from clinml.data.inputs import plain_number
 from clinml.evidence.description import GroupSummary, InputSummary
 from clinml.evidence.readings import HOW_TO_READ
-from clinml.evidence.results import Results, StudyResults, ValidationResults
+from clinml.evidence.results import Results, Shift, StudyResults, ValidationResults
 from clinml.reporting.chart import (
     EVENT,
     LOW_TO_HIGH,
@@ -27,7 +29,7 @@ from clinml.reporting.chart import (
     Rule,
 )
 from clinml.reporting.exhibit import Exhibit, Number, table_of
-from clinml.reporting.exhibits.masking import SMALL, masked
+from clinml.reporting.exhibits.masking import FEW, MASKED, SMALL, is_small, masked
 
 WITH = "With the outcome"
 WITHOUT = "Without it"
@@ -67,8 +69,33 @@ def balance(events: int, rows: int) -> Exhibit:
 
 
 def _category_cells(group: GroupSummary) -> list[str]:
-    cells = masked(group.counts)
-    return [cell if isinstance(cell, str) else f"{cell:,} ({cell / max(group.known, 1):.0%})" for cell in cells]
+    """A percentage would tell how many values are known, so there is none where that is hidden."""
+    texts = []
+    for cell in masked(group.counts, group.missing):
+        if isinstance(cell.shown, str):
+            texts.append(cell.shown)
+        elif _hides_missing(group):
+            texts.append(f"{cell.shown:,}")
+        else:
+            texts.append(f"{cell.shown:,} ({cell.shown / max(group.known, 1):.0%})")
+    return texts
+
+
+def _hides_missing(group: GroupSummary) -> bool:
+    return is_small(group.missing) or (is_small(group.known) and group.missing > 0)
+
+
+def _missing_share(group: GroupSummary) -> Number | str:
+    if not _hides_missing(group):
+        return Number(group.missing / (group.missing + group.known), ".1%")
+    return f"{FEW} rows" if is_small(group.missing) else f"all but {FEW} rows"
+
+
+def _shown_missing(group: GroupSummary) -> int:
+    """As many as a reader can tell, so that the order of a table says no more than its cells."""
+    if not _hides_missing(group):
+        return group.missing
+    return 1 if is_small(group.missing) else group.missing + group.known - SMALL
 
 
 def _quartiles(group: GroupSummary) -> str:
@@ -89,19 +116,14 @@ def characteristics(entries: list[InputSummary]) -> Exhibit:
             rows.append((name, _quartiles(entry.events), _quartiles(entry.others)))
     sizes = [group.known + group.missing for group in (entries[0].events, entries[0].others)]
     table = table_of(rows, "Input", f"{WITH} ({sizes[0]:,})", f"{WITHOUT} ({sizes[1]:,})")
-    return Exhibit("cohort", "Patients by outcome", f"{HOW_TO_READ['cohort']} Counts under {SMALL} are masked.", table)
+    reading = f"{HOW_TO_READ['cohort']} Counts under {SMALL} are masked, and so are those that would reveal them."
+    return Exhibit("cohort", "Patients by outcome", reading, table)
 
 
 def missing_values(entries: list[InputSummary]) -> Exhibit:
-    def share(group: GroupSummary) -> Number | str:
-        return (
-            f"<{SMALL} rows"
-            if 0 < group.missing < SMALL
-            else Number(group.missing / (group.missing + group.known), ".1%")
-        )
-
-    gaps = sorted(entries, key=lambda entry: -entry.events.missing - entry.others.missing)
-    rows = [(e.label, share(e.events), share(e.others)) for e in gaps if e.events.missing + e.others.missing]
+    gaps = [entry for entry in entries if entry.events.missing + entry.others.missing]
+    gaps.sort(key=lambda entry: -_shown_missing(entry.events) - _shown_missing(entry.others))
+    rows = [(entry.label, _missing_share(entry.events), _missing_share(entry.others)) for entry in gaps]
     if not rows:
         return Exhibit("missing", "Missing values", "No input has a missing value.")
     top = rows[:MOST_BARS]
@@ -170,20 +192,48 @@ def correlations(table: pd.DataFrame) -> Exhibit:
     )
 
 
-def shift(results: ValidationResults) -> Exhibit:
-    entries = sorted(results.shift, key=lambda entry: -abs(np.nan_to_num(entry.shift)))
-    rows = [
-        (
-            with_unit(entry.label, entry.unit),
-            *(Number(mean, ",.1f" if abs(entry.training) >= 10 else ".2f") for mean in (entry.training, entry.here)),
-            Number(entry.shift, "+.2f"),
-            Number(entry.missing_training, ".0%"),
-            Number(entry.missing_here, ".0%"),
-        )
-        for entry in entries
-    ]
-    top = entries[:MOST_BARS]
-    moved = Dots(np.nan_to_num([entry.shift for entry in top]), range(len(top)), colour=MODEL)
+def _rounded(value: float, decimals: int, sign: str = "") -> Number:
+    """An exact mean is a fraction, whose denominator is the number of known values."""
+    return Number(round(value, decimals), f"{sign},.{decimals}f")
+
+
+def _site_cells(mean: Number, missing: float, summary: InputSummary | None) -> tuple[Number | str, Number | str]:
+    """One site's mean and missing share. Either is masked where it would complete a masked table."""
+    groups = (summary.events, summary.others) if summary else ()
+    hides_count = any(cell.is_hidden for group in groups for cell in masked(group.counts, group.missing))
+    hides_missing = any(map(_hides_missing, groups))
+    return MASKED if hides_count else mean, MASKED if hides_missing else Number(missing, ".0%")
+
+
+@dataclass(frozen=True)
+class _ShiftRow:
+    label: str
+    distance: float | None
+    cells: tuple[Number | str, ...]
+
+
+def _shift_row(entry: Shift, training: InputSummary | None, here: InputSummary | None) -> _ShiftRow:
+    decimals = 1 if abs(entry.training) >= 10 else 2
+    before, missing_before = _site_cells(_rounded(entry.training, decimals), entry.missing_training, training)
+    now, missing_now = _site_cells(_rounded(entry.here, decimals), entry.missing_here, here)
+    is_masked = MASKED in (before, now)
+    distance = MASKED if is_masked else _rounded(entry.shift, 2, "+")
+    return _ShiftRow(
+        label=entry.label,
+        distance=None if is_masked else round(float(np.nan_to_num(entry.shift)), 2),
+        cells=(with_unit(entry.label, entry.unit), before, now, distance, missing_before, missing_now),
+    )
+
+
+def shift(results: ValidationResults, training: Sequence[InputSummary] = ()) -> Exhibit:
+    """``training`` describes the study's own patients, where they are shown beside this."""
+    before = {summary.input: summary for summary in training}
+    here = {summary.input: summary for summary in results.cohort}
+    entries = [_shift_row(entry, before.get(entry.input), here.get(entry.input)) for entry in results.shift]
+    entries.sort(key=lambda entry: -abs(entry.distance or 0))
+    rows = [entry.cells for entry in entries]
+    top = [entry for entry in entries if entry.distance is not None][:MOST_BARS]
+    moved = Dots([entry.distance for entry in top], range(len(top)), colour=MODEL)
     layers: list[Layer] = [
         Rule(-_NOTABLE_SHIFT),
         Rule(_NOTABLE_SHIFT),
@@ -194,7 +244,7 @@ def shift(results: ValidationResults) -> Exhibit:
         Axis("Shift from the training patients, in standard deviations"), Axis(names=[e.label for e in top]), layers
     )
     table = table_of(rows, "Input", "Mean in training", "Mean here", "Shift", "Missing in training", "Missing here")
-    return Exhibit(key="shift", title="How the patients differ", reading=HOW_TO_READ["shift"], table=table, chart=chart)
+    return Exhibit("shift", "How the patients differ", HOW_TO_READ["shift"], table, chart if top else None)
 
 
 def findings(results: Results) -> Exhibit:

@@ -10,10 +10,11 @@ from clinml.evidence.performance import LABELS, Performance
 from clinml.evidence.readings import HOW_TO_READ
 from clinml.evidence.results import Results, StudyResults
 from clinml.evidence.scored import Interval
+from clinml.evidence.subgroups import FEWEST, Subgroup
 from clinml.reporting.chart import DASHES, MODEL, REFERENCE, RIVALS, Axis, Band, Chart, Dots, Layer, Line, Rule
 from clinml.reporting.exhibit import Exhibit, Number, table_of
 from clinml.reporting.exhibits.cohort import WITH, WITHOUT, by_outcome
-from clinml.reporting.exhibits.masking import masked
+from clinml.reporting.exhibits.masking import FEW, MASKED, SMALL, Cell, masked
 
 _SHARES = ("sensitivity", "specificity", "ppv", "npv", "accuracy")
 _MEANINGS = {
@@ -30,6 +31,7 @@ _MEANINGS = {
     "calibration_slope": "1 is ideal; below, risks are too extreme",
     "observed_expected": "1 is ideal",
 }
+_TOO_FEW = ("too few", "", "", "")
 DIAGONAL = Line([0, 1], [0, 1], colour=REFERENCE, dash="dot")
 
 
@@ -201,24 +203,44 @@ def baselines(results: StudyResults) -> Exhibit:
     return Exhibit("baselines", "Beside simpler models", HOW_TO_READ["baselines"], table)
 
 
+def _subgroup_figures(group: Subgroup, events: Cell, others: Cell) -> tuple[Number | str, ...]:
+    """The AUC, sensitivity, specificity and observed/expected.
+
+    A rate or its interval tells its denominator, even when rounded, so none is given over a masked count. An AUC to
+    two decimals does not. Whether a masked group has too few patients is itself kept back.
+    """
+    if FEW in (events.shown, others.shown):
+        return _TOO_FEW
+    if any(cell.is_hidden and cell.least < FEWEST for cell in (events, others)):
+        return (MASKED, "", "", "")
+    if not (group.auc and group.sensitivity and group.specificity and group.observed_expected):
+        return _TOO_FEW
+    sensitivity = Number.of(group.sensitivity, ".0%")
+    specificity = Number.of(group.specificity, ".0%")
+    if not (events.is_hidden or others.is_hidden):
+        return Number.of(group.auc, ".2f"), sensitivity, specificity, Number.of(group.observed_expected, ".2f")
+    area = Number(round(group.auc.value, 2), ".2f", round(group.auc.low, 2), round(group.auc.high, 2))
+    return area, MASKED if events.is_hidden else sensitivity, MASKED if others.is_hidden else specificity, MASKED
+
+
+def _masked_groups(counts: list[int], total: int) -> list[Cell]:
+    return masked(counts, missing=total - sum(counts))
+
+
 def subgroups(results: Results) -> Exhibit:
     rows = []
     drawn = {}
+    tested = results.tested
     for column, members in groupby(results.subgroups, key=lambda entry: entry.column):
         groups = list(members)
-        events = masked([g.events for g in groups])
-        others = masked([g.rows - g.events for g in groups])
+        events = _masked_groups([group.events for group in groups], tested.events)
+        others = _masked_groups([group.rows - group.events for group in groups], tested.rows - tested.events)
         for group, with_it, without in zip(groups, events, others, strict=True):
             name = f"{column}: {group.group}"
-            styles = {"auc": ".2f", "sensitivity": ".0%", "specificity": ".0%", "observed_expected": ".2f"}
-            figures = (
-                ["too few", "", "", ""]
-                if group.too_few
-                else [Number.of(getattr(group, key), style) for key, style in styles.items()]
-            )
-            rows.append((name, with_it, without, *figures))
-            if group.auc:
-                drawn[name] = asdict(group.auc)
+            area, *rates = _subgroup_figures(group, with_it, without)
+            rows.append((name, with_it.shown, without.shown, area, *rates))
+            if isinstance(area, Number):
+                drawn[name] = (area.value, area.low, area.high)
     if not rows:
         return Exhibit("subgroups", "Subgroups", "No sex or age was recognised, and no other column was chosen.")
     areas = pd.DataFrame(drawn.values(), columns=["value", "low", "high"])
@@ -228,7 +250,10 @@ def subgroups(results: Results) -> Exhibit:
     ]
     table = table_of(rows, "Group", WITH, WITHOUT, "AUC", "Sensitivity", "Specificity", "Observed / expected")
     chart = Chart(Axis("AUC with its 95% interval"), Axis(names=list(drawn)), layers) if drawn else None
-    return Exhibit(key="subgroups", title="Subgroups", reading=HOW_TO_READ["subgroups"], table=table, chart=chart)
+    reading = HOW_TO_READ["subgroups"]
+    if any(MASKED in row for row in rows):
+        reading += f" Counts under {SMALL} are masked, and so are the figures that would reveal them."
+    return Exhibit(key="subgroups", title="Subgroups", reading=reading, table=table, chart=chart)
 
 
 def side_by_side(studies: list[StudyResults]) -> Exhibit:

@@ -6,6 +6,8 @@ from clinml.reporting.chart import EVENT, NO_EVENT, SYNTHETIC, Axis, Bars, Chart
 from clinml.reporting.exhibit import Exhibit, Number, table_of
 from clinml.study.candidate import choice_label
 
+_MOST_GROUP_VALUES = 3  # a number with so few values is reported as a category
+_DECIMALS = 2  # an exact D of a category is a fraction of its counts
 _LOOKS = dict(zip(KINDS, [(NO_EVENT, "circle"), (EVENT, "triangle-up"), (SYNTHETIC, "x")], strict=True))
 MOST_SHOWN = 25
 
@@ -31,10 +33,9 @@ def summary(checks: list[SyntheticCheck]) -> Exhibit:
     rows = [("Before resampling", *checks[0].counts["before"].tolist(), "", "")]
     for check in checks:
         distances = check.distances["d"]
+        largest = Number(round(distances.max(), _DECIMALS), ".2f") if len(distances) else ""
         above = f"{(distances > KS_LIMIT).sum()} of {len(distances)}" if len(distances) else ""
-        rows.append(
-            (label(check), *check.counts["after"].tolist(), above, Number(distances.max()) if len(distances) else "")
-        )
+        rows.append((label(check), *check.counts["after"].tolist(), above, largest))
     table = table_of(rows, "Training rows", *KINDS, f"Features with D above {KS_LIMIT}", "Largest D")
     return Exhibit(
         "resampling",
@@ -57,11 +58,11 @@ def tsne(check: SyntheticCheck) -> Exhibit:
 
 
 def distances(check: SyntheticCheck) -> Exhibit | None:
-    top = check.distances.head(MOST_SHOWN)
+    top = check.distances.head(MOST_SHOWN).round(_DECIMALS)
     layers: list[Layer] = [Bars(top["d"], range(len(top)), colour=SYNTHETIC), Rule(KS_LIMIT, f"D = {KS_LIMIT}")]
     chart = Chart(Axis("Kolmogorov-Smirnov D"), Axis(names=top["feature"].tolist()), layers)
     reading = "The largest gap between synthetic and real rows of the same class. 0 means the same distribution."
-    table = check.distances.rename(columns={"feature": "Feature", "d": "D"})
+    table = check.distances.round(_DECIMALS).rename(columns={"feature": "Feature", "d": "D"})
     return (
         Exhibit(
             key=f"ks-{check.resampler}",
@@ -74,6 +75,14 @@ def distances(check: SyntheticCheck) -> Exhibit | None:
         if len(top)
         else None
     )
+
+
+def furthest_measurement(check: SyntheticCheck) -> str | None:
+    """The feature whose overlay a report shows. That of a category or a flag would give its exact counts."""
+    if not len(check.distances):
+        return None
+    bins = check.histograms[check.histograms["real"] > 0].groupby("feature").size()
+    return next((name for name in check.distances["feature"] if bins.get(name, 0) > _MOST_GROUP_VALUES), None)
 
 
 def overlay(check: SyntheticCheck, feature: str) -> Exhibit:
