@@ -27,7 +27,11 @@ def _covered() -> frozenset[int]:
     from fontTools.ttLib import TTFont
 
     regular = (file for file in font_files() if "Bold" not in file.name)
-    return frozenset(code for file in regular for code in TTFont(file, fontNumber=0, lazy=True).getBestCmap())
+    codes: set[int] = set()
+    for file in regular:
+        with TTFont(file, fontNumber=0, lazy=True) as font:
+            codes.update(font.getBestCmap())
+    return frozenset(codes)
 
 
 def _visible(character: str) -> str:
