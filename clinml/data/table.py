@@ -56,6 +56,9 @@ class Column:
     codes: Ints
     row_unit: str | None = None
     decimal: str | None = None  # set by the reader: the mark that settles cells such as '1,234'
+    label: str | None = None  # the variable label of an SPSS, Stata or SAS file
+    value_labels: dict[str, str] = field(default_factory=dict)  # the file's label for each code, used or not
+    declared_missing: tuple[float, ...] = ()  # codes that the file calls missing; their cells are already empty
 
     @property
     def text(self) -> pd.Series:
@@ -78,8 +81,8 @@ class Column:
 
     @property
     def stated_unit(self) -> str | None:
-        """The unit in the header, or in a row of units below it."""
-        return self.row_unit or split_header(self.name)[1]
+        """The unit in the header, in a row of units below it, or in the variable label."""
+        return self.row_unit or split_header(self.name)[1] or split_header(self.label or "")[1]
 
     @cached_property
     def _blank(self) -> Bools:
