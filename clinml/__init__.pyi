@@ -1,5 +1,6 @@
 from .base.errors import ClinmlError
 from .base.progress import Progress
+from .data.choices import Choices
 from .data.cohort import Cohort, make_cohort
 from .data.inspection import inspect_table
 from .data.reader import read_table
@@ -27,6 +28,7 @@ from .study.study import Study
 from .study.workers import Workers
 
 __all__ = [
+    "Choices",
     "ClinmlError",
     "Cohort",
     "FileMapping",

@@ -28,21 +28,24 @@ with page("data") as space:
         st.stop()
 
     # Imported here, so that the first screen does not wait for pandas.
-    from clinml.ui import data_audit, data_labs, data_roles
-    from clinml.ui.widgets import show_findings
+    from clinml.ui import column_table, data_audit, data_labs, data_roles
+    from clinml.ui.widgets import panel, show_findings
 
-    st.subheader(literal(f"{table.source}: {count(len(table), 'row')}, {count(len(table.names), 'column')}"))
-    st.dataframe(table.frame(slice(_ROWS_SHOWN)), height=180, hide_index=True)
     st.subheader("Outcome")
     data_roles.choose_outcome(space, table)
-    st.subheader("Inputs")
-    data_roles.choose_columns(space, table)
     audit = st.container()
-    data_labs.correct_lab(space, table)
+    data_roles.choose_excluded(space, table)
+    data_roles.keep_choices(space)
+    with panel(f"The first {min(len(table), _ROWS_SHOWN)} rows, as they were read", "rows", "table_rows"):
+        st.dataframe(table.frame(slice(_ROWS_SHOWN)), height=240, hide_index=True)
     try:
         with audit:
-            data_audit.show_audit(space, space.inspection)
-            data_labs.show_labs(space, space.inspection)
+            inspection = space.inspection
+            data_audit.ask_what_was_known(space, inspection)
+            st.subheader(literal(f"{table.source}: {count(len(table), 'row')}, {count(len(table.names), 'column')}"))
+            st.caption("Double-click a role, meaning, unit or list of missing codes to change it.")
+            column_table.show_columns(space, inspection)
+            data_labs.ask_about_labs(space, inspection)
         cohort = space.cohort
     except DataError as error:
         for place in (top, st):

@@ -3,13 +3,13 @@
 from functools import partial
 
 import streamlit as st
-from clinml.ui.mapping_form import mapping_form
 
 from clinml.reporting.exhibits import cohort, performance
 from clinml.screening.external import ExternalValidation, validate_model
 from clinml.screening.model import ScreeningModel
 from clinml.ui import results_views, validation_views
 from clinml.ui.actions.models import set_mapping
+from clinml.ui.mapping_form import mapping_form
 from clinml.ui.model_source import need_model
 from clinml.ui.navigation import link
 from clinml.ui.shell import page

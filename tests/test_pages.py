@@ -9,6 +9,7 @@ from clinml.storage.library import Library
 from clinml.study.cache import TableCache
 from clinml.study.presets import PRESETS
 from clinml.ui.access import is_shared
+from clinml.ui.actions import columns
 from clinml.ui.navigation import PAGES
 from tests.support import ROOT, lightened, run
 
@@ -56,9 +57,9 @@ def test_an_untouched_preset_stays_itself_and_edits_are_kept(app):
 
 def test_a_unit_can_be_corrected_and_handed_back(app):
     widget(app.button, "Use this sample").click().run()
-    widget(app.selectbox, "Column to correct").set_value("hemoglobin").run()
     for choice, unit in (("mmol/L", "mmol/L"), ("", "g/dL")):
-        widget(app.selectbox, "Unit").set_value(choice).run()
+        columns.edit(app.session_state["workspace"], "hemoglobin", "unit", choice)
+        app.run()
         inputs = well(app).session_state["workspace"].cohort.inputs
         assert next(each.unit for each in inputs if each.name == "hemoglobin") == unit
 

@@ -96,6 +96,7 @@ def test_a_kill_during_a_save_leaves_earlier_studies_whole(study, home):
     assert library.clear_interrupted() == 1
     assert clinml.load_study(saved.folder).name == study.name
     library.delete(saved.folder)
+    library.erase(library.deleted()[0].folder)
     assert not list(home.iterdir())
 
 

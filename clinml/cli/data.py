@@ -8,21 +8,34 @@ from typing import Annotated, Any
 import typer
 
 from clinml.base.errors import ClinmlError
-from clinml.cli.options import ALL_ROLES, AsJson, Data, progress_bar, reads_table, say
+from clinml.cli.options import ALL_ROLES, AsJson, Data, progress_bar, reads_table, require_apart, say
 from clinml.data.roles import Roles
 from clinml.storage.files import write_file
 
 
 @reads_table(*ALL_ROLES[:-1])
-def inspect(data: Data, as_json: AsJson = False, *, options: Any, roles: Roles) -> None:
+def inspect(
+    data: Data,
+    as_json: AsJson = False,
+    save_choices: Annotated[
+        Path | None, typer.Option(help="Save these options, for --choices.", metavar="FILE.toml")
+    ] = None,
+    *,
+    options: Any,
+    roles: Roles,
+) -> None:
     """Show how a table is read, and what the audit finds."""
     import pandas as pd
 
     from clinml import inspect_table, read_table
     from clinml.base.findings import merged
+    from clinml.data.choices import Choices
     from clinml.reporting.hindsight import terminal_lines
 
     inspection = inspect_table(read_table(data, options), roles)
+    if save_choices:
+        require_apart(save_choices, data)
+        write_file(save_choices, Choices(inspection.roles, options).to_toml().encode())
     summary = inspection.summary()
     if as_json:
         typer.echo(json.dumps(summary, indent=1))
@@ -37,6 +50,7 @@ def inspect(data: Data, as_json: AsJson = False, *, options: Any, roles: Roles) 
     )
     say(
         pd.DataFrame(summary["columns"])
+        .drop(columns="missing_codes")
         .to_string(index=False, na_rep="", float_format="{:.4g}".format)
         .replace("None", "    ")
         .splitlines()

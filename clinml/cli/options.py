@@ -1,6 +1,7 @@
 """Options and output that several commands share."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import wraps
@@ -58,6 +59,8 @@ _ROLES = {
     "lab": _many("The measurement that a column holds, or 'none'.", "COL=NAME"),
     "female": _one("The code for women, where sex is a number.", "CODE"),
     "categorical": _many("A column of numbers that are codes.", "COL"),
+    "missing": _many("A code that means 'not done'; 'not:88' if 88 is a true value; 'none' if none is.", "COL=CODE"),
+    "choices": _one("A saved file of these choices. Options that are given too overrule it.", "FILE.toml", Path),
     "inputs_picked": Annotated[bool, typer.Option("--inputs-picked", help="Mark the inputs as picked after results.")],
 }
 ALL_ROLES = tuple(_ROLES)
@@ -70,21 +73,35 @@ def _pairs(texts: list[str] | None, flag: str) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in pairs}
 
 
+def _codes(texts: list[str] | None) -> dict[str, tuple[str, ...]]:
+    codes: dict[str, tuple[str, ...]] = {}
+    for text in texts or []:
+        for name, words in _pairs([text], "missing").items():
+            codes[name] = (*codes.get(name, ()), *re.split(r",\s*", words))
+    return codes
+
+
 def reads_table(*role_names: str) -> Callable[[Command], Command]:
     """Give a command the reading options, and these options on columns, gathered into ``options`` and ``roles``."""
 
     def decorate(command: Command) -> Command:
         @wraps(command)
         def gathered(**given: Any) -> None:
+            from clinml.data.choices import Choices
             from clinml.data.table import ReadOptions
 
             options = ReadOptions(**{name: given.pop(name) for name in _READING})
             said = {name: given.pop(name) for name in role_names}
             units = _pairs(said.pop("unit", None), "unit")
             labs = _pairs(said.pop("lab", None), "lab")
+            missing = _codes(said.pop("missing", None))
+            saved = said.pop("choices", None)
             picked = bool(said.pop("inputs_picked", False))
             rest: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in said.items() if v is not None}
-            command(**given, options=options, roles=Roles(**rest, units=units, labs=labs, picked=picked))
+            choices = Choices(Roles(**rest, units=units, labs=labs, missing=missing, picked=picked), options)
+            if saved:
+                choices = Choices.read(saved).overruled_by(choices)
+            command(**given, options=choices.options, roles=choices.roles)
 
         own = [p for p in inspect.signature(command).parameters.values() if p.name not in ("options", "roles")]
         added = {name: _ROLES[name] for name in role_names} | _READING

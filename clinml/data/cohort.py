@@ -159,7 +159,11 @@ def cohort_from(inspection: Inspection) -> Cohort:
     coarse = [examined.column for examined in others if 0 < examined.column.levels.max() < MOST_SUBGROUPS]
     frame = pd.concat([frame, *(column.labels.astype("str") for column in coarse)], axis=1).iloc[rows]
     for examined in used:
-        if examined.column.kind == "categorical" and not examined.objection:
+        if (
+            examined.input.categories
+            and (examined.column.kind == "categorical" or examined.input.coding)
+            and not examined.objection
+        ):
             name = examined.column.name
             frame[name] = _without_lone_labels(frame[name], groups, findings)
     inputs = tuple(_seen_only(examined.input, frame[examined.column.name]) for examined in used)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,8 @@ from clinml.clinical.units import pretty, split_header
 @dataclass(frozen=True)
 class Input:
     """A number in the training file's ``unit``, or one of ``categories``. For sex, ``female`` is the women's label.
-    ``missing_values`` are the codes, in that unit, that training took as missing."""
+    ``missing_values`` are the codes, in that unit, that training took as missing. ``coding`` says that the categories
+    are grades in rising order, or groups of ICD codes. ``label`` is the file's own description of the column."""
 
     name: str
     categories: tuple[str, ...] = ()
@@ -22,6 +24,13 @@ class Input:
     unit: str | None = None
     female: str | None = None
     missing_values: tuple[float, ...] = ()
+    coding: Literal["ordered", "icd"] | None = None
+    label: str | None = None
+
+    @property
+    def is_nominal(self) -> bool:
+        """Whether a model gives each category a feature of its own. A grade is one number: its place in the order."""
+        return bool(self.categories) and self.coding != "ordered"
 
     @property
     def lab(self) -> Analyte | None:
@@ -73,7 +82,7 @@ def _display_name(input: Input, analytes: list[str | None]) -> str:
         return "Sex" if input.female in ("Female", None) else input.name
     if input.analyte in ANALYTES and is_only_one:
         return ANALYTES[input.analyte].label
-    return split_header(input.name)[0]
+    return split_header(input.label or input.name)[0]
 
 
 def display_names(inputs: Sequence[Input]) -> list[str]:

@@ -9,15 +9,14 @@ import pandas as pd
 from clinml.base.arrays import Floats, Ints
 from clinml.base.errors import DataError
 from clinml.base.findings import Finding
-from clinml.clinical.analytes import ANALYTES
-from clinml.clinical.recognition import recognise
 from clinml.data.audit import Flaw, find_flaw
+from clinml.data.cells.pairs import part_names, with_parts
+from clinml.data.description import describe
 from clinml.data.habits import habit_findings
 from clinml.data.hindsight import Doubt, Sheet, find_doubts
 from clinml.data.identity import choose_id
 from clinml.data.identity.signs import repeats
 from clinml.data.inputs import Input
-from clinml.data.labs import NO_LAB, describe_column
 from clinml.data.outcome import Outcome, define_outcome, dropped_rows, outcome_labels, with_stated_cut_off
 from clinml.data.roles import Roles
 from clinml.data.suspect import Suspect
@@ -46,16 +45,19 @@ class Examined:
 
     def summary(self) -> dict[str, Any]:
         values = self.values if self.values.dtype == float else None
-        if values is None and self.column.kind == "numeric" and not self.column.readings.ambiguous.any():
+        is_coded = self.input.coding is not None or (len(self.input.categories) > 2 and not self.input.is_sex)
+        is_readable = self.column.kind == "numeric" and not self.column.readings.ambiguous.any()
+        if values is None and is_readable and not is_coded:
             values = pd.Series(self.column.numbers)
         return {
             "name": self.column.name,
-            "kind": self.column.kind,
+            "kind": "categorical" if is_coded else self.column.kind,
             "role": self.role,
             "missing": int(self.values.isna().sum()),
             "mean": float(values.mean()) if values is not None and values.notna().any() else None,
             "analyte": self.input.analyte,
             "unit": self.input.unit,
+            "missing_codes": list(self.input.missing_values),
         }
 
 
@@ -103,6 +105,7 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
     >>> inspection.id.name, inspection.doubts
     ('patient_id', [])
     """
+    table = with_parts(table)
     roles = _with_true_names(table, with_stated_cut_off(table, roles or Roles()))
     findings = list(table.findings)
     target = table[roles.outcome] if roles.outcome else None
@@ -122,11 +125,12 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
     if id_column and id_column.name not in roles.keep:
         examined[id_column.name] = Examined(id_column, "id", Input(id_column.name), id_column.labels)
     described = []
+    ages = None
     for column in table:
         if column.name in examined:
             continue
         try:
-            described.append(_describe(column, roles, events))
+            described.append(_describe(column, roles, events, ages))
         except DataError:
             if column.name not in roles.exclude:
                 raise
@@ -153,6 +157,15 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
     )
 
 
+def _true_names(table: Table, names: tuple[str, ...]) -> tuple[str, ...]:
+    """A column that was split stands for its parts."""
+    found = []
+    for name in names:
+        parts = [] if table.find(name) else [part.name for part in map(table.find, part_names(name)) if part]
+        found += parts or [table[name].name]
+    return tuple(found)
+
+
 def _with_true_names(table: Table, roles: Roles) -> Roles:
     """The roles with each column named exactly as the table names it."""
     roles = replace(
@@ -160,11 +173,12 @@ def _with_true_names(table: Table, roles: Roles) -> Roles:
         outcome=roles.outcome and table[roles.outcome].name,
         id=roles.id and table[roles.id].name,
         later_from=table[roles.later_from].name if roles.later_from else None,
-        exclude=tuple(table[name].name for name in roles.exclude),
-        keep=tuple(table[name].name for name in roles.keep),
+        exclude=_true_names(table, roles.exclude),
+        keep=_true_names(table, roles.keep),
         categorical=tuple(table[name].name for name in roles.categorical),
         units={table[name].name: unit for name, unit in roles.units.items()},
         labs={table[name].name: lab for name, lab in roles.labs.items()},
+        missing={table[name].name: codes for name, codes in roles.missing.items()},
     )
     if roles.outcome and roles.outcome in (roles.id, *roles.keep):
         raise DataError(f"'{roles.outcome}' is the outcome, so it cannot also be the ID or an input.")
@@ -184,49 +198,15 @@ class _Described:
     kept_values: pd.Series | None = None  # in place of ``values``, if it becomes an input
 
 
-def _read_as(column: Column, lab: str | None, roles: Roles) -> tuple[Input, pd.Series, list[Finding]]:
-    name = column.name
-    notes: list[Finding] = []
-    described, values = describe_column(
-        column, notes, lab, roles.units.get(name), roles.female, name in roles.categorical
-    )
-    return described, values, notes
-
-
-def _read(column: Column, roles: Roles) -> tuple[Input, pd.Series, list[Finding]]:
-    """A measurement that the user has given to one column is not recognised in another."""
-    name = column.name
-    if name in roles.labs:
-        return _read_as(column, roles.labs[name], roles)
-    named = {lab: other for other, lab in roles.labs.items() if lab != NO_LAB and other not in roles.exclude}
-    try:
-        recognised, values, notes = _read_as(column, None, roles)
-    except DataError:
-        lab = next((match.analyte.key for match in recognise(name) if match.analyte.key in named), None)
-        if lab is None:
-            raise
-        plain, values, notes = _read_as(column, NO_LAB, roles)
-    else:
-        lab = recognised.analyte
-        if lab is None or lab not in named:
-            return recognised, values, notes
-        try:
-            plain, values, notes = _read_as(column, NO_LAB, roles)
-        except DataError:  # its cells are in several units, which only the measurement could bring together
-            plain = replace(recognised, analyte=None, female=None)
-    measurement = ANALYTES[lab].label if lab in ANALYTES else lab
-    notes.append(Finding.of("lab-unmatched", name, case="named", measurement=measurement, other=named[lab]))
-    return plain, values, notes
-
-
-def _describe(column: Column, roles: Roles, events: Floats | None) -> _Described:
-    described, values, notes = _read(column, roles)
+def _describe(column: Column, roles: Roles, events: Floats | None, ages: Floats | None) -> _Described:
+    described = describe(column, roles, ages)
+    values = described.values
     if events is None:
-        suspect = Suspect(column, described, values, None)
+        suspect = Suspect(described.column, described.input, values, None)
     else:
         known = ~np.isnan(events)
-        suspect = Suspect(column, described, values[known], events[known].astype(np.int64))
-    return _Described(suspect, values, notes, find_flaw(suspect))
+        suspect = Suspect(described.column, described.input, values[known], events[known].astype(np.int64))
+    return _Described(suspect, values, described.notes, find_flaw(suspect))
 
 
 def _patients(id_column: Column | None, events: Floats | None, rows: int) -> Ints:

@@ -1,6 +1,14 @@
 """What the user says about a table's columns. Whatever is left unsaid, the audit settles."""
 
 from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+NO_CODES = "none"
+NOT_A_CODE = "not:"
+
+
+def _texts(given: Any) -> tuple[str, ...]:
+    return tuple(map(str, [given] if isinstance(given, str | int | float) else given))
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,9 @@ class Roles:
         This column, and every one to its right, is only known after screening.
     outcome_name
         The outcome in words, such as ``"dementia within five years"``, for every page, report and model.
+    missing
+        By column, codes that mean 'not done', beside those that are found. ``"not:88"`` says that 88 is an ordinary
+        value, and ``"none"`` that no code is to be looked for.
 
     Examples
     --------
@@ -32,6 +43,8 @@ class Roles:
     >>> "sex" in [each.name for each in cohort.inputs]
     False
     """
+
+    OUTCOME_FIELDS: ClassVar = ("positive", "negative", "above", "below")
 
     outcome: str | None = None
     positive: tuple[str, ...] = ()
@@ -48,12 +61,13 @@ class Roles:
     picked: bool = False
     later_from: str | None = None
     outcome_name: str | None = None
+    missing: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         """In Python it is natural to give one label without a tuple, and a number without quotes."""
         for name in ("positive", "negative", "exclude", "keep", "categorical"):
-            given = getattr(self, name)
-            object.__setattr__(self, name, tuple(map(str, [given] if isinstance(given, str | int | float) else given)))
+            object.__setattr__(self, name, _texts(getattr(self, name)))
+        object.__setattr__(self, "missing", {column: _texts(codes) for column, codes in self.missing.items()})
         for name in ("above", "below", "female"):
             object.__setattr__(self, name, None if getattr(self, name) is None else str(getattr(self, name)))
         object.__setattr__(self, "outcome_name", " ".join((self.outcome_name or "").split()) or None)

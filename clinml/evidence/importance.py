@@ -119,7 +119,8 @@ def _path_shap(study: Study, progress: Progress) -> tuple[list[str], Floats, Flo
         half = background[number % 2 :: 2]
         values.append(shapley_values(risk, patient, half, np.arange(width), number)[1])
     is_ordered = [
-        [name.casefold() for name in each.categories] in ([], ["0", "1"], ["no", "yes"]) for each in cohort.inputs
+        not each.is_nominal or [name.casefold() for name in each.categories] in (["0", "1"], ["no", "yes"])
+        for each in cohort.inputs
     ]
     return display_names(cohort.inputs), np.where(is_ordered, X, np.nan), np.array(values)
 

@@ -36,7 +36,7 @@ def _shapes(values: Floats, is_category: bool) -> Floats:
 
 def selection_order(cohort: Cohort, rows: Ints, most: int) -> list[int]:
     """Forward selection on these rows alone: next is the input that best explains what the earlier ones left."""
-    shapes = [_shapes(cohort.matrix[rows, at], bool(input.categories)) for at, input in enumerate(cohort.inputs)]
+    shapes = [_shapes(cohort.matrix[rows, at], input.is_nominal) for at, input in enumerate(cohort.inputs)]
     left = {position: shape - shape.mean(axis=0) for position, shape in enumerate(shapes)}
     question = cohort.target.take(rows).question
     residual = question.weights * (question.answers - question.prevalence)

@@ -67,7 +67,7 @@ class Filler(Record):
     @classmethod
     def fit(cls, X: Floats, inputs: Sequence[Input], imputer: Any, ignored: tuple[int, ...] = ()) -> "Filler":
         mean, scale = _moments(X)
-        levels = np.array([len(column.categories) for column in inputs])
+        levels = np.array([len(column.categories) if column.is_nominal else 0 for column in inputs])
         imputed = np.flatnonzero((levels <= 2) & np.isfinite(scale) & ~np.isin(np.arange(len(inputs)), ignored))
         usual = mean.copy()
         for position in np.flatnonzero(levels):
@@ -138,7 +138,7 @@ class Encoder(Record):
         trusts = [trust(lacks_all(np.isnan(X), panel)) for panel in flagged]
         levels = []
         for position, column in enumerate(inputs):
-            if column.categories:
+            if column.is_nominal:
                 counts = np.bincount(filled[:, position].astype(int), minlength=len(column.categories))
                 varying = np.flatnonzero((counts > 0) & (counts < len(filled)))
                 levels += [[position, int(level)] for level in (varying[1:] if len(counts) == 2 else varying)]
@@ -155,7 +155,7 @@ class Encoder(Record):
     def _numbers(self, filled: Floats) -> Floats:
         values = part_values(self.inputs, filled)
         derived = np.reshape([RATIOS[name].compute(values) for name in self.ratios], (-1, len(filled))).T
-        numeric = [position for position, column in enumerate(self.inputs) if not column.categories]
+        numeric = [position for position, column in enumerate(self.inputs) if not column.is_nominal]
         return np.hstack([filled[:, numeric], np.clip(derived, self.ratio_low, self.ratio_high)])
 
     def encode(self, filled: Floats, X: Floats, for_training: bool = False) -> Floats:
@@ -189,7 +189,7 @@ class Encoder(Record):
     @property
     def features(self) -> list[Feature]:
         names = display_names(self.inputs)
-        features = [Feature(name) for name, column in zip(names, self.inputs, strict=True) if not column.categories]
+        features = [Feature(name) for name, column in zip(names, self.inputs, strict=True) if not column.is_nominal]
         features += [Feature(RATIOS[name].label) for name in self.ratios]
         features += [Feature(f"{names[at]}: {self.inputs[at].categories[level]}", at) for at, level in self.levels]
         for panel in self.flagged:

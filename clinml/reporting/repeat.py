@@ -21,7 +21,8 @@ def role_flags(*choices: Roles | ReadOptions) -> list[str]:
                 words.append(flag)
         elif isinstance(value, dict):
             for key, item in value.items():
-                words += [flag, f"{key}={item}"]
+                for each in item if isinstance(item, list | tuple) else [item]:
+                    words += [flag, f"{key}={each}"]
         elif isinstance(value, list | tuple):
             for item in value:
                 words += [flag, str(item)]
@@ -55,7 +56,7 @@ def _call(choices: Any) -> str:
 def repeat_script(study: Study) -> str:
     """Users' text appears in it only as Python literals."""
     recipe = "\n".join(f"    {line!r}" for line in study.recipe.to_toml().splitlines(keepends=True))
-    return f'''"""Repeats a study made with clinml {study.versions["clinml"]}. Usage: python repeat.py [DATA_FILE]"""
+    return f'''"""Repeats a study made with clinml {study.versions["clinml"]}: python repeat.py [DATA [CHOICES]]"""
 
 import sys
 
@@ -65,8 +66,11 @@ RECIPE = (
 {recipe}
 )
 
-table = clinml.read_table(sys.argv[1] if sys.argv[1:] else {study.cohort.source!r}, {_call(study.cohort.options)})
-cohort = clinml.make_cohort(table, {_call(study.cohort.roles)})
+choices = clinml.Choices({_call(study.cohort.roles)}, {_call(study.cohort.options)})
+if sys.argv[2:]:
+    choices = clinml.Choices.read(sys.argv[2])
+table = clinml.read_table(sys.argv[1] if sys.argv[1:] else {study.cohort.source!r}, choices.options)
+cohort = clinml.make_cohort(table, choices.roles)
 if cohort.digest != {study.cohort.digest!r}:
     print("These are not the study's data, so the figures will differ.", file=sys.stderr)
 study = clinml.run_study(cohort, clinml.Recipe.from_toml(RECIPE))

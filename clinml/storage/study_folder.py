@@ -9,6 +9,7 @@ import pandas as pd
 
 from clinml.base.errors import StoreError
 from clinml.base.records import restore
+from clinml.data.choices import Choices
 from clinml.data.spreadsheet import csv_bytes
 from clinml.evidence.results import FORMAT
 from clinml.evidence.study_results import study_results
@@ -69,6 +70,7 @@ def _with_record(study: Study, files: dict[str, bytes], known: dict[str, str], c
         RECORD: json_bytes(record),
         "results.json": json_bytes(study_results(study)),
         "predictions.csv": csv_bytes(predictions(study)),
+        "choices.toml": Choices(study.cohort.roles, study.cohort.options).to_toml().encode(),
         "recipe.toml": study.recipe.to_toml().encode(),
     }
 

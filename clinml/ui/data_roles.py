@@ -1,14 +1,18 @@
-"""The Data page's questions on the outcome, the ID and the inputs."""
+"""The Data page's questions on the outcome and the inputs."""
 
 from functools import partial
 
 import streamlit as st
 
+from clinml.data.choices import Choices
 from clinml.data.table import Table
 from clinml.ui.actions import data
+from clinml.ui.actions.columns import use_choices
 from clinml.ui.bound import bind
 from clinml.ui.event_answer import EventAnswer
 from clinml.ui.event_form import ask_event
+from clinml.ui.uploads import uploader
+from clinml.ui.widgets import download, panel
 from clinml.ui.workspace import Workspace
 
 _LONGEST_NAME = 80
@@ -43,21 +47,24 @@ def choose_outcome(space: Workspace, table: Table) -> None:
         ask_event(table[name], answer, partial(data.set_event, space), "event")
 
 
-def choose_columns(space: Workspace, table: Table) -> None:
-    others = [name for name in table.names if name != space.roles.outcome]
-    left, right = st.columns(2, gap="large")
-    ids = [None, "", *others]
-    left.selectbox(
-        "Patient ID",
-        range(len(ids)),
-        format_func=lambda at: ids[at] or ("Find it for me", "None: each row is a different patient")[at],
-        help="A patient's rows always stay on one side of a split.",
-        **bind("id", ids.index(space.roles.id), lambda at: data.set_id(space, ids[at])),
-    )
-    right.multiselect(
+def choose_excluded(space: Workspace, table: Table) -> None:
+    st.multiselect(
         "Columns to leave out",
-        others,
+        [name for name in table.names if name != space.roles.outcome],
         placeholder="None",
-        help="Leave out whatever is not known at the time of screening.",
+        help="The same as the role 'Left out' in the table, for several columns at once.",
         **bind("exclude", list(space.roles.exclude), partial(data.set_excluded, space)),
     )
+
+
+def keep_choices(space: Workspace) -> None:
+    if space.draft is None:
+        return
+    choices = Choices(space.roles, space.draft.upload.options)
+    with panel("Save these choices, or load those of an earlier export", "choices", "save"):
+        left, right = st.columns(2, gap="large", vertical_alignment="center")
+        with left:
+            help = "For next month's export: load it here, or give it to clinml run as --choices."
+            download("Save the choices", "choices.toml", lambda: choices.to_toml().encode(), help=help)
+        with right:
+            uploader("Load saved choices", "choices", partial(use_choices, space), type=["toml"])

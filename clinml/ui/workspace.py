@@ -157,7 +157,11 @@ class Workspace:
     def table(self) -> Table | None:
         """The draft's file, if it can be read."""
         table = self.read("draft", self.draft.upload) if self.draft else None
-        return None if isinstance(table, DataError) else table
+        if table is None or isinstance(table, DataError):
+            return None
+        from clinml.data.cells.pairs import with_parts
+
+        return self.memo("parts", table, lambda: with_parts(table))
 
     @property
     def roles(self) -> Roles:

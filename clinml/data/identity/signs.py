@@ -20,6 +20,13 @@ _RECORD_HEADER = re.compile(
     r"|(?:mri|image|exam|session|specimen)id|id|uid|uuid|rownames|unnamed\d+|(?:first|last|full|sur)?name"
 )
 _PLACES = set("site hospital centre center clinic ward doctor physician provider type country region city".split())
+_WHO_OR_WHERE = (_PLACES - {"type"}) | set(
+    "practice facility institution location county district clinician surgeon nurse gp rater examiner operator "
+    "caregiver family household".split()
+)
+_MOST_CODES = 40
+_ROWS_FOR_A_CODE = 10  # on average
+_UNEVEN_CODES = 5  # times the median; among many codes some are far commoner, as patients' visits are not
 _BELL_FIT = 0.97  # correlation with normal quantiles; numbers that are dealt out in batches stay below it
 _MOST_UNEVEN = 0.2  # gap between the shares of rows and of values up to a value; counts and ages exceed it
 _LARGEST_PATIENT = 0.15  # share of the rows: three times that of one among the fewest patients
@@ -41,7 +48,20 @@ def named_as_id(column: Column) -> bool:
     name = squash(column.name)
     by_word = column.words[-1:] in (["id"], ["identifier"]) or column.words[:1] == ["id"]
     by_header = bool(by_word or _PERSON_HEADER.fullmatch(name) or _RECORD_HEADER.fullmatch(name))
-    return by_header and distinct(column) > 2
+    return by_header and distinct(column) > 2 and not is_coded_category(column)
+
+
+def is_coded_category(column: Column) -> bool:
+    """A few repeated codes under a header such as 'admission_type_id', which names no person, record or place."""
+    name = squash(column.name)
+    if column.words[-1:] != ["id"] or _PERSON_HEADER.fullmatch(name) or _RECORD_HEADER.fullmatch(name):
+        return False
+    sizes = np.bincount(column.levels[column.levels >= 0])
+    if not 2 < len(sizes) <= min(_MOST_CODES, sizes.sum() / _ROWS_FOR_A_CODE) or not _WHO_OR_WHERE.isdisjoint(
+        column.words
+    ):
+        return False
+    return len(sizes) < FEWEST_PATIENTS or bool(sizes.max() >= _UNEVEN_CODES * np.median(sizes))
 
 
 def names_person(column: Column) -> bool:

@@ -91,7 +91,15 @@ def reread(space: Workspace, options: ReadOptions) -> None:
 
 def _named_columns(roles: Roles) -> set[str]:
     single = (roles.outcome, roles.id, roles.later_from)
-    return {*filter(None, single), *roles.exclude, *roles.keep, *roles.categorical, *roles.units, *roles.labs}
+    return {
+        *filter(None, single),
+        *roles.exclude,
+        *roles.keep,
+        *roles.categorical,
+        *roles.units,
+        *roles.labs,
+        *roles.missing,
+    }
 
 
 def set_roles(space: Workspace, **changes: Any) -> None:

@@ -1,0 +1,143 @@
+"""One column as an Input with its values: a measurement, a grade or a category, without its missing codes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from clinml.base.arrays import Floats
+from clinml.base.errors import DataError
+from clinml.base.findings import Finding
+from clinml.clinical.analytes import ANALYTES, Analyte
+from clinml.clinical.recognition import recognise
+from clinml.data.cells import diagnosis_codes, grades
+from clinml.data.cells.missing_codes import Said, as_numbers, find_codes
+from clinml.data.cells.recode import blanked, cell_counts, recoded
+from clinml.data.identity.signs import is_coded_category
+from clinml.data.inputs import Input, plain_number
+from clinml.data.labels import label_key
+from clinml.data.labs import NO_LAB, describe_column
+from clinml.data.roles import Roles
+from clinml.data.table import Column
+
+
+@dataclass(frozen=True)
+class Description:
+    """``column`` is as it was understood, with its codes empty. ``notes`` tell how, and matter only for an input."""
+
+    column: Column
+    input: Input
+    values: pd.Series
+    notes: list[Finding]
+
+
+def describe(column: Column, roles: Roles, ages: Floats | None) -> Description:
+    said = Said.of(roles.missing.get(column.name, ()))
+    is_named = column.name in roles.labs or column.name in roles.units
+    if not is_named and diagnosis_codes.holds_codes(column):
+        return _diagnoses(_without_labels(column, said))
+    notes: list[Finding] = []
+    codes: list[float] = []
+    if column.kind == "numeric" and not _holds_plus_grades(column):
+        column, codes = _without_codes(column, said, _scales(column, roles), notes)
+    else:
+        column = _without_labels(column, said)
+    if not is_named and (ordered := _grades(column)):
+        return ordered
+    described = _measurement(column, roles, ages)
+    remembered = sorted({*described.input.missing_values, *codes, *column.declared_missing})
+    input = replace(described.input, missing_values=tuple(remembered), label=column.label)
+    return replace(described, input=input, notes=notes + described.notes)
+
+
+def _scales(column: Column, roles: Roles) -> list[Analyte]:
+    if lab := roles.labs.get(column.name):
+        named = [ANALYTES[lab]] if lab in ANALYTES else []
+    else:
+        named = [match.analyte for match in recognise(column.name) or recognise(column.label or "")]
+    return [analyte for analyte in named if getattr(analyte, "is_scale", False)]
+
+
+def _without_codes(
+    column: Column, said: Said, scales: list[Analyte], notes: list[Finding]
+) -> tuple[Column, list[float]]:
+    by_cell = column.readings.values(column.decimal or ".")
+    counts = cell_counts(column)
+    codes = set(as_numbers(said.declared, column.name))
+    if said.looks_for_codes:
+        is_judged = ~np.isnan(by_cell) & (counts > 0) & ~np.isin(by_cell, list(codes))
+        values, position = np.unique(by_cell[is_judged], return_inverse=True)
+        found = find_codes(values, np.bincount(position, counts[is_judged]).astype(np.int64), scales)
+        codes |= set(found) - set(as_numbers(said.ordinary, column.name))
+    is_code = np.isin(by_cell, list(codes))
+    if not is_code.any():
+        return column, sorted(codes)
+    listed = tuple(plain_number(code, 8) for code in np.unique(by_cell[is_code]))
+    notes.append(Finding.of("missing-codes", column.name, count=counts[is_code].sum(), codes=listed))
+    return blanked(column, is_code), sorted(codes)
+
+
+def _without_labels(column: Column, said: Said) -> Column:
+    declared = {label_key(label) for label in said.declared}
+    return blanked(column, np.array([label_key(cell) in declared for cell in column.cells])) if declared else column
+
+
+def _holds_plus_grades(column: Column) -> bool:
+    """'1+' and '2+' are grades, where '90+' among ages is a number."""
+    return len(column.cells) < 20 and grades.are_plus_grades(column.cells.tolist())
+
+
+def _grades(column: Column) -> Description | None:
+    is_graded = _holds_plus_grades(column)
+    if is_graded:
+        column = recoded(column, [grades.NEGATIVE if cell in grades.MINUS_SIGNS else cell for cell in column.cells])
+    elif column.kind != "categorical" or len(column.cells) > 200:
+        return None
+    labels = column.labels.cat.categories.tolist()
+    ordered = grades.in_order(labels)
+    if ordered is None and not is_graded:
+        return None
+    input = Input(column.name, ordered or tuple(labels), coding="ordered" if ordered else None, label=column.label)
+    notes = [Finding.of("ordered", column.name)] if ordered else []
+    return Description(column, input, column.labels.astype("str"), notes)
+
+
+def _diagnoses(column: Column) -> Description:
+    groups = pd.Series(diagnosis_codes.grouped(column), dtype="str").replace("", np.nan)
+    values = groups.iloc[column.codes].reset_index(drop=True)
+    input = Input(column.name, tuple(sorted(values.dropna().unique())), coding="icd", label=column.label)
+    return Description(column, input, values, [Finding.of("diagnosis-codes", column.name, count=len(input.categories))])
+
+
+def _read_as(column: Column, lab: str | None, roles: Roles, ages: Floats | None) -> Description:
+    name = column.name
+    notes: list[Finding] = []
+    as_codes = name in roles.categorical or (lab is None and is_coded_category(column))
+    input, values = describe_column(column, notes, lab, roles.units.get(name), roles.female, as_codes)
+    return Description(column, input, values, notes)
+
+
+def _measurement(column: Column, roles: Roles, ages: Floats | None) -> Description:
+    """A measurement that the user has given to one column is not recognised in another."""
+    name = column.name
+    if name in roles.labs:
+        return _read_as(column, roles.labs[name], roles, ages)
+    named = {lab: other for other, lab in roles.labs.items() if lab != NO_LAB and other not in roles.exclude}
+    try:
+        recognised = _read_as(column, None, roles, ages)
+    except DataError:
+        lab = next((match.analyte.key for match in recognise(name) if match.analyte.key in named), None)
+        if lab is None:
+            raise
+        plain = _read_as(column, NO_LAB, roles, ages)
+    else:
+        lab = recognised.input.analyte
+        if lab is None or lab not in named:
+            return recognised
+        try:
+            plain = _read_as(column, NO_LAB, roles, ages)
+        except DataError:  # its cells are in several units, which only the measurement could bring together
+            plain = replace(recognised, input=replace(recognised.input, analyte=None, female=None))
+    measurement = ANALYTES[lab].label if lab in ANALYTES else lab
+    note = Finding.of("lab-unmatched", name, case="named", measurement=measurement, other=named[lab])
+    return replace(plain, notes=[*plain.notes, note])

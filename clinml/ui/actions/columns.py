@@ -1,0 +1,115 @@
+"""Edits to the table of columns, as changes to the roles."""
+
+import re
+
+from clinml.base.errors import DataError
+from clinml.clinical.analytes import ANALYTES, SEX
+from clinml.data.cells.missing_codes import as_numbers
+from clinml.data.choices import Choices
+from clinml.data.inputs import plain_number
+from clinml.data.inspection import Examined, inspect_table
+from clinml.data.labs import NO_LAB
+from clinml.data.roles import NO_CODES
+from clinml.storage.drafts import Upload
+from clinml.ui.actions import data
+from clinml.ui.workspace import Workspace
+
+ROLES = {"input": "Input", "excluded": "Left out", "outcome": "Outcome", "id": "Patient ID"}
+FEMALE = "female = "
+_NUMBER = "Number"
+_CATEGORY = "Category"
+_CODINGS = {"ordered": "Ordered grades", "icd": "Diagnosis codes"}
+_LABS = {"Sex": SEX} | {analyte.label: key for key, analyte in ANALYTES.items()}
+MEANINGS = [_NUMBER, _CATEGORY, *_CODINGS.values(), "Date", *sorted(_LABS)]
+
+
+def meaning_of(examined: Examined) -> str:
+    input = examined.input
+    if input.analyte:
+        return "Sex" if input.is_sex else ANALYTES[input.analyte].label
+    if input.coding:
+        return _CODINGS[input.coding]
+    if examined.column.kind == "date":
+        return "Date"
+    return _NUMBER if examined.column.kind == "numeric" and not input.categories else _CATEGORY
+
+
+def edit(space: Workspace, name: str, field: str, value: str) -> None:
+    """An edit that the audit refuses is taken back, since the table could not then be drawn to undo it."""
+    before = space.draft
+    examined = next(each for each in space.inspection.columns if each.column.name == name)
+    edits = {"role": _set_role, "meaning": _set_meaning, "unit": _set_unit, "codes": _set_codes}
+    try:
+        edits[field](space, examined, value.strip())
+        _ = space.inspection
+    except DataError:
+        space.draft = before
+        data.save_draft(space)
+        raise
+
+
+def _set_role(space: Workspace, examined: Examined, label: str) -> None:
+    name = examined.column.name
+    if label == ROLES[examined.role]:
+        return
+    if label == ROLES["outcome"]:
+        data.set_outcome(space, name)
+        return
+    if examined.role == "outcome":
+        data.set_outcome(space, None)
+    others = [other for other in space.roles.exclude if other != name]
+    data.set_excluded(space, [*others, name] if label == ROLES["excluded"] else others)
+    if label == ROLES["id"]:
+        data.set_id(space, name)
+    elif examined.role == "id":
+        data.set_id(space, "")
+    if label == ROLES["input"]:
+        data.set_kept(space, name, True)
+
+
+def _set_meaning(space: Workspace, examined: Examined, label: str) -> None:
+    """Clearing it hands the column back to the audit."""
+    name = examined.column.name
+    if label in (*_CODINGS.values(), "Date"):
+        data.set_lab(space, name, None)
+        data.set_categorical(space, name, False)
+        now = next(each for each in space.inspection.columns if each.column.name == name)
+        if meaning_of(now) != label:
+            raise DataError(f"The cells of '{name}' cannot be read as: {label.lower()}.")
+        return
+    if label == _NUMBER and examined.column.kind != "numeric":
+        raise DataError(f"Column '{name}' does not hold numbers.")
+    data.set_lab(space, name, _LABS.get(label, NO_LAB) if label else None)
+    data.set_categorical(space, name, label == _CATEGORY)
+
+
+def _set_unit(space: Workspace, examined: Examined, text: str) -> None:
+    if examined.input.is_sex:
+        data.set_roles(space, female=text.rpartition("=")[2].strip() or None)
+    else:
+        data.set_unit(space, examined.column.name, text or None)
+
+
+def _set_codes(space: Workspace, examined: Examined, text: str) -> None:
+    """What is typed is the whole list, so no other code is looked for."""
+    name = examined.column.name
+    words = [word for word in re.split(r"\s*[,;]\s*", text) if word]
+    if examined.column.kind == "numeric":
+        words = [plain_number(number, 8) for number in as_numbers(" ".join(words).split(), name)]
+    data.set_roles(space, missing=space.roles.missing | {name: (NO_CODES, *words)})
+
+
+def use_choices(space: Workspace, file: Upload) -> None:
+    """Choices that do not fit the file change nothing."""
+    choices = Choices.from_toml(file.content, file.name)
+    before = space.draft
+    try:
+        data.reread(space, choices.options)
+        if space.table is None:
+            raise DataError(f"The file cannot be read as {file.name} says.")
+        inspect_table(space.table, choices.roles)
+    except DataError:
+        space.draft = before
+        data.save_draft(space)
+        raise
+    data.set_roles(space, **vars(choices.roles))
