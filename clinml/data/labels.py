@@ -12,12 +12,19 @@ MISSING = re.compile(
 _YES_NO = {
     **dict.fromkeys(["yes", "y", "true", "t", "ja", "oui", "si", "sí", "sim", "tak", "wahr", "vrai"], "Yes"),
     **dict.fromkeys(["no", "n", "false", "f", "nein", "non", "não", "nie", "falsch", "faux"], "No"),
+    "checked": "Yes",
+    "unchecked": "No",
 }
 _ANSWERS = {**_YES_NO, "1": "Yes", "0": "No"}
-_SEXES = {
-    **dict.fromkeys(["female", "f", "woman", "women", "w", "fem", "weiblich", "femme", "mujer", "女", "หญิง"], "Female"),
-    **dict.fromkeys(["male", "m", "man", "men", "männlich", "homme", "hombre", "男", "ชาย"], "Male"),
-}
+_WOMEN = (
+    "female f woman women w fem weiblich frau femme féminin feminin mujer femenino feminino mulher femmina femminile "
+    "donna vrouw vrouwelijk kvinna kvinne kvinde nainen 女 女性 หญิง"
+)
+_MEN = (
+    "male m man men männlich maennlich mann homme masculin hombre varón masculino homem maschio maschile uomo "
+    "mannelijk mand mies 男 男性 ชาย"
+)
+_SEXES = {**dict.fromkeys(_WOMEN.split(), "Female"), **dict.fromkeys(_MEN.split(), "Male")}
 
 
 def label_key(text: str) -> str:

@@ -4,11 +4,13 @@ import math
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from clinml.base.errors import DataError
 from clinml.clinical.units import is_unit
 from clinml.data.labels import MISSING, label_key
 from clinml.data.numbers import read_cell
+from clinml.data.unknown import is_unknown
 
 Row = list[str]
 _TOTAL = re.compile(
@@ -17,6 +19,9 @@ _TOTAL = re.compile(
 )
 _NEARLY_FULL = 0.6  # of the fullest row; titles and notes are sparser
 _MOSTLY_NUMBERS = 0.7  # of a column's cells, which leaves room for a header and notes
+_MOST_TITLE_ROWS = 20
+_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
+_DASHES = re.compile(r"[-–—]+")
 _SAMPLED_ROWS = 30  # enough to tell numbers from words
 
 
@@ -95,9 +100,81 @@ def _first_table_row(rows: list[Row]) -> int:
     return 0
 
 
+def _names_columns(row: Row, body: list[Row]) -> bool:
+    """Whether a row is all names, with one above each column of numbers. No patient's row is."""
+    cells = [cell for cell in row if cell]
+    above_numbers = _at(row, _numeric_columns(body))
+    if not above_numbers or not all(map(_is_word, [*above_numbers, *cells])) or any(map(_DATE.match, cells)):
+        return False
+    is_full = len(cells) > _NEARLY_FULL * max(map(_filled, body))
+    return is_full and not any(map(is_unknown, above_numbers)) and not _is_units_row(row, body)
+
+
+def _past_titles(rows: list[Row], first: int) -> int:
+    """The header below a title that fills a row. The title has a number or a date, or a blank row below it."""
+    filled = [position for position in range(first, len(rows)) if _filled(rows[position])]
+    is_title = False
+    for at, position in enumerate(filled[:_MOST_TITLE_ROWS]):
+        row = rows[position]
+        body = [rows[below] for below in filled[at + 1 :]]
+        if not body:
+            break
+        is_apart = filled[at + 1] > position + 1
+        if _names_columns(row, body) and not (is_apart and _names_columns(body[0], body[1:])):
+            return position if is_title else first
+        above_numbers = _at(row, _numeric_columns(body))
+        is_full = _filled(row) > _NEARLY_FULL * _filled(body[-1])
+        if is_full and any(map(_is_number, above_numbers)) and not any(map(_is_word, above_numbers)):
+            break  # a patient
+        is_title |= is_apart or any(_is_number(cell) or _DATE.search(cell) for cell in row)
+    return first
+
+
+def _is_second_header_row(upper: Row, lower: Row, body: list[Row]) -> bool:
+    """Whether ``lower`` names the columns under headings in ``upper``, and cannot do without them."""
+    pairs = list(zip_longest(upper, lower, fillvalue=""))
+    numeric = _numeric_columns(body)
+    own = [at for at, (above, cell) in enumerate(pairs) if cell and cell != above]
+    under_heading = [at for at in own if at and pairs[at][0] in ("", pairs[at - 1][0]) and any(upper[:at])]
+    if not any(at in numeric and _is_word(lower[at]) and not is_unit(lower[at]) for at in under_heading):
+        return False
+    if any(map(_is_number, lower)) or any(is_unknown(lower[at]) for at in own):
+        return False
+    names = [lower[at] for at in own]
+    stands_alone = any(above and cell in ("", above) for above, cell in pairs)
+    is_lone_title = _filled(upper) == 1 and bool(upper[0])
+    return not is_lone_title and (stands_alone or len(set(names)) < len(names))
+
+
+def _joined_names(upper: Row, lower: Row) -> Row:
+    """'Sitting' above 'SBP' and 'DBP' gives 'Sitting SBP' and 'Sitting DBP'."""
+    names = []
+    heading = ""
+    for above, cell in zip_longest(upper, lower, fillvalue=""):
+        heading = above or heading
+        if not cell or cell == above:
+            names.append(above)
+            heading = ""
+        elif heading and is_unit(cell):
+            names.append(f"{heading} ({cell.strip('()[] ')})")
+        else:
+            names.append(f"{heading} {cell}".strip())
+    return names
+
+
+def has_row_names(rows: list[Row]) -> bool:
+    """Whether each row starts with a name of its own that the header has no cell for, as R writes a table."""
+    body = [row for row in rows[1:] if any(row)]
+    if not body or not all(map(_is_word, rows[0])) or any(len(row) != len(rows[0]) + 1 for row in body):
+        return False
+    names = {row[0] for row in body} - {""}
+    return len(names) == len(body) and any(row[-1] for row in body)
+
+
 def _is_units_row(row: Row, body: list[Row]) -> bool:
     above_numbers = _at(row, _numeric_columns(body))
-    return any(map(is_unit, above_numbers)) and not any(map(_is_number, row))
+    is_dashes = len(row) > 1 and all(_DASHES.fullmatch(cell) for cell in row)  # a rule, or 'no unit' throughout
+    return is_dashes or (any(map(is_unit, above_numbers)) and not any(map(_is_number, row)))
 
 
 def find_layout(rows: list[Row], header_row: int | None) -> Layout:
@@ -106,15 +183,23 @@ def find_layout(rows: list[Row], header_row: int | None) -> Layout:
         return Layout(None, 0)
     if header_row is not None and not (0 < header_row <= len(rows) and _filled(rows[header_row - 1])):
         raise DataError(f"Row {header_row} cannot be the header: it is empty, or not among the first {len(rows)}.")
-    first = _first_table_row(rows) if header_row is None else header_row - 1
+    first = _past_titles(rows, _first_table_row(rows)) if header_row is None else header_row - 1
+    header = first
+    names = rows[first]
+    for upper in (first, first - 1) if header_row is None else (first,):
+        if 0 <= upper < len(rows) - 2 and _is_second_header_row(rows[upper], rows[upper + 1], rows[upper + 2 :]):
+            header = upper
+            first = upper + 1
+            names = _joined_names(rows[upper], rows[first])
+            break
     below = [position for position in range(first + 1, len(rows)) if _filled(rows[position])]
     body = [rows[position] for position in below]
-    if header_row is None and not _is_header(rows[first], body):
+    if header_row is None and not _is_header(names, body):
         return Layout(None, first)
     if body and _is_units_row(body[0], body[1:]):
         units = [cell.strip("()[] ") if is_unit(cell) else "" for cell in body[0]]
-        return Layout(first, below[0] + 1, rows[first], units)
-    return Layout(first, first + 1, rows[first])
+        return Layout(header, below[0] + 1, names, units)
+    return Layout(header, first + 1, names)
 
 
 def is_footer(row: Row) -> bool:

@@ -15,6 +15,16 @@ from clinml.clinical.units import is_unit
 _CELL = re.compile(r"(?:[<>]=?|[≤≥~])?\s*([-+]?)\s*([.,]?\d(?:[\d.,' ]*\d)?[.,]?)(e[-+]?\d+)?(-?)\s*(.*)", re.I)
 # Most cells: a number that can be read in only one way, and that needs no closer look.
 _PLAIN = r"-?(?:[0-9]+|[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,}))"
+_CURRENCY = r"(?:(?:US|[ACR])?\$|[€£¥₹฿₩]|USD|EUR|GBP|CHF)"
+_MONEY = re.compile(rf"^([-+(]?)\s*{_CURRENCY}\s*|\s*{_CURRENCY}(?=\)?$)")
+_YEARS = r"(?:\s*(?:years?|yrs?|y|jahre|ans|años|anos|anni|jaar)(?: old)?)?"
+_OR_MORE = (
+    r"(?:or|and|&) (?:older|over|above|more|greater|higher|up)|plus|(?:und|oder) (?:älter|mehr)|(?:et|ou) plus|"
+    r"[oy] más|ou mais|e oltre|o più|(?:en|of) ouder|岁?及?以上"
+)
+# The open top of a scale, such as '90+' or '90 or older'. With one digit, '3+' is a grade.
+TOP_CODED = rf"(\d{{2,}}){_YEARS}\s*(?:\+|{_OR_MORE}){_YEARS}"
+_TOP_CODED = re.compile(TOP_CODED, re.IGNORECASE)
 LARGEST = 1e30  # trees compute in 32-bit floats, and no measurement comes near this
 _MAJORITY = 9  # cells with one decimal mark for each with the other, which is then a slip
 
@@ -38,15 +48,26 @@ def _with_mark(digits: str, mark: str) -> str | None:
 
 def read_cell(text: str) -> Reading:
     text = unicodedata.normalize("NFKC", text).translate({0x2212: "-", 0x2013: "-", 0x2019: "'"}).strip()
+    return _read_number(text) or _read_worded(text)
+
+
+def _read_worded(text: str) -> Reading:
+    if top := _TOP_CODED.fullmatch(text):
+        return _read_number(top[1]) or Reading()
+    amount, signs = _MONEY.subn(r"\1", text)
+    return (_read_number(amount) if signs == 1 else None) or Reading()
+
+
+def _read_number(text: str) -> Reading | None:
     match = _CELL.fullmatch(re.sub(r"^\(([\d.,]+)\)$", r"-\1", text))
     if not match:
-        return Reading()
+        return None
     sign, digits, exponent, minus, unit = match.groups("")
     if unit.startswith(("^", "*")) and digits.endswith(" 10"):  # the 10 of '7.2 10^9/L' belongs to the unit
         digits = digits.removesuffix(" 10")
         unit = "10" + unit
     if (unit and not is_unit(unit)) or (minus and (sign or unit)):
-        return Reading()
+        return None
     plain = [_with_mark(digits, mark) for mark in ".,"]
     point, comma = (float(f"{sign or minus}{number}{exponent}") if number else math.nan for number in plain)
     return Reading() if abs(point) > LARGEST or abs(comma) > LARGEST else Reading(point, comma, unit)
@@ -67,7 +88,7 @@ class Readings:
         point[plain] = cells[plain].astype("float64[pyarrow]")
         comma = np.where(np.asarray(cells.str.contains(".", regex=False), bool), np.nan, point)
         units = {}
-        rest = np.flatnonzero(~plain & np.asarray(cells.str.match(r"[^A-Za-z]"), bool))
+        rest = np.flatnonzero(~plain & np.asarray(cells.str.match(rf"[^A-Za-z]|{_CURRENCY}"), bool))
         for position, cell in zip(rest, cells[rest].tolist(), strict=True):
             point[position], comma[position], unit = read_cell(cell)
             if unit:

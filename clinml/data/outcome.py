@@ -1,6 +1,7 @@
 """Which rows are events."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from clinml.data.numbers import read_cell
 from clinml.data.roles import Roles
 from clinml.data.table import Column
 from clinml.data.unknown import codes_apart, has_two_meanings, is_unknown, may_be_unknown
+from clinml.data.value_labels import counterpart, match_labelled, trained_labels
 
 __all__ = [
     "Outcome",
@@ -45,7 +47,8 @@ _RARE_LABELS = "a rare label"
 @dataclass(frozen=True)
 class Outcome:
     """The definition of the event: by labels, or by a cut-off, which is itself an event if ``inclusive``.
-    ``name`` is the user's name for it, which then stands for the definition wherever the outcome is mentioned."""
+    ``name`` is the user's name for it, which then stands for the definition wherever the outcome is mentioned.
+    ``value_labels`` pairs codes with their labels, where the training file had both."""
 
     column: str
     positive: tuple[str, ...] = ()
@@ -54,6 +57,7 @@ class Outcome:
     below: float | None = None
     inclusive: bool = False
     name: str | None = None
+    value_labels: tuple[tuple[str, str], ...] = ()
 
     def __str__(self) -> str:
         return self.name or self.definition
@@ -87,7 +91,8 @@ class Outcome:
                 findings.append(
                     Finding.of("lone-label", self.column, count=len(hidden), case="outcome", side=counted_as)
                 )
-        return replace(self, positive=shared(self.positive), negative=shared(self.negative))
+        pairs = tuple(pair for pair in self.value_labels if lone.isdisjoint(pair))
+        return replace(self, positive=shared(self.positive), negative=shared(self.negative), value_labels=pairs)
 
     def events(self, column: Column) -> Floats:
         """1 or 0 for each row; NaN where the outcome is missing or unknown, or its label is left out."""
@@ -96,8 +101,16 @@ class Outcome:
         places = {**dict.fromkeys(self.negative, 0.0), **dict.fromkeys(self.positive, 1.0)}
         # A model that an earlier version saved may list an unknown label.
         places = {label: place for label, place in places.items() if not is_unknown(label)}
-        known = [places.get(find_label(label, places) or "", np.nan) for label in column.labels.cat.categories]
+        known = [places.get(label or "", np.nan) for label in self._own_labels(column, places)]
         return np.array([*known, np.nan])[column.labels.cat.codes]
+
+    def _own_labels(self, column: Column, known: Collection[str]) -> list[str | None]:
+        """A file's own labels say what its codes mean. Only a file without any is read by the training file's."""
+        texts = column.labels.cat.categories.tolist()
+        if column.value_labels:
+            return [match_labelled(text, column.value_labels, known) for text in texts]
+        labels = trained_labels(texts, dict(self.value_labels))
+        return [find_label(labels.get(text, text), known) or (text if text in known else None) for text in texts]
 
     def _events_by_cut_off(self, column: Column) -> Floats:
         values = column.numbers
@@ -139,6 +152,8 @@ def holds_numbers(column: Column) -> bool:
     """Whether the known outcomes are numbers, however many rows say 'unknown'."""
     if column.kind != "categorical":
         return column.kind == "numeric"
+    if column.value_labels:
+        return not column.unreadable.any()
     is_unknown_row = _is_unknown(column)
     known = ~column.missing & ~is_unknown_row
     return bool(is_unknown_row.any() and known.any() and column.unreadable[known].mean() <= _STRAY_SHARE)
@@ -262,7 +277,9 @@ def _by_labels(column: Column, roles: Roles) -> Outcome:
         raise DataError(
             f"Every label of '{column.name}' is on one side. A model needs both positives and negatives.{hint}"
         )
-    return Outcome(column.name, tuple(dict.fromkeys(positive)), tuple(dict.fromkeys(negative)))
+    placed = {label_key(label) for label in (*positive, *negative)}
+    pairs = tuple(pair for pair in column.value_labels.items() if placed.intersection(map(label_key, pair)))
+    return Outcome(column.name, tuple(dict.fromkeys(positive)), tuple(dict.fromkeys(negative)), value_labels=pairs)
 
 
 def _quoted(labels: list[str]) -> str:
@@ -275,7 +292,10 @@ def _find(text: str, labels: list[str]) -> str | None:
 
 
 def _label(column: Column, text: str, labels: list[str]) -> str:
-    if label := _find(text, labels):
+    if counterpart(text, column.value_labels):
+        if label := match_labelled(text, column.value_labels, labels):
+            return label
+    elif label := _find(text, labels):
         return label
     if unknown := _find(text, unknown_labels(column)):
         raise DataError(

@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import chain, islice
 from pathlib import Path
@@ -15,16 +15,19 @@ import pyarrow.compute as pc
 
 from clinml.base.arrays import Bools, Ints
 from clinml.base.errors import DataError, count, listing
-from clinml.base.findings import Finding
-from clinml.data.grid import Grid, check_size, frame_grid, open_grid
-from clinml.data.layout import Layout, Row, find_layout, is_footer, unique_names
+from clinml.base.findings import Finding, first_rows
+from clinml.data.formats import frame_grid, open_grid
+from clinml.data.formats.frames import holds_ids, row_names_header
+from clinml.data.grid import INVISIBLE, MAX_COLUMNS, Grid, check_size
+from clinml.data.layout import Layout, Row, find_layout, has_row_names, is_footer, unique_names
 from clinml.data.samples import SYNTHETIC, is_synthetic_sample
 from clinml.data.table import Column, ReadOptions, Table
 
 _LOOK_AHEAD = 200
 _BLOCK_ROWS = 20_000
 _BLOCK_CELLS = 200_000
-_INVISIBLE = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff"
+_SPARE_COLUMNS = 50  # without a header or an early value; a later row may still fill one
+_SPREADSHEET_ERROR = r"#.+|err:\d+"  # among the cells that count as missing
 _MOST_FOOTERS = 10  # rows of totals or notes; no table has more below it
 _FEWEST_SUMMED = 5  # rows; among fewer, one can be the sum of the rest by chance
 
@@ -68,15 +71,57 @@ def read_bytes(
     return table
 
 
-def _table(grid: Grid, name: str, options: ReadOptions, keep_blank_rows: bool) -> Table:
-    top = [[cell.strip(_INVISIBLE) for cell in row] for row in islice(grid.rows, _LOOK_AHEAD)]
+@dataclass(frozen=True)
+class _Body:
+    """The columns below the header. ``titles`` counts the rows above it; ``short`` has the lines that lack cells."""
+
+    layout: Layout
+    columns: list[Column]
+    titles: int = 0
+    short: list[int] = field(default_factory=list)
+
+
+def _body(grid: Grid, name: str, options: ReadOptions) -> _Body:
+    if grid.columns is not None:
+        if not grid.columns:
+            raise DataError(f"{name} is empty.")
+        return _Body(Layout(0, 1, [column.name.strip(INVISIBLE) for column in grid.columns]), grid.columns)
+    top = _top_rows(grid)
     if not any(map(any, top)):
         raise DataError(f"{name} is empty.")
-    check_size(columns=max(len(row) - row.count("") for row in top))
-    layout = Layout(0, 1, top[0]) if grid.named else find_layout(top, options.header_row)
+    is_shifted = grid.may_have_row_names and options.header_row in (None, 1) and has_row_names(top)
+    if is_shifted:
+        layout = Layout(0, 1, [row_names_header(top[0]), *top[0]])
+    else:
+        layout = find_layout(top, options.header_row)
     width = len(layout.names) or max(map(len, top[layout.start :]))
     short: list[int] = []
     columns = _collect(_even_rows(chain(top[layout.start :], grid.rows), width, layout, short), width)
+    if is_shifted:
+        grid.findings.append(Finding.of("row-names"))
+        if not holds_ids(columns[0]):
+            return _Body(Layout(0, 1, top[0]), columns[1:], short=short)
+    titles = sum(map(any, top[: layout.start if layout.header is None else layout.header]))
+    return _Body(layout, columns, titles, short)
+
+
+def _top_rows(grid: Grid) -> list[Row]:
+    """The first rows, without the run of empty cells that a spreadsheet may leave on their right."""
+    top = []
+    used = 0
+    for row in islice(grid.rows, _LOOK_AHEAD):
+        check_size(columns=len(row) if "".join(row[MAX_COLUMNS:]).strip(INVISIBLE) else 0)
+        cells = [cell.strip(INVISIBLE) for cell in row[:MAX_COLUMNS]]
+        used = max(used, max((at + 1 for at, cell in enumerate(cells) if cell), default=0))
+        top.append(cells)
+    return [row[: used + _SPARE_COLUMNS] for row in top]
+
+
+def _table(grid: Grid, name: str, options: ReadOptions, keep_blank_rows: bool) -> Table:
+    body = _body(grid, name, options)
+    layout = body.layout
+    columns = body.columns
+    width = len(columns)
     keep, footers = _patient_rows(columns, keep_blank_rows)
     headers = np.full(len(keep), bool(layout.names))  # joined exports repeat theirs
     for column, header in zip(columns, layout.names, strict=False):
@@ -101,19 +146,27 @@ def _table(grid: Grid, name: str, options: ReadOptions, keep_blank_rows: bool) -
         options=options,
         how={**grid.how, "Header": "none" if layout.header is None else f"row {layout.header + 1}"},
         sheets=grid.sheets,
+        findings=grid.findings,
     )
     table.how["Decimal mark"] = _settle_decimal_marks(table.columns, options.decimal, grid.separator)
-    titles = sum(map(any, top[: layout.start if layout.header is None else layout.header]))
-    skipped = {"above the header": titles, "of units": int(bool(layout.units)), "of totals or notes": footers}
+    skipped = {"above the header": body.titles, "of units": int(bool(layout.units)), "of totals or notes": footers}
     skipped["repeating the header"] = int(headers.sum())
     if parts := [f"{count(number, 'row')} {what}" for what, number in skipped.items() if number]:
         table.findings.append(Finding.of("rows-skipped", parts=tuple(parts)))
     for header, times in Counter(filter(None, layout.names)).items():
         if times > 1:
             table.findings.append(Finding.of("repeated-header", header))
-    if len(short) > footers:
-        table.findings.append(Finding.of("short-rows", count=len(short), lines=listing(short)))
+    if len(body.short) > footers:
+        table.findings.append(Finding.of("short-rows", count=len(body.short), lines=listing(body.short)))
+    table.findings.extend(_spreadsheet_errors(table))
     return table
+
+
+def _spreadsheet_errors(table: Table) -> Iterator[Finding]:
+    for column in table:
+        is_error = np.asarray(column.cells.str.fullmatch(_SPREADSHEET_ERROR, case=False), bool)
+        if is_error.any() and (rows := is_error[column.codes] & column.missing).any():
+            yield Finding.of("spreadsheet-errors", column.name, count=rows.sum(), rows=first_rows(rows))
 
 
 def _even_rows(rows: Iterator[Row], width: int, layout: Layout, short: list[int]) -> Iterator[Row]:
@@ -121,9 +174,9 @@ def _even_rows(rows: Iterator[Row], width: int, layout: Layout, short: list[int]
     named = max((at + 1 for at, name in enumerate(layout.names) if name), default=width)
     for line, row in enumerate(rows, layout.start + 1):
         if len(row) != width:
-            if len(row) < 2 and not "".join(row).strip(_INVISIBLE):
+            if len(row) < 2 and not "".join(row).strip(INVISIBLE):
                 continue
-            if "".join(row[width:]).strip(_INVISIBLE):
+            if "".join(row[width:]).strip(INVISIBLE):
                 raise DataError(
                     f"Line {line} has {len(row)} cells, but the table has {count(width, 'column')}. A separator inside "
                     "a value needs quotes around it. Otherwise, set the separator or the header row."
@@ -139,9 +192,9 @@ def _collect(rows: Iterator[Row], width: int) -> list[Column]:
     total = 0
     while block := list(islice(rows, max(1, min(_BLOCK_ROWS, _BLOCK_CELLS // width)))):
         total += len(block)
-        check_size(rows=total - _LOOK_AHEAD)
+        check_size(rows=total - _LOOK_AHEAD, columns=width)
         for parts, cells in zip(blocks, zip(*block, strict=True), strict=True):
-            parts.append(_encoded(pc.utf8_trim(pa.array(cells, pa.string()), _INVISIBLE)))
+            parts.append(_encoded(pc.utf8_trim(pa.array(cells, pa.string()), INVISIBLE)))
     return [_joined(blocks.pop(0)) for _ in range(width)]
 
 

@@ -1,5 +1,6 @@
 """Cells for spreadsheets, in which text stays text and numbers stay numbers."""
 
+import codecs
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ import pandas as pd
 
 # What starts like a formula, but is none: a number with either decimal mark, or a dash for 'missing'.
 _HARMLESS = r"[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?%?|[-+]|-+"
+_LONG_BLOCK = 1000  # rows; a block this long may be followed by others, whose letters are not yet known
 
 
 def defused(cells: pd.Series) -> pd.Series:
@@ -19,9 +21,12 @@ def defused(cells: pd.Series) -> pd.Series:
 
 
 def csv_bytes(frame: pd.DataFrame, header: bool = True) -> bytes:
+    """UTF-8. Excel shows accents only after a byte-order mark, so a file that may have any starts with one."""
     safe = frame.apply(lambda column: column if pd.api.types.is_numeric_dtype(column) else defused(column))
     names = defused(pd.Series(frame.columns)).tolist()
-    return safe.to_csv(index=False, header=header and names, lineterminator="\n").encode()
+    content = safe.to_csv(index=False, header=header and names, lineterminator="\n").encode()
+    needs_mark = header and (not content.isascii() or len(frame) >= _LONG_BLOCK)
+    return codecs.BOM_UTF8 + content if needs_mark else content
 
 
 @contextmanager

@@ -13,9 +13,9 @@ from clinml.base.arrays import Bools, Floats, Ints
 from clinml.base.errors import DataError, suggest
 from clinml.base.findings import Finding
 from clinml.clinical.recognition import header_words, names_sex, recognise, squash
-from clinml.clinical.units import split_header
+from clinml.clinical.units import is_unit, split_header
 from clinml.data.labels import MISSING, label_key, unify
-from clinml.data.numbers import Readings
+from clinml.data.numbers import TOP_CODED, Readings
 
 Kind = Literal["numeric", "categorical", "date", "empty"]
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -23,6 +23,7 @@ _DATE = (
     rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}|\d\d?[- ]?{_MONTH}[- ,]*\d{{2,4}}"
     rf"|{_MONTH} \d\d?,? \d{{4}})(?:[ t,]+\d\d?:\d\d.*)?"
 )
+_BAND = rf"[<>≤≥].*|{TOP_CODED}"  # '<65' and '65+' alone are two groups, not one number
 _DATE_SHARE = 0.8  # of the filled cells; the rest may be notes or slips
 _LEADING_ZERO_SHARE = 0.02  # more than stray slips, so the cells are codes
 _FEW_NUMBERS = 10  # distinct ones; so few may be the grades of a scale
@@ -82,7 +83,7 @@ class Column:
     @property
     def stated_unit(self) -> str | None:
         """The unit in the header, in a row of units below it, or in the variable label."""
-        return self.row_unit or split_header(self.name)[1] or split_header(self.label or "")[1]
+        return self.row_unit or split_header(self.name)[1] or _unit_in_label(self.label or "")
 
     @cached_property
     def _blank(self) -> Bools:
@@ -98,7 +99,11 @@ class Column:
 
     @cached_property
     def readings(self) -> Readings:
-        return Readings.of(self.cells)
+        """The cells as numbers. A value label reads as its code."""
+        if not self.value_labels:
+            return Readings.of(self.cells)
+        codes = {label: code for code, label in self.value_labels.items()}
+        return Readings.of(pd.Index([codes.get(cell, cell) for cell in self.cells.tolist()], dtype="str"))
 
     @cached_property
     def kind(self) -> Kind:
@@ -109,6 +114,8 @@ class Column:
         def share(cells: Bools) -> float:
             return float(self._counts[np.asarray(cells, bool)].sum() / filled)
 
+        if self.value_labels and self.cells.isin(self.value_labels.values()).any():
+            return "categorical"
         if share(self.cells.str.fullmatch(_DATE, case=False)) >= _DATE_SHARE:
             return "date"
         if share(self.cells.str.fullmatch(r"0\d+")) > _LEADING_ZERO_SHARE and not recognise(
@@ -116,6 +123,8 @@ class Column:
         ):  # codes such as 007
             return "categorical"
         readable = self.readings.readable
+        if 1 < readable.sum() <= _FEW_NUMBERS and self.cells[readable].str.fullmatch(_BAND, case=False).all():
+            return "categorical"
         # A word that recurs among a few numbers, such as '3+' or 'None', is a category of its own.
         if readable.sum() <= _FEW_NUMBERS and (self._counts[~readable] > max(2, 0.05 * filled)).any():
             return "categorical"
@@ -210,6 +219,12 @@ class Table:
     def frame(self, rows: slice = slice(None)) -> pd.DataFrame:
         """The cells as they were written."""
         return pd.DataFrame({column.name: column.cells[column.codes[rows]] for column in self.columns})
+
+
+def _unit_in_label(label: str) -> str | None:
+    """A label is a phrase, so its unit may also follow 'in' or a comma: 'Body weight in pounds'."""
+    ending = re.search(r"(?:,|\bin) (\S+)$", label)
+    return split_header(label)[1] or (ending[1] if ending and is_unit(ending[1]) else None)
 
 
 def header_key(name: str) -> str:
