@@ -58,11 +58,8 @@ def test_a_ratio_over_zero_is_undefined():
         ("neutrophil count", ["neutrophils_absolute"], None),
         ("(%)lymphocyte", ["lymphocytes_percent"], "%"),
         ("Neutrophils", ["neutrophils_percent", "neutrophils_absolute"], None),
-        *(
-            (name, [], None)
-            for name in ("creatinine_phosphokinase", "urine creatinine", "creatine", "VLDL cholesterol")
-        ),
-        *((name, [], None) for name in ("mean corpuscular hemoglobin", "cholesterol/HDL", "non-HDL cholesterol")),
+        *((name, [], None) for name in ("creatinine clearance", "urine creatinine", "creatine", "VLDL cholesterol")),
+        *((name, [], None) for name in ("fetal hemoglobin", "cholesterol/HDL", "non-HDL cholesterol")),
     ],
 )
 def test_headers(header, analytes, unit):

@@ -1,6 +1,6 @@
 """Turn a column into an Input: which measurement it is, its unit, and its usable values."""
 
-import re
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,15 +9,15 @@ import pandas as pd
 from clinml.base.arrays import Bools, Floats
 from clinml.base.errors import DataError, listing, suggest
 from clinml.base.findings import Finding, first_rows
+from clinml.clinical.agreement import MISSING_CODE, ages_for_bounds, agrees, fits_scale, typical_units
 from clinml.clinical.analytes import ANALYTES, SEX, Analyte
-from clinml.clinical.recognition import Match, names_sex, recognise, sex_codes
+from clinml.clinical.recognition import Match, candidates, names_sex, sex_codes
 from clinml.clinical.units import pretty, unit_key
 from clinml.data.inputs import Input
 from clinml.data.labels import find_label
 from clinml.data.table import Column
 
 NO_LAB = "none"
-_MISSING_CODE = re.compile(r"0|-\d|-?(?:9+\d|9*(\d)\1{2,}|77|88)(?:\.9+)?")  # such as -4, 88, 995 and 999.9
 _MANY_IN_ANOTHER_UNIT = 0.02  # of the rows: no longer slips, but a second laboratory
 _MOST_GRADES = 5  # so few distinct values are grades, and not measurements
 _ROWS_TO_SEE_GRADES = 30  # a shorter column may have few values by chance
@@ -49,10 +49,70 @@ def _on_rows(code: str, column: str, rows: Bools, **details: str) -> Finding:
     return Finding(code=code, columns=(column,), count=int(rows.sum()), rows=first_rows(rows), details=details)
 
 
+def _named(column: Column) -> tuple[Match, ...]:
+    """What the header names. The file's variable label speaks where the header is silent, vague or without a unit."""
+    by_name = candidates(column.name)
+    by_label = candidates(column.label) if column.label else ()
+    if not by_label:
+        return by_name
+    keys = {match.analyte.key for match in by_name if not match.is_ambiguous}
+    if not keys:
+        return by_name if by_name and by_name[0].unit else by_label
+    same = tuple(replace(match, is_ambiguous=False) for match in by_label if match.analyte.key in keys)
+    return same if same and not by_name[0].unit else by_name
+
+
+def _numbers(column: Column) -> Floats:
+    """Enough to judge a column by, even where its decimal mark is still in doubt."""
+    return column.readings.values(column.decimal or ".")[column.codes]
+
+
+def measurements_in(column: Column, ages: Floats | None = None) -> tuple[Match, ...]:
+    """What the column's header or label may name. An ambiguous name needs its unit or its values to agree."""
+
+    def holds(match: Match) -> bool:
+        if not match.is_ambiguous:
+            return True
+        if stated := column.stated_unit or match.unit or next(iter(column.cell_units()), None):
+            return match.analyte.find_unit(stated) is not None
+        return agrees(match.analyte, _numbers(column), ages)
+
+    return tuple(filter(holds, _named(column)))
+
+
+def scales_in(column: Column) -> list[Analyte]:
+    """The scales that the column is named after, and whose scores it holds beside any codes for missing."""
+    named = [match.analyte for match in measurements_in(column) if match.analyte.is_scale]
+    return [scale for scale in named if fits_scale(scale, _numbers(column))]
+
+
+def ages_in(columns: Iterable[Column], labs: Mapping[str, str], units: Mapping[str, str]) -> Floats | None:
+    """Each row's age in years, for ``describe_column``. ``labs`` and ``units`` are what the user has said."""
+    for column in sorted(columns, key=lambda column: labs.get(column.name) != "age"):
+        lab = labs.get(column.name)
+        is_age = lab == "age" if lab else any(match.analyte.key == "age" for match in _named(column))
+        if not is_age or column.kind != "numeric":
+            continue
+        try:
+            age, values = _measurement(column, [], lab, units.get(column.name), None)
+        except DataError:  # which is reported when the column itself is described
+            continue
+        if age.lab:
+            return age.to_model(values.to_numpy(float))
+    return None
+
+
 def describe_column(
-    column: Column, findings: list[Finding], lab: str | None, unit: str | None, female: str | None, as_codes: bool
+    column: Column,
+    findings: list[Finding],
+    lab: str | None,
+    unit: str | None,
+    female: str | None,
+    as_codes: bool,
+    ages: Floats | None = None,
 ) -> tuple[Input, pd.Series]:
-    """The Input and its values. ``lab``, ``unit``, ``female`` and ``as_codes`` are what the user has said."""
+    """The Input and its values. ``lab``, ``unit``, ``female`` and ``as_codes`` are what the user has said.
+    ``ages`` are from ``ages_in``."""
     if lab is not None and lab not in (*ANALYTES, SEX, NO_LAB):
         raise DataError(f"There is no measurement '{lab}'. {suggest(lab, [*ANALYTES, SEX, NO_LAB])}")
     if column.kind != "numeric" and (lab in ANALYTES or unit):
@@ -60,9 +120,10 @@ def describe_column(
     if column.kind == "numeric" and column.unreadable.any():
         findings.append(_on_rows("unreadable-cells", column.name, column.unreadable))
     is_flag = column.levels.max() <= 1 and lab not in ANALYTES and not unit
-    is_sex = lab == SEX or (lab is None and names_sex(column.name) and column.levels.max() < 5)
+    is_named_sex = names_sex(column.name) or names_sex(column.label or "")
+    is_sex = lab == SEX or (lab is None and is_named_sex and column.levels.max() < 5)
     if column.kind == "numeric" and not (is_flag or is_sex or as_codes):
-        return _measurement(column, findings, lab, unit)
+        return _measurement(column, findings, lab, unit, ages)
 
     labels = column.labels.mask(column.unreadable) if column.kind == "numeric" else column.labels
     categories = tuple(sorted(labels.dropna().unique()))
@@ -79,12 +140,12 @@ def describe_column(
 
 
 def _measurement(
-    column: Column, findings: list[Finding], lab: str | None, given: str | None
+    column: Column, findings: list[Finding], lab: str | None, given: str | None, ages: Floats | None
 ) -> tuple[Input, pd.Series]:
     name = column.name
     cell_units = column.cell_units()
     in_cells = max(cell_units, key=lambda unit: cell_units[unit].sum(), default=None)
-    matches = () if lab == NO_LAB else recognise(name)
+    matches = () if lab == NO_LAB else _named(column) if lab or given else measurements_in(column, ages)
     if lab in ANALYTES:
         matches = tuple(m for m in matches if m.analyte.key == lab) or (Match(ANALYTES[lab], None),)
     stated = given or column.stated_unit or (matches[0].unit if matches else None)
@@ -93,7 +154,12 @@ def _measurement(
         stated = in_cells
     analyte = None
     unit = stated
-    if matches and stated:
+    if matches and matches[0].analyte.is_scale and not (lab or given or scales_in(column)):
+        findings.append(Finding.of("lab-unmatched", name, measurement=matches[0].analyte.label))
+    elif matches and matches[0].analyte.is_scale and not stated:
+        analyte = matches[0].analyte
+        unit = analyte.unit
+    elif matches and stated:
         analyte = next((m.analyte for m in matches if m.analyte.find_unit(stated)), matches[0].analyte)
         if given or analyte.find_unit(stated):
             unit = known_unit(analyte, stated, name)
@@ -101,33 +167,34 @@ def _measurement(
             findings.append(Finding.of("lab-unmatched", name, case="unit", unit=stated, measurement=analyte.label))
             analyte = None
     elif matches:
-        analyte, unit = _infer(name, column.numbers[bare], matches, lab is not None, findings)
+        analyte, unit = _infer(name, column.numbers[bare], None if ages is None else ages[bare], matches, lab, findings)
     values = in_one_unit(column, analyte, unit or in_cells)
-    usable = _without_impossible(name, values, analyte, unit, findings) if analyte and unit else values
+    usable = _without_impossible(name, values, analyte, unit, ages, findings) if analyte and unit else values
     codes = _codes_among(values[np.isnan(usable)])
     return Input(name, analyte=analyte.key if analyte else None, unit=unit, missing_values=codes), pd.Series(usable)
 
 
 def _codes_among(erased: Floats) -> tuple[float, ...]:
     """The values that stand for 'missing'. Any other is one patient's slip, which a model must not pass on."""
-    return tuple(value for value in np.unique(erased).tolist() if _MISSING_CODE.fullmatch(f"{value:.10g}"))
+    return tuple(value for value in np.unique(erased).tolist() if MISSING_CODE.fullmatch(f"{value:.10g}"))
 
 
 def _infer(
-    name: str, values: Floats, matches: tuple[Match, ...], confirmed: bool, findings: list[Finding]
+    name: str, values: Floats, ages: Floats | None, matches: tuple[Match, ...], lab: str | None, findings: list[Finding]
 ) -> tuple[Analyte | None, str | None]:
     """The measurement and the unit in which the column's median is typical of a cohort, if there is only one."""
-    median = float(np.median(values[values != 0])) if values.any() else 0.0
     is_graded = (
         len(np.unique(values)) <= _MOST_GRADES and len(values) > _ROWS_TO_SEE_GRADES
     )  # such as cholesterol graded 1 to 3
-    fits = [(m.analyte, unit) for m in matches for unit in m.analyte.typical_units(median) if not is_graded]
+    fits = [(m.analyte, unit) for m in matches for unit in typical_units(m.analyte, values, ages) if not is_graded]
     if len(fits) == 1 and not fits[0][0].overlap:
         analyte, unit = fits[0]
         findings.append(Finding.of("unit-inferred", name, measurement=analyte.label, unit=pretty(unit)))
         return analyte, unit
-    possible = [m.analyte for m in matches if m.analyte.typical_units(median, m.analyte.all_units) and not is_graded]
-    if confirmed or len(possible) == 1:
+    possible = [
+        m.analyte for m in matches if not is_graded and typical_units(m.analyte, values, ages, m.analyte.all_units)
+    ]
+    if lab or len(possible) == 1:
         analyte = (possible or [matches[0].analyte])[0]
         findings.append(Finding.of("unit-unknown", name, measurement=analyte.label))
         return analyte, None
@@ -135,11 +202,17 @@ def _infer(
     return None, None
 
 
-def _without_impossible(name: str, values: Floats, analyte: Analyte, unit: str, findings: list[Finding]) -> Floats:
-    likely = analyte.other_unit(values, unit)
-    impossible = analyte.impossible(values, unit)
+def _without_impossible(
+    name: str, values: Floats, analyte: Analyte, unit: str, ages: Floats | None, findings: list[Finding]
+) -> Floats:
+    ages = ages_for_bounds(analyte, values, unit, ages)
+    likely = analyte.other_unit(values, unit, ages)
+    impossible = analyte.impossible(values, unit, ages)
     foreign = likely != ""
-    if ((impossible | foreign) & (values != 0)).sum() > 0.5 * np.count_nonzero(~np.isnan(values) & (values != 0)):
+    is_judged = ~np.isnan(values) & (values != 0)
+    if analyte.is_scale and fits_scale(analyte, values):
+        is_judged &= ~impossible  # they are its codes for missing
+    if ((impossible | foreign) & is_judged).sum() > 0.5 * is_judged.sum():
         hint = f" They look like {pretty(pd.Series(likely[foreign]).mode()[0])}." if foreign.any() else ""
         raise DataError(
             f"Most values of '{name}' are not possible for {analyte.label} in {pretty(unit)}.{hint} "

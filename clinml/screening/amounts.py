@@ -6,10 +6,9 @@ import numpy as np
 
 from clinml.base.arrays import Bools, Floats
 from clinml.base.errors import DataError
-from clinml.clinical.recognition import recognise
 from clinml.clinical.units import unit_key
 from clinml.data.inputs import Input
-from clinml.data.labs import in_one_unit, known_unit
+from clinml.data.labs import in_one_unit, known_unit, measurements_in
 from clinml.data.table import Column
 from clinml.screening.checks import stands_for_missing
 from clinml.screening.mapping import FileMapping
@@ -30,7 +29,7 @@ def stated_unit(each: Input, column: Column, mapping: FileMapping) -> str | None
         return declared
     if column.name == each.name:
         return column.row_unit
-    implied = (match.unit for match in recognise(column.name) if match.analyte.key == each.analyte)
+    implied = (match.unit for match in measurements_in(column) if match.analyte.key == each.analyte)
     return column.stated_unit or next(implied, None)
 
 

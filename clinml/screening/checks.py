@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from clinml.base.arrays import Bools, Floats
+from clinml.clinical.analytes import ADULT_AGE, ANY_AGE
 from clinml.data.inputs import Input
 from clinml.evidence.profile import LEVELS, Profile
 
@@ -24,11 +25,31 @@ def _unusual(profile: Profile, values: Floats) -> Bools:
     return (values < profile.quantiles[0]) | (values > profile.quantiles[-1])
 
 
-def likely_units(each: Input, profile: Profile, values: Floats, unit: str | None) -> np.ndarray:
+def age_position(inputs: Sequence[Input]) -> int | None:
+    return next((at for at, each in enumerate(inputs) if each.lab and each.analyte == "age"), None)
+
+
+def judged_ages(inputs: Sequence[Input], profiles: Sequence[Profile], at: int, ages: Floats) -> Floats:
+    """The age by which each value of the input ``at`` is judged: the patient's own, where that is known (not NaN).
+    Otherwise the patient may be a child if the model was trained on children. Other patients never count."""
+    lab = inputs[at].lab
+    if not (lab and lab.childhood):
+        return ages
+    age = age_position(inputs)
+    if age is not None and profiles[age].low < ADULT_AGE:
+        return np.nan_to_num(ages, nan=ANY_AGE)
+    profile = profiles[at]
+    has_small_values = profile.low < lab.possible[0] or min(profile.quantiles, default=np.inf) < lab.plausible[0]
+    return np.full(len(ages), ANY_AGE) if has_small_values else ages
+
+
+def likely_units(
+    each: Input, profile: Profile, values: Floats, unit: str | None, ages: Floats | None = None
+) -> np.ndarray:
     """For each value that looks like another unit than ``unit``, that unit; else ''."""
     if not (each.lab and unit):
         return np.full(len(values), "", dtype=object)
-    return np.where(_unusual(profile, each.to_model(values, unit)), each.lab.other_unit(values, unit), "")
+    return np.where(_unusual(profile, each.to_model(values, unit)), each.lab.other_unit(values, unit, ages), "")
 
 
 def doubted_units(
@@ -62,8 +83,8 @@ def stands_for_missing(each: Input, values: Floats, unit: str | None) -> Bools:
     return is_code
 
 
-def impossible(each: Input, values: Floats, unit: str | None) -> Bools:
-    return each.lab.impossible(values, unit) if each.lab and unit else np.zeros(len(values), bool)
+def impossible(each: Input, values: Floats, unit: str | None, ages: Floats | None = None) -> Bools:
+    return each.lab.impossible(values, unit, ages) if each.lab and unit else np.zeros(len(values), bool)
 
 
 def outside_training(profile: Profile, values: Floats) -> Bools:

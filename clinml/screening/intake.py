@@ -15,8 +15,10 @@ from clinml.evidence.profile import Profile
 from clinml.screening.amounts import read_amounts, stated_unit
 from clinml.screening.checks import (
     FEWEST_TO_JUDGE_A_COLUMN,
+    age_position,
     doubted_units,
     impossible,
+    judged_ages,
     likely_units,
     outside_training,
 )
@@ -82,20 +84,42 @@ def take_in(model: ScreeningModel, table: Table, mapping: FileMapping) -> Intake
     if unused := mapping.absent_from(table):
         intake.findings.append(Finding.of("mapping-unused", *unused))
     mapping = mapping.for_table(table)
+    ages = _ages(intake, model, mapping)
     for position, (each, profile) in enumerate(zip(model.inputs, model.profiles, strict=True)):
         if column := intake.columns.get(each.name):
             intake.findings += _how_it_is_read(each, column, mapping)
-            by_cell = np.full(len(column.cells), np.nan)
             if each.categories:
-                by_cell[column.codes] = _categories(intake, each, column, mapping)
+                values = _categories(intake, each, column, mapping)
             else:
-                by_cell[column.codes] = _numbers(intake, each, profile, column, mapping)
-            intake.values[position] = (by_cell, column.codes)
+                judged = judged_ages(model.inputs, model.profiles, position, ages)
+                values = _numbers(intake, each, profile, column, mapping, judged)
+            intake.values[position] = _by_cell(values, column)
     _doubt_unstated_units(intake, model, mapping)
     too_few = ~np.concatenate([model.can_score(intake.matrix(block)) for block in intake.blocks()])
     needed = {"fewest": model.fewest_inputs, "inputs": len(model.inputs)}
     intake.report(too_few, Finding("too-few-inputs", details=needed), refuses=True)
     return intake
+
+
+def _by_cell(values: Floats, column: Column) -> tuple[Floats, Ints]:
+    """The value of each distinct cell, and each row's cell. One number may be true of a child and refused for an
+    adult: such rows point to an empty cell at the end."""
+    is_known = ~np.isnan(values)
+    by_cell = np.full(len(column.cells) + 1, np.nan)
+    by_cell[column.codes[is_known]] = values[is_known]
+    is_refused = ~is_known & ~np.isnan(by_cell[column.codes])
+    if not is_refused.any():
+        return by_cell, column.codes
+    return by_cell, np.where(is_refused, len(column.cells), column.codes.astype(np.int64))
+
+
+def _ages(intake: Intake, model: ScreeningModel, mapping: FileMapping) -> Floats:
+    """Each patient's age in years, or NaN. As in the form, only the model's own input gives it."""
+    at = age_position(model.inputs)
+    if at is None or not (column := intake.columns.get(model.inputs[at].name)):
+        return np.full(len(intake.scorable), np.nan)
+    amounts = read_amounts(model.inputs[at], column, mapping)
+    return model.inputs[at].to_model(amounts.values, amounts.unit)
 
 
 def _report_absent_columns(intake: Intake, model: ScreeningModel, table: Table) -> None:
@@ -149,7 +173,9 @@ def _categories(intake: Intake, each: Input, column: Column, mapping: FileMappin
     return values
 
 
-def _numbers(intake: Intake, each: Input, profile: Profile, column: Column, mapping: FileMapping) -> Floats:
+def _numbers(
+    intake: Intake, each: Input, profile: Profile, column: Column, mapping: FileMapping, ages: Floats
+) -> Floats:
     """The column in the model's unit, with NaN for each value that is missing or refused."""
     about = (column.name,)
     amounts = read_amounts(each, column, mapping)
@@ -167,12 +193,12 @@ def _numbers(intake: Intake, each: Input, profile: Profile, column: Column, mapp
     doubtful = column.readings.ambiguous[column.codes] & outside_training(profile, values) & fits_other_way
     intake.report(doubtful, Finding("ambiguous-number", about), refuses=True)
 
-    likely = likely_units(each, profile, amounts.values, unit)
+    likely = likely_units(each, profile, amounts.values, unit, ages)
     is_foreign = likely != ""
     for other in sorted(set(likely[is_foreign])):
         units = {"unit": pretty(unit), "other": pretty(other)}
         intake.report(likely == other, Finding("other-unit", about, details=units), refuses=True)
-    is_impossible = impossible(each, amounts.values, unit) & ~is_foreign
+    is_impossible = impossible(each, amounts.values, unit, ages) & ~is_foreign
     intake.report(is_impossible, Finding("impossible-values", about, case="refused"), refuses=True)
     values = np.where(is_impossible | is_foreign, np.nan, values)
     intake.report(outside_training(profile, values), Finding("outside-training", about))

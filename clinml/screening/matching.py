@@ -5,11 +5,16 @@ from dataclasses import dataclass
 from itertools import product
 
 from clinml.base.findings import Finding
-from clinml.clinical.recognition import names_sex, recognise, sex_codes
+from clinml.clinical.recognition import names_sex, sex_codes
 from clinml.clinical.units import pretty, split_header, unit_key
+from clinml.data.cells.diagnosis_codes import group_of
+from clinml.data.cells.grades import same_grade
+from clinml.data.cells.pairs import with_parts
 from clinml.data.inputs import Input
 from clinml.data.labels import MISSING, find_label, label_key, sex_label
+from clinml.data.labs import measurements_in
 from clinml.data.table import Column, Table, header_key
+from clinml.data.value_labels import match_labelled
 from clinml.screening.mapping import UNDECIDED, FileMapping
 
 _MOLAR = "mmol/L"  # the one unit in which urea and BUN are the same number
@@ -21,12 +26,12 @@ def same_name(each: Input, column: Column) -> bool:
 
 def _same_test(each: Input, column: Column) -> bool:
     if each.is_sex:
-        return names_sex(column.name)
-    return [match.analyte.key for match in recognise(column.name)] == [each.analyte]
+        return names_sex(column.name) or names_sex(column.label or "")
+    return [match.analyte.key for match in measurements_in(column)] == [each.analyte]
 
 
 def _is_twin(each: Input, column: Column) -> bool:
-    named = {match.analyte.key for match in recognise(column.name)}
+    named = {match.analyte.key for match in measurements_in(column)}
     return each.lab is not None and named | {each.analyte} == {"bun", "urea"}
 
 
@@ -37,7 +42,7 @@ def _same_in_moles(each: Input, column: Column) -> bool:
 def near_misses(absent: Sequence[Input], unused: Sequence[Column]) -> Iterator[Finding]:
     """Columns that would match an input, if their header had a unit."""
     for each, column in product(absent, (column for column in unused if not column.stated_unit)):
-        if each.lab and (_is_twin(each, column) or any(m.analyte == each.lab for m in recognise(column.name))):
+        if each.lab and (_is_twin(each, column) or any(m.analyte == each.lab for m in measurements_in(column))):
             unit = _MOLAR if _is_twin(each, column) else pretty(each.lab.unit)
             yield Finding.of("column-unmatched", column.name, measurement=each.lab.label, unit=unit)
 
@@ -56,6 +61,7 @@ def match_columns(inputs: Sequence[Input], table: Table, mapping: FileMapping | 
 
 def find_matches(inputs: Sequence[Input], table: Table, mapping: FileMapping) -> Matches:
     """A column matches by the user's word, by its name, by its name without a unit, then as the same measurement."""
+    table = with_parts(table, [each.name for each in inputs])
     said = mapping.for_table(table).columns
     matches = Matches({}, {})
     free = [column for column in table if column.name not in said]
@@ -91,6 +97,8 @@ def match_category(each: Input, text: str) -> str | None:
     """The model's category for a label, whatever the other patients have."""
     if own := find_label(text, each.categories, each.is_sex):
         return own
+    if each.coding:
+        return (group_of if each.coding == "icd" else same_grade)(text, each.categories)
     sex = sex_label(text)
     if not (sex and each.female):
         return None
@@ -134,8 +142,23 @@ def other_sex_codes(column: Column, female: str) -> set[str]:
     return {key for key in keys if not MISSING.fullmatch(key)} - {label_key(female)}
 
 
+def is_missing_code(each: Input, text: str) -> bool:
+    return label_key(text) in {f"{code:.10g}" for code in each.missing_values}
+
+
 def usual_categories(each: Input, column: Column, female: str | None) -> list[str | None]:
-    """The model's category for each distinct cell, before the user places any. A code for sex means something only
+    """The model's category for each distinct cell, before the user places any; '' for a code of 'not done'."""
+    categories = _categories(each, column, female)
+    if column.value_labels and (not each.is_sex or same_name(each, column)):
+        categories = [
+            own or match_labelled(cell, column.value_labels, each.categories)
+            for cell, own in zip(column.cells, categories, strict=True)
+        ]
+    return ["" if is_missing_code(each, cell) else own for cell, own in zip(column.cells, categories, strict=True)]
+
+
+def _categories(each: Input, column: Column, female: str | None) -> list[str | None]:
+    """A code for sex means something only
     under the model's own header, or where the header or the user (``female``) says what it stands for."""
     cells = column.cells.tolist()
     if not each.female:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +12,7 @@ import pandas as pd
 
 from clinml.base.arrays import Floats
 from clinml.base.errors import DataError, listing, suggest
+from clinml.clinical.analytes import ANY_AGE
 from clinml.clinical.ratios import RATIOS
 from clinml.clinical.units import pretty, unit_key
 from clinml.data.inputs import Input, part_values
@@ -18,8 +20,16 @@ from clinml.data.labels import MISSING
 from clinml.data.numbers import read_cell
 from clinml.evidence.profile import Profile
 from clinml.evidence.shapley import shapley_values
-from clinml.screening.checks import doubted_units, impossible, likely_units, outside_training, stands_for_missing
-from clinml.screening.matching import category_text, match_category
+from clinml.screening.checks import (
+    age_position,
+    doubted_units,
+    impossible,
+    judged_ages,
+    likely_units,
+    outside_training,
+    stands_for_missing,
+)
+from clinml.screening.matching import category_text, is_missing_code, match_category
 from clinml.screening.model import ScreeningModel
 
 NOT_ENTERED = "Tests not entered"
@@ -32,14 +42,18 @@ def quantity(text: str) -> str:
     return re.sub(r"(?<=\d) (?=10[⁰¹²³⁴-⁹^*])", " × ", text)
 
 
-def read_field(each: Input, profile: Profile, typed: str | float | None, unit: str | None = None) -> float:
-    """One field of the form in the model's units and codes; NaN if it is empty. A value in doubt is refused."""
-    if typed is None or MISSING.fullmatch(str(typed).strip()):
+def read_field(
+    each: Input, profile: Profile, typed: str | float | None, unit: str | None = None, age: float | None = None
+) -> float:
+    """One field of the form in the model's units and codes; NaN if it is empty. A value in doubt is refused.
+    ``age`` is from ``field_ages``; without it, a value as low as the training file's is allowed."""
+    text = "" if typed is None else str(typed).strip()
+    if each.categories and (category := match_category(each, text)):
+        return float(each.categories.index(category))
+    if typed is None or MISSING.fullmatch(text) or (each.categories and is_missing_code(each, text)):
         return math.nan
     if each.categories:
-        if (category := match_category(each, str(typed))) is None:
-            raise DataError(f"'{typed}' is not one of: {listing(each.categories)}.")
-        return float(each.categories.index(category))
+        raise DataError(f"'{typed}' is not one of: {listing(each.categories)}.")
     point, comma, written = read_cell(typed) if isinstance(typed, str) else (float(typed), math.nan, "")
     if "," in str(typed) and abs(point - comma) > 0:
         raise DataError(f"{typed} could be {point:g} or {comma:g}. Type it without the comma.")
@@ -52,12 +66,28 @@ def read_field(each: Input, profile: Profile, typed: str | float | None, unit: s
         raise DataError(f"The model cannot take this in {stated}. Use {pretty(each.unit)}.")
     if stands_for_missing(each, value, unit)[0]:
         return math.nan
-    if likely := likely_units(each, profile, value, unit)[0]:
+    if age is None:
+        age = ANY_AGE if each.lab and profile.low < each.lab.plausible[0] else math.nan
+    ages = np.array([age])
+    if likely := likely_units(each, profile, value, unit, ages)[0]:
         raise DataError(f"{value[0]:g} looks like {pretty(likely)}, not {pretty(unit)}. Change the unit, or the value.")
-    if each.lab and impossible(each, value, unit)[0]:
-        low, high = (quantity(each.show(bound, unit)) for bound in each.lab.possible)
+    if each.lab and impossible(each, value, unit, ages)[0]:
+        bounds = (each.lab.lowest(each.lab.possible[0], ages)[0], each.lab.possible[1])
+        low, high = (quantity(each.show(bound, unit)) for bound in bounds)
         raise DataError(f"{value[0]:g} is not possible: it lies between {low} and {high}. Leave it empty if unknown.")
     return float(each.to_model(value, unit)[0])
+
+
+def field_ages(
+    model: ScreeningModel, values: Mapping[str, str | float | None], units: Mapping[str, str | None]
+) -> list[float]:
+    """For each field of the form, the age in years by which its value is judged; NaN for an adult's bounds."""
+    age = math.nan
+    if (at := age_position(model.inputs)) is not None:
+        each = model.inputs[at]
+        with suppress(DataError):  # the field of the age shows its own error
+            age = read_field(each, model.profiles[at], values.get(each.name), units.get(each.name))
+    return [float(judged_ages(model.inputs, model.profiles, at, np.array([age]))[0]) for at in range(len(model.inputs))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,11 +198,12 @@ def screen_patient(
     row = np.full(len(names), np.nan)
     typed = {}
     used = {}
+    ages = field_ages(model, values, units)
     for at, each in enumerate(model.inputs):
         value = values.get(each.name)
         unit = units.get(each.name) or each.unit
         try:
-            row[at] = read_field(each, model.profiles[at], value, unit)
+            row[at] = read_field(each, model.profiles[at], value, unit, ages[at])
         except DataError as error:
             raise DataError(f"{model.labels[at]}: {error}") from None
         written = "" if each.categories else read_cell(str(value)).unit

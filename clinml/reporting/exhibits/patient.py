@@ -74,6 +74,8 @@ def reference_interval(each: Input, unit: str | None, sex: str | None = None) ->
         if who == "all" or sex in (None, who):
             low, high = (plain_number(value) for value in each.from_model(np.array(bounds, float), unit))
             span = f"under {high}" if np.isinf(bounds[0]) else f"{low}–{high}"
+            if np.isinf(bounds[1]):
+                span = f"{low} or more"
             texts.append(span if who == "all" else f"{span} {'women' if who == 'female' else 'men'}")
     return ", ".join(texts)
 
