@@ -16,7 +16,7 @@ from clinml.data.cells.recode import blanked, cell_counts, recoded
 from clinml.data.identity.signs import is_coded_category
 from clinml.data.inputs import Input, plain_number
 from clinml.data.labels import label_key
-from clinml.data.labs import NO_LAB, describe_column
+from clinml.data.labs import NO_LAB, describe_column, scales_in
 from clinml.data.roles import Roles
 from clinml.data.table import Column
 
@@ -52,10 +52,8 @@ def describe(column: Column, roles: Roles, ages: Floats | None) -> Description:
 
 def _scales(column: Column, roles: Roles) -> list[Analyte]:
     if lab := roles.labs.get(column.name):
-        named = [ANALYTES[lab]] if lab in ANALYTES else []
-    else:
-        named = [match.analyte for match in recognise(column.name) or recognise(column.label or "")]
-    return [analyte for analyte in named if getattr(analyte, "is_scale", False)]
+        return [ANALYTES[lab]] if lab in ANALYTES and ANALYTES[lab].is_scale else []
+    return scales_in(column)
 
 
 def _without_codes(
@@ -113,7 +111,7 @@ def _read_as(column: Column, lab: str | None, roles: Roles, ages: Floats | None)
     name = column.name
     notes: list[Finding] = []
     as_codes = name in roles.categorical or (lab is None and is_coded_category(column))
-    input, values = describe_column(column, notes, lab, roles.units.get(name), roles.female, as_codes)
+    input, values = describe_column(column, notes, lab, roles.units.get(name), roles.female, as_codes, ages)
     return Description(column, input, values, notes)
 
 

@@ -17,6 +17,7 @@ from clinml.data.hindsight import Doubt, Sheet, find_doubts
 from clinml.data.identity import choose_id
 from clinml.data.identity.signs import repeats
 from clinml.data.inputs import Input
+from clinml.data.labs import ages_in
 from clinml.data.outcome import Outcome, define_outcome, dropped_rows, outcome_labels, with_stated_cut_off
 from clinml.data.roles import Roles
 from clinml.data.suspect import Suspect
@@ -125,7 +126,7 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
     if id_column and id_column.name not in roles.keep:
         examined[id_column.name] = Examined(id_column, "id", Input(id_column.name), id_column.labels)
     described = []
-    ages = None
+    ages = ages_in(table, roles.labs, roles.units)
     for column in table:
         if column.name in examined:
             continue

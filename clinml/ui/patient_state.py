@@ -56,20 +56,28 @@ class PatientState:
     def unit(self, each: Input) -> str | None:
         return self.entries[each].unit if each in self.entries else self._clinic_unit(each)
 
-    def error(self, each: Input, profile: Profile) -> str | None:
-        from clinml.screening.patient import read_field
-
+    def error(self, model: ScreeningModel, position: int) -> str | None:
         try:
-            read_field(each, profile, self.text(each), self.unit(each))
+            self._read(model, position)
         except DataError as error:
             return str(error)
         return None
 
-    def is_missing_code(self, each: Input, profile: Profile) -> bool:
+    def is_missing_code(self, model: ScreeningModel, position: int) -> bool:
         """Whether a field without an error holds something, which counts as nothing."""
-        from clinml.screening.patient import read_field
+        return bool(self.text(model.inputs[position])) and math.isnan(self._read(model, position))
 
-        return bool(self.text(each)) and math.isnan(read_field(each, profile, self.text(each), self.unit(each)))
+    def _read(self, model: ScreeningModel, position: int) -> float:
+        from clinml.screening.patient import field_ages, read_field
+
+        each = model.inputs[position]
+        age = field_ages(model, *self._typed(model))[position] if self.text(each) else None
+        return read_field(each, model.profiles[position], self.text(each), self.unit(each), age)
+
+    def _typed(self, model: ScreeningModel) -> tuple[dict[str, str], dict[str, str]]:
+        """The texts and their units, by the name of the input."""
+        values = {each.name: self.text(each) for each in model.inputs}
+        return values, {each.name: unit for each in model.inputs if (unit := self.unit(each))}
 
     def result_of(self, model: ScreeningModel) -> Screening | None:
         """Another model's result is never shown."""
@@ -102,14 +110,11 @@ class PatientState:
         from clinml.screening.patient import screen_patient
 
         self._drop_result()
-        fields = zip(model.inputs, model.profiles, model.labels, strict=True)
-        if refused := [label for each, profile, label in fields if self.error(each, profile)]:
+        if refused := [label for position, label in enumerate(model.labels) if self.error(model, position)]:
             self.refusal = f"First, correct or clear: {listing(refused)}."
             return
-        values = {each.name: self.text(each) for each in model.inputs}
-        units = {each.name: unit for each in model.inputs if (unit := self.unit(each))}
         try:
-            self.result = screen_patient(model, values, units)
+            self.result = screen_patient(model, *self._typed(model))
         except DataError as error:
             self.refusal = str(error)
 

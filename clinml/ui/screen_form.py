@@ -99,9 +99,9 @@ def _number_field(state: PatientState, model: ScreeningModel, position: int) -> 
                 width=_UNIT_WIDTH,
                 **bind(f"patient-unit-{position}", state.unit(each), partial(state.choose_unit, each)),
             )
-    if error := state.error(each, profile):
+    if error := state.error(model, position):
         st.error(literal(error))
-    elif state.is_missing_code(each, profile):
+    elif state.is_missing_code(model, position):
         st.caption("Taken as not known, as it was in training.")
     elif interval := reference_interval(each, state.unit(each), _sex(state, model)):
         st.caption(literal(f"Reference: {interval}"))
