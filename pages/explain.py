@@ -6,8 +6,10 @@ import streamlit as st
 
 from clinml.data.inputs import display_names
 from clinml.evidence import importance
-from clinml.reporting.exhibits import explanation
+from clinml.evidence.hazard_ratios import hazard_ratios
+from clinml.reporting.exhibits import explanation, follow_up
 from clinml.ui.navigation import link
+from clinml.ui.question_form import ask_stage
 from clinml.ui.shell import need_study, page
 from clinml.ui.text import answer
 from clinml.ui.waiting import computed
@@ -15,11 +17,15 @@ from clinml.ui.widgets import show, tabs
 
 with page("explain") as space:
     study = need_study(space)
+    study = study.questions[ask_stage(space, study.cohort.outcome.stage_names)]
     if study.pipeline.unavailable:
         st.stop()
     model = study.risk_fingerprint
     top = st.container()
-    view = tabs(["SHAP", "Importance", "F-values", "Decision surface"], "explain-view")
+    hazards = ["Hazard ratios"] if study.cohort.outcome.timing else []
+    view = tabs(
+        ["SHAP", "Importance", *hazards, "F-values", "Decision surface"], f"explain-view{'-timed' * len(hazards)}"
+    )
     values = computed(space, "shap", model, lambda progress: importance.shap_values(study, progress))
     if values is not None:
         with top:
@@ -27,6 +33,9 @@ with page("explain") as space:
     if view == "SHAP" and values is not None:
         show(explanation.shap_bar(values))
         show(explanation.shap_beeswarm(values))
+    elif view == "Hazard ratios":
+        ratios = computed(space, "hazard-ratios", model, lambda _: hazard_ratios(study))
+        show(None if ratios is None else follow_up.hazard_ratios(ratios))
     elif view == "Importance":
         shuffled = computed(space, "permutation", model, partial(importance.permutation_importance, study))
         impurity = importance.impurity_importance(study)

@@ -17,13 +17,13 @@ with page("explore") as space:
         "described", cohort, lambda: description.cohort_table(cohort.inputs, cohort.matrix, cohort.target.question)
     )
     rows = "synthetic rows" if cohort.is_synthetic else "rows"
-    answer(
-        f"{cohort.events:,} of {len(cohort):,} {rows} ({cohort.events / len(cohort):.0%}) have the outcome "
-        f"({cohort.outcome})."
-    )
+    share = f"{cohort.target.question.prevalence:.0%}"
+    if cohort.target.question.is_weighted:
+        share += ", allowing for those who left follow-up"
+    answer(f"{cohort.events:,} of {len(cohort):,} {rows} ({share}) have the outcome ({cohort.outcome}).")
     view = tabs(["Patients", "Missing values", "Distributions", "Correlations"], "explore-view")
     if view == "Patients":
-        show(exhibits.balance(cohort.events, len(cohort)))
+        show(exhibits.balance(cohort))
         show(exhibits.characteristics(entries))
     elif view == "Missing values":
         show(exhibits.missing_values(entries))

@@ -47,6 +47,18 @@ def simulated(rows=200, inputs=4, events=0.3, seed=0, signal=1.0):
     return pd.DataFrame(X.round(4), columns=[f"x{i}" for i in range(inputs)]).assign(y=y)
 
 
+def followed(rows=600, seed=0, signal=1.0):
+    """Exponential times to an event (1), to death (2) and to leaving (0), and each patient's true risk by time 5."""
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(rows, 4)).round(3)
+    event = 0.08 * np.exp(signal * (0.8 * X[:, 0] - 0.5 * X[:, 1]))
+    death = 0.05 * np.exp(signal * 0.6 * X[:, 2])
+    times = random.exponential(1 / np.array([np.full(rows, 0.09), event, death]))
+    frame = pd.DataFrame(X, columns=["x0", "x1", "x2", "x3"])
+    truth = event / (event + death) * -np.expm1(-5 * (event + death))
+    return frame.assign(years=times.min(axis=0).round(4), status=times.argmin(axis=0)), truth
+
+
 def cohort_of(frame, outcome="y", **roles):
     return clinml.make_cohort(clinml.read_table(frame), clinml.Roles(outcome, **roles))
 

@@ -36,7 +36,15 @@ def gappy():
 def fold_of(cohort, study_rows=260):
     train = slice(TRAINING)
     groups = np.arange(TRAINING) // 3
-    return Fold(cohort.inputs, cohort.matrix[train], cohort.y[train], groups, cohort.matrix[TRAINING:], 0, study_rows)
+    return Fold(
+        cohort.inputs,
+        cohort.matrix[train],
+        cohort.target.take(np.arange(TRAINING)),
+        groups,
+        cohort.matrix[TRAINING:],
+        0,
+        study_rows,
+    )
 
 
 def candidate_of(**choices):

@@ -72,7 +72,7 @@ def test_friedman_nemenyi_holm_and_ks():
 @pytest.mark.parametrize("column", ["p_a", "p_b"])
 def test_net_benefit(column):
     theirs = STATISTICS["net_benefit"]
-    curve = decision_curve(Question.unweighted(Y), PREDICTIONS[column].to_numpy())
+    curve = decision_curve(YesNo(Y), PREDICTIONS[column].to_numpy())
     ours = pd.DataFrame(plain(curve)).set_index("threshold").loc[theirs["thresholds"]]
     assert ours["model"].tolist() == pytest.approx(theirs[column], abs=1e-9)
     assert ours["everyone"].tolist() == pytest.approx(theirs["treat_all"], abs=1e-9)

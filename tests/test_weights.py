@@ -11,7 +11,7 @@ from sklearn import metrics
 
 from clinml.base.records import plain
 from clinml.data.target import Question, Target, YesNo
-from clinml.evidence.decisions import decision_curve, risk_distribution
+from clinml.evidence.decisions import risk_distribution
 from clinml.evidence.discrimination import curves
 from clinml.evidence.performance import LABELS, performance
 from clinml.evidence.scored import Scored
@@ -56,7 +56,7 @@ def test_a_whole_weight_counts_as_that_many_rows(seed):
     ours, theirs = performance(scored(Weighted(question), risk)), performance(scored(repeated, risk[rows]))
     for name in LABELS.keys() - {"observed_expected"}:
         assert ours[name].value == pytest.approx(theirs[name].value, abs=1e-7), name
-    for table in (curves, decision_curve, risk_distribution):
+    for table in (curves, risk_distribution):
         pd.testing.assert_frame_equal(
             pd.DataFrame(plain(table(question, risk))), pd.DataFrame(plain(table(repeated.question, risk[rows])))
         )

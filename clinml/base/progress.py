@@ -37,6 +37,10 @@ class Progress:
         if self.listener:
             self.listener(self.share, stage)
 
+    def part(self, number: int, parts: int) -> "Progress":
+        """For one of several equal parts of the work, counted from 0."""
+        return Progress(lambda share, stage: self.update((number + share) / parts, stage), self.cancel)
+
     def check(self) -> None:
         if self.cancel.is_set():
             raise Cancelled("Cancelled. Earlier results are kept.")

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from clinml.base.errors import ClinmlError
-from clinml.cli.options import ALL_ROLES, AsJson, Data, progress_bar, reads_table, require_apart, say
+from clinml.cli.options import ALL_ROLES, FOLLOW_UP_ROLES, AsJson, Data, progress_bar, reads_table, require_apart, say
 from clinml.data.roles import Roles
 from clinml.storage.files import write_file
 
@@ -56,13 +56,14 @@ def inspect(
         .splitlines()
     )
     listed = {doubt.column for doubt in inspection.doubts}
-    lines = merged((each for each in inspection.findings if each.column not in listed), with_rows=True)
+    others = (each for each in inspection.findings if each.column not in listed or each.code == "left-early")
+    lines = merged(others, with_rows=True)
     say(["", *(f"[{line.code}] {line.text}" for line in lines)])
     if listed:
         say(["", *terminal_lines(inspection.doubts)])
 
 
-@reads_table("outcome", "positive", "negative", "above", "below", "id")
+@reads_table("outcome", "positive", "negative", "above", "below", *FOLLOW_UP_ROLES, "horizon", "id")
 def metrics(
     file: Data,
     risk: Annotated[str, typer.Option(help="The column of risks, from 0 to 1.", metavar="COL")],
@@ -89,7 +90,7 @@ def metrics(
 
 
 def sample(
-    name: Annotated[str, typer.Argument(help="dementia (synthetic), alzheimer-csf, diabetes or nhanes.")],
+    name: Annotated[str, typer.Argument(help="dementia or follow-up (synthetic), alzheimer-csf, diabetes or nhanes.")],
     out: Annotated[Path, typer.Option(help="The CSV file to write.")],
     source: Annotated[
         str | None, typer.Option(help="For nhanes: a folder of XPT files, or a mirror's address.")

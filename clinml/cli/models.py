@@ -7,6 +7,7 @@ import typer
 
 from clinml.base.errors import ClinmlError
 from clinml.cli.options import (
+    FOLLOW_UP_ROLES,
     Data,
     Jobs,
     MappingFile,
@@ -81,7 +82,19 @@ def mapping(
     say([f"Wrote {out}. {state} it to screen or validate as --mapping."])
 
 
-@reads_table("outcome", "outcome_name", "positive", "negative", "above", "below", "id", "unit", "female")
+@reads_table(
+    "outcome",
+    "outcome_name",
+    "positive",
+    "negative",
+    "above",
+    "below",
+    *FOLLOW_UP_ROLES,
+    "stage",
+    "id",
+    "unit",
+    "female",
+)
 def validate(
     model: Model,
     data: Data,
@@ -144,7 +157,7 @@ def export(
         raise ClinmlError("Give either --refit or --with-patient-data, not both.")
     require_apart(out, study)
     opened = clinml.load_study(study)
-    if refit and opened.candidate().row_holders:
+    if refit and clinml.screening_model(opened).row_holders:
         with progress_bar() as progress:
             opened = clinml.run_study(
                 opened.cohort, rowless_recipe(opened), workers=clinml.Workers(jobs), progress=progress

@@ -51,6 +51,14 @@ _ROLES = {
     "negative": _many("A label that is no event. With both options, other labels are left out.", "LABEL"),
     "above": _one("The event is a value above this number or percentile; with '>=', at it too.", "X|P%"),
     "below": _one("The event is a value below this number or percentile; with '<=', at it too.", "X|P%"),
+    "time": _one("The follow-up time, or the date on which it ends; '' asks for a plain yes/no.", "COL"),
+    "start": _one("The date or age at which follow-up starts, where --time is a date or an age.", "COL"),
+    "horizon": _one("By when the event counts, in the unit of the time.", "H", float),
+    "time_unit": _one(
+        "What the time is counted in. By default, its header's word; for dates, days.", "days|months|years"
+    ),
+    "competing": _many("A label, such as death, that rules the event out; COL=LABEL for another column's.", "LABEL"),
+    "stage": _many("A stage, from the mildest to the worst; '1,2' joins two labels.", "LABEL"),
     "id": _one("The patient ID. By default it is found; '' says that there is none.", "COL"),
     "exclude": _many("A column to leave out.", "COL"),
     "keep": _many("A column to use, though the audit would leave it out.", "COL"),
@@ -64,6 +72,7 @@ _ROLES = {
     "inputs_picked": Annotated[bool, typer.Option("--inputs-picked", help="Mark the inputs as picked after results.")],
 }
 ALL_ROLES = tuple(_ROLES)
+FOLLOW_UP_ROLES = ("time", "start", "time_unit", "competing")
 
 
 def _pairs(texts: list[str] | None, flag: str) -> dict[str, str]:
@@ -95,6 +104,7 @@ def reads_table(*role_names: str) -> Callable[[Command], Command]:
             units = _pairs(said.pop("unit", None), "unit")
             labs = _pairs(said.pop("lab", None), "lab")
             missing = _codes(said.pop("missing", None))
+            said["stages"] = said.pop("stage", None)
             saved = said.pop("choices", None)
             picked = bool(said.pop("inputs_picked", False))
             rest: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in said.items() if v is not None}

@@ -60,8 +60,12 @@ class Choices:
         """Lists and tables are joined. A new definition of the outcome takes the place of the whole old one."""
         own = _given(self.roles)
         new = _given(other.roles)
+        if new.get("time") == "" or "stages" in new:
+            own = {key: value for key, value in own.items() if key not in Roles.UNTIMED}
         if new.keys() & set(Roles.OUTCOME_FIELDS):
             own = {key: value for key, value in own.items() if key not in Roles.OUTCOME_FIELDS}
+        if "competing" in new:
+            own.pop("competing", None)
         for undone, by in (("exclude", "keep"), ("keep", "exclude")):
             own[undone] = tuple(name for name in own.get(undone, ()) if name not in new.get(by, ()))
         for key, value in new.items():

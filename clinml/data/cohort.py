@@ -11,14 +11,17 @@ import pandas as pd
 from clinml.base.arrays import Floats, Ints
 from clinml.base.errors import DataError, count, listing
 from clinml.base.findings import Finding
+from clinml.data.follow_up import FollowUp
 from clinml.data.hindsight import Doubt
 from clinml.data.identity import Identity, count_patients, group_rows, id_keys, identify
 from clinml.data.inputs import Input, to_matrix
 from clinml.data.inspection import Examined, Inspection, inspect_table
+from clinml.data.observation import censored_findings, require_full_stages
 from clinml.data.outcome import Outcome, without_naming
 from clinml.data.roles import Roles
 from clinml.data.table import Column, ReadOptions, Table
-from clinml.data.target import Target, YesNo
+from clinml.data.target import Target
+from clinml.data.timing import require_reach
 
 FEWEST_PER_CLASS = 10
 MOST_SUBGROUPS = 30
@@ -98,10 +101,14 @@ class Cohort:
     def digest(self) -> str:
         """SHA-256 of everything that a fit can depend on."""
         described = [(i.name, i.categories, i.analyte, i.unit, i.female) for i in self.inputs]
-        digest = hashlib.sha256(repr(described).encode())
+        digest = hashlib.sha256((repr(described) + self.target.settings).encode())
         for array in (np.nan_to_num(self.matrix, nan=np.inf), *self.target.frame().to_numpy().T, self.groups):
             digest.update(np.ascontiguousarray(array, "<f8").tobytes())
         return digest.hexdigest()
+
+    def asking(self, number: int) -> "Cohort":
+        """The same patients, with another question on their stages in hand."""
+        return replace(self, outcome=self.outcome.asking(number), target=self.target.asking(number))
 
     def without(self, names: Collection[str | None], picked: bool = False) -> "Cohort":
         """The same patients with fewer inputs. ``picked`` says that results were seen before these were chosen."""
@@ -138,12 +145,14 @@ def cohort_from(inspection: Inspection) -> Cohort:
     table = inspection.table
     roles = inspection.roles
     findings = list(inspection.findings)
-    if inspection.outcome is None or inspection.events is None:
+    if inspection.outcome is None or inspection.observed is None:
         unclear = (finding.message for finding in findings if finding.code == "outcome-unclear")
         raise DataError(next(unclear, "Choose the outcome column."))
-    rows = np.flatnonzero(~np.isnan(inspection.events))
-    y = inspection.events[rows].astype(np.int64)
-    _require_both_outcomes(inspection.outcome, y, rows)
+    if inspection.early_leavers:
+        raise DataError(next(finding.message for finding in findings if finding.code == "left-early"))
+    rows = np.flatnonzero(inspection.observed.is_known)
+    target = inspection.observed.target.take(rows)
+    _require_enough(inspection.outcome, target, rows)
     used = [examined for examined in inspection.columns if examined.role == "input"]
     if not used:
         why = " ".join([examined.objection.message for examined in inspection.columns if examined.objection][:3])
@@ -153,8 +162,8 @@ def cohort_from(inspection: Inspection) -> Cohort:
     outcome_column = table[inspection.outcome.column]
     identity = identify(id_column, table.columns, outcome_column, findings).take(rows) if id_column else None
     others = [examined for examined in inspection.columns if examined.role == "excluded"]
-    groups = group_rows(identity, _views(used, others, rows, y), findings)
-    _require_both_outcomes(inspection.outcome, y, groups)
+    groups = group_rows(identity, _views(used, others, rows, target.frame().to_numpy()), findings)
+    _require_enough(inspection.outcome, target, groups)
     frame = pd.DataFrame({examined.column.name: examined.values for examined in used})
     coarse = [examined.column for examined in others if 0 < examined.column.levels.max() < MOST_SUBGROUPS]
     frame = pd.concat([frame, *(column.labels.astype("str") for column in coarse)], axis=1).iloc[rows]
@@ -173,12 +182,13 @@ def cohort_from(inspection: Inspection) -> Cohort:
     if roles.picked:
         findings.append(PICKED)
     outcome = inspection.outcome.without_lone_labels(outcome_column.labels.iloc[rows], groups, findings)
+    findings += censored_findings(outcome)
     return Cohort(
         source=table.source,
         inputs=inputs,
         outcome=outcome,
         frame=frame.reset_index(drop=True),
-        target=YesNo(y),
+        target=target,
         rows=rows + 1,
         groups=groups,
         ids=identity.ids if identity else None,
@@ -197,13 +207,14 @@ def _kept_id(inspection: Inspection) -> Column | None:
     return next((inspection.table[name] for name in found if name), None)
 
 
-def _views(used: list[Examined], others: list[Examined], rows: Ints, y: Ints) -> list[Ints]:
+def _views(used: list[Examined], others: list[Examined], rows: Ints, observed: np.ndarray) -> list[Ints]:
     """What copies are judged by: the inputs and outcome; then the unused columns too; then dates, which an export
     may stamp anew. Never identifiers."""
     unused = [examined for examined in others if not examined.objection or examined.objection.code != "identifier"]
     undated = [examined for examined in unused if examined.column.kind != "date"]
     views = (used, [*used, *undated], [*used, *unused])
-    return [np.column_stack([*(examined.column.levels[rows] for examined in view), y]) for view in views]
+    outcomes = [pd.factorize(values, sort=True)[0] for values in observed.T]
+    return [np.column_stack([*(examined.column.levels[rows] for examined in view), *outcomes]) for view in views]
 
 
 def _without_lone_labels(labels: pd.Series, groups: Ints, findings: list[Finding]) -> pd.Series:
@@ -225,9 +236,12 @@ def _seen_only(input: Input, values: pd.Series) -> Input:
     return replace(input, categories=categories, female=input.female if input.female in seen else None)
 
 
-def _require_both_outcomes(outcome: Outcome, y: Ints, groups: Ints) -> None:
+def _require_enough(outcome: Outcome, target: Target, groups: Ints) -> None:
+    if outcome.timing and isinstance(target, FollowUp):
+        require_reach(target, outcome.timing)
+    require_full_stages(outcome, target, groups, FEWEST_PER_CLASS)
     for value, which in ((1, "with"), (0, "without")):
-        patients = len(np.unique(groups[y == value]))
+        patients = len(np.unique(groups[target.question.answered(value)]))
         if patients < FEWEST_PER_CLASS:
             raise DataError(
                 f"Too few events to learn from: only {count(patients, 'patient')} {which} the outcome ({outcome}). "

@@ -1,5 +1,6 @@
 """The first look at a table: the role of each column, and what was found on the way."""
 
+import shlex
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
@@ -13,12 +14,13 @@ from clinml.data.audit import Flaw, find_flaw
 from clinml.data.cells.pairs import part_names, with_parts
 from clinml.data.description import describe
 from clinml.data.habits import habit_findings
-from clinml.data.hindsight import Doubt, Sheet, find_doubts
+from clinml.data.hindsight import Doubt, EarlyLeavers, Sheet, find_doubts, find_early_leavers
 from clinml.data.identity import choose_id
 from clinml.data.identity.signs import repeats
 from clinml.data.inputs import Input
 from clinml.data.labs import ages_in
-from clinml.data.outcome import Outcome, define_outcome, dropped_rows, outcome_labels, with_stated_cut_off
+from clinml.data.observation import Observed, observe, outcome_from, recorded_events
+from clinml.data.outcome import Outcome, dropped_rows, outcome_labels, with_stated_cut_off
 from clinml.data.roles import Roles
 from clinml.data.suspect import Suspect
 from clinml.data.table import Column, Table
@@ -64,14 +66,21 @@ class Examined:
 
 @dataclass(frozen=True)
 class Inspection:
-    """``events`` has 1, 0 or NaN for each row of the table. It and ``outcome`` are None until there is an outcome."""
+    """``outcome`` and ``observed`` are None until there is an outcome. ``early_leavers`` is set where the file has a
+    follow-up time that the outcome needs, and the roles say nothing of it."""
 
     table: Table
     roles: Roles
     columns: list[Examined]
     outcome: Outcome | None
-    events: Floats | None
+    observed: Observed | None
     findings: list[Finding]
+    early_leavers: EarlyLeavers | None = None
+
+    @property
+    def events(self) -> Floats | None:
+        """1, 0 or NaN for each row of the table."""
+        return self.observed.events if self.observed else None
 
     @property
     def id(self) -> Column | None:
@@ -111,14 +120,16 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
     findings = list(table.findings)
     target = table[roles.outcome] if roles.outcome else None
     outcome = None
-    events = None
+    observed = None
     if target:
         try:
-            outcome = define_outcome(target, roles)
-            events = outcome.events(target)
-            findings += dropped_rows(target, events)
+            defined = outcome_from(table, roles)
+            observed = observe(table, defined, roles)
+            outcome = defined
+            findings += [*dropped_rows(target, recorded_events(table, outcome)), *observed.findings]
         except DataError as error:
             findings.append(Finding.of("outcome-unclear", target.name, problem=str(error)))
+    events = observed.events if observed else None
     id_column = choose_id(table, roles, target, findings)
     examined = {}
     if target:
@@ -139,10 +150,21 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
     has_visits = (id_column is not None and repeats(id_column)) or any(
         finding.code in _VISIT_CODES for finding in findings
     )
-    doubts = _find_doubts(table, roles, described, has_visits)
+    sheet = _sheet(table, roles, described, has_visits)
+    doubts = _find_doubts(sheet, roles, described)
+    early_leavers = None
+    if observed and roles.time is None and not roles.stages:
+        early_leavers = find_early_leavers(sheet, observed.is_known)
+    if early_leavers:
+        findings.append(_left_early(early_leavers))
+    timing = outcome.timing if outcome else None
+    of_the_outcome = (timing.column, timing.competing_column) if timing else ()
     patients = _patients(id_column, events, len(table))
     for description in described:
         name = description.suspect.name
+        if name in of_the_outcome:
+            examined[name] = Examined(table[name], "outcome", Input(name), description.values)
+            continue
         shareable = _without_lone_labels(description, patients, name in doubts)
         examined[name] = _settle(shareable, doubts.get(name), roles, findings)
     inputs = [description.suspect for description in described if examined[description.suspect.name].role == "input"]
@@ -153,9 +175,16 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
         roles=roles,
         columns=[examined[name] for name in table.names],
         outcome=outcome,
-        events=events,
+        observed=observed,
         findings=findings,
+        early_leavers=early_leavers,
     )
+
+
+def _left_early(leavers: EarlyLeavers) -> Finding:
+    start = ["--start", leavers.start] if leavers.start else []
+    options = shlex.join(["--time", leavers.time, *start, "--horizon", f"{leavers.horizon:g}"])
+    return Finding.of("left-early", leavers.time, share=leavers.share, options=options)
 
 
 def _true_names(table: Table, names: tuple[str, ...]) -> tuple[str, ...]:
@@ -173,6 +202,8 @@ def _with_true_names(table: Table, roles: Roles) -> Roles:
         roles,
         outcome=roles.outcome and table[roles.outcome].name,
         id=roles.id and table[roles.id].name,
+        time=roles.time and table[roles.time].name,
+        start=table[roles.start].name if roles.start else None,
         later_from=table[roles.later_from].name if roles.later_from else None,
         exclude=_true_names(table, roles.exclude),
         keep=_true_names(table, roles.keep),
@@ -183,6 +214,8 @@ def _with_true_names(table: Table, roles: Roles) -> Roles:
     )
     if roles.outcome and roles.outcome in (roles.id, *roles.keep):
         raise DataError(f"'{roles.outcome}' is the outcome, so it cannot also be the ID or an input.")
+    if roles.time and roles.time in (roles.id, *roles.keep):
+        raise DataError(f"'{roles.time}' is the follow-up time, so it cannot also be the ID or an input.")
     if both := set(roles.keep) & {*roles.exclude, roles.id}:
         raise DataError(f"'{both.pop()}' is to be kept as an input, but is also excluded or the ID. Choose one.")
     return roles
@@ -242,20 +275,27 @@ def _quoting_only(labels: set[str], finding: Finding) -> Finding:
     return replace(finding, details={**finding.details, "codes": tuple(code for code in codes if code in labels)})
 
 
-def _find_doubts(table: Table, roles: Roles, described: list[_Described], has_visits: bool) -> dict[str, Doubt]:
-    """The list does not depend on what the user keeps, so that one switch never moves another."""
-    flaws = {description.suspect.name: description.flaw.code for description in described if description.flaw}
-    suspects = [description.suspect for description in described if flaws.get(description.suspect.name) != "identifier"]
-    if not suspects:
-        return {}
+def _sheet(table: Table, roles: Roles, described: list[_Described], has_visits: bool) -> Sheet:
+    suspects = [each.suspect for each in described if not (each.flaw and each.flaw.code == "identifier")]
     sheet = Sheet(
         order=table.names,
         suspects=suspects,
         outcome=roles.outcome,
         outcome_labels=outcome_labels(table[roles.outcome])[:_MOST_LABELS_READ] if roles.outcome else (),
-        y=suspects[0].y,
+        y=suspects[0].y if suspects else None,
         has_visits=has_visits,
     )
+    for suspect in suspects:
+        if suspect.name == roles.time and suspect.is_amount:
+            sheet.doubt(suspect, "follow-up-time", "you said that it is the follow-up time")
+    return sheet
+
+
+def _find_doubts(sheet: Sheet, roles: Roles, described: list[_Described]) -> dict[str, Doubt]:
+    """The list does not depend on what the user keeps, so that one switch never moves another."""
+    if not sheet.suspects:
+        return {}
+    flaws = {description.suspect.name: description.flaw.code for description in described if description.flaw}
     doubts = find_doubts(sheet, {*flaws, *roles.exclude}, roles.later_from)
     return {name: doubt for name, doubt in doubts.items() if flaws.get(name) not in _NEVER_INPUTS}
 

@@ -16,6 +16,7 @@ from clinml.data.labels import find_label, label_key
 from clinml.data.numbers import read_cell
 from clinml.data.roles import Roles
 from clinml.data.table import Column
+from clinml.data.timing import Timing
 from clinml.data.unknown import codes_apart, has_two_meanings, is_unknown, may_be_unknown
 from clinml.data.value_labels import counterpart, match_labelled, trained_labels
 
@@ -25,6 +26,7 @@ __all__ = [
     "doubtful_labels",
     "dropped_rows",
     "holds_numbers",
+    "named_label",
     "outcome_labels",
     "plain_event",
     "unknown_labels",
@@ -48,7 +50,8 @@ _RARE_LABELS = "a rare label"
 class Outcome:
     """The definition of the event: by labels, or by a cut-off, which is itself an event if ``inclusive``.
     ``name`` is the user's name for it, which then stands for the definition wherever the outcome is mentioned.
-    ``value_labels`` pairs codes with their labels, where the training file had both."""
+    ``value_labels`` pairs codes with their labels, where the training file had both. With ``timing``, the event
+    counts up to a horizon. With ``stages``, the positive labels are those of a stage and of all that are worse."""
 
     column: str
     positive: tuple[str, ...] = ()
@@ -58,17 +61,45 @@ class Outcome:
     inclusive: bool = False
     name: str | None = None
     value_labels: tuple[tuple[str, str], ...] = ()
+    timing: Timing | None = None
+    stages: tuple[tuple[str, ...], ...] = ()
 
     def __str__(self) -> str:
-        return self.name or self.definition
+        if self.name and self.stages:
+            return f"{self.name}: at least {self._least_stage}"
+        return f"{self.name} {self.timing}" if self.name and self.timing else self.name or self.definition
+
+    @property
+    def stage_names(self) -> tuple[str, ...]:
+        return tuple(",".join(labels) for labels in self.stages)
+
+    @property
+    def _least_stage(self) -> str:
+        return next(",".join(labels) for labels in self.stages if labels[0] in self.positive)
+
+    def asking(self, number: int) -> "Outcome":
+        """The outcome of one question on the stages, counted from 0."""
+        if not self.stages:
+            return self
+        return replace(self, negative=sum(self.stages[: number + 1], ()), positive=sum(self.stages[number + 1 :], ()))
 
     @property
     def definition(self) -> str:
+        if self.stages:
+            return f"{self.column}: at least {self._least_stage}"
+        if self.timing is None:
+            return self._event
+        return f"{self._event}{', ' if self._event != self.column else ' '}{self.timing}"
+
+    @property
+    def _event(self) -> str:
         if self.above is not None:
             return f"{self.column} {Comparison('above', self.inclusive)} {self.above:.10g}"
         if self.below is not None:
             return f"{self.column} {Comparison('below', self.inclusive)} {self.below:.10g}"
-        if self.positive in (("1",), ("Yes",)) and self.negative in (("0",), ("No",)):
+        competing = self.timing.competing if self.timing and not self.timing.competing_column else ()
+        others = tuple(label for label in self.negative if label not in competing)
+        if self.positive in (("1",), ("Yes",)) and others in (("0",), ("No",)):
             return self.column
         return f"{self.column}: {' or '.join(self.positive)}"
 
@@ -92,7 +123,17 @@ class Outcome:
                     Finding.of("lone-label", self.column, count=len(hidden), case="outcome", side=counted_as)
                 )
         pairs = tuple(pair for pair in self.value_labels if lone.isdisjoint(pair))
-        return replace(self, positive=shared(self.positive), negative=shared(self.negative), value_labels=pairs)
+        timing = self.timing
+        if timing and timing.competing and not timing.competing_column:
+            timing = replace(timing, competing=shared(timing.competing))
+        return replace(
+            self,
+            positive=shared(self.positive),
+            negative=shared(self.negative),
+            value_labels=pairs,
+            timing=timing,
+            stages=tuple(map(shared, self.stages)),
+        )
 
     def events(self, column: Column) -> Floats:
         """1 or 0 for each row; NaN where the outcome is missing or unknown, or its label is left out."""
@@ -214,6 +255,8 @@ def define_outcome(column: Column, roles: Roles) -> Outcome:
 
 def without_naming(roles: Roles, column: Column, shared: Outcome) -> Roles:
     """Roles that define the same outcome by only the labels that ``shared`` has, if any do. A report prints them."""
+    if not (roles.positive or roles.negative):
+        return roles
     outcome = define_outcome(column, roles)
     hidden = {*outcome.positive, *outcome.negative} - {*shared.positive, *shared.negative}
     if not any(_find(text, list(hidden)) for text in (*roles.positive, *roles.negative)):
@@ -289,6 +332,11 @@ def _quoted(labels: list[str]) -> str:
 def _find(text: str, labels: list[str]) -> str | None:
     coded = [label for label in labels if label_key(re.split("[=:]", label)[0]) == label_key(text)]  # '1=Hepatitis'
     return find_label(text, labels) or (coded[0] if len(coded) == 1 else None)
+
+
+def named_label(column: Column, text: str) -> str:
+    """The column's label that the user means."""
+    return _label(column, text, outcome_labels(column))
 
 
 def _label(column: Column, text: str, labels: list[str]) -> str:

@@ -36,6 +36,13 @@ class Roles:
     missing
         By column, codes that mean 'not done', beside those that are found. ``"not:88"`` says that 88 is an ordinary
         value, and ``"none"`` that no code is to be looked for.
+    time, start, horizon, time_unit
+        The follow-up time, or its end and its start, and by when the event counts. ``time=""`` asks for a plain
+        yes/no, although the file has a follow-up time.
+    competing
+        Labels of an event after which the outcome cannot happen, or ``"COLUMN=LABEL"`` where another column has it.
+    stages
+        Ordered labels, from the mildest. ``"1,2"`` joins two.
 
     Examples
     --------
@@ -44,7 +51,8 @@ class Roles:
     False
     """
 
-    OUTCOME_FIELDS: ClassVar = ("positive", "negative", "above", "below")
+    OUTCOME_FIELDS: ClassVar = ("positive", "negative", "above", "below", "stages")
+    UNTIMED: ClassVar[dict[str, Any]] = dict.fromkeys(("time", "start", "horizon", "time_unit")) | {"competing": ()}
 
     outcome: str | None = None
     positive: tuple[str, ...] = ()
@@ -62,12 +70,19 @@ class Roles:
     later_from: str | None = None
     outcome_name: str | None = None
     missing: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    time: str | None = None
+    start: str | None = None
+    horizon: float | None = None
+    time_unit: str | None = None
+    competing: tuple[str, ...] = ()
+    stages: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         """In Python it is natural to give one label without a tuple, and a number without quotes."""
-        for name in ("positive", "negative", "exclude", "keep", "categorical"):
+        for name in ("positive", "negative", "exclude", "keep", "categorical", "competing", "stages"):
             object.__setattr__(self, name, _texts(getattr(self, name)))
         object.__setattr__(self, "missing", {column: _texts(codes) for column, codes in self.missing.items()})
         for name in ("above", "below", "female"):
             object.__setattr__(self, name, None if getattr(self, name) is None else str(getattr(self, name)))
+        object.__setattr__(self, "horizon", None if self.horizon is None else float(self.horizon))
         object.__setattr__(self, "outcome_name", " ".join((self.outcome_name or "").split()) or None)

@@ -34,6 +34,12 @@ SAMPLES = {
         "synthetic_dementia.csv",
         Roles("dementia"),
     ),
+    "follow-up": Sample(
+        "Dementia within five years (synthetic)",
+        "1,500 made-up patients, some of whom leave follow-up early, or die first.",
+        "synthetic_follow_up.csv",
+        Roles("status", ("dementia",), outcome_name="dementia", time="years", horizon=5, competing=("died",)),
+    ),
     "alzheimer-csf": Sample(
         "Cognitive impairment from spinal fluid",
         "333 real people and 130 markers (Craig-Schapiro et al. 2011).",
@@ -63,4 +69,4 @@ def find_sample(name: str) -> Sample:
 
 
 def is_synthetic_sample(content: bytes) -> bool:
-    return content == SAMPLES["dementia"].content()
+    return any(content == SAMPLES[name].content() for name in ("dementia", "follow-up"))

@@ -41,6 +41,10 @@ class Question:
         return (self.answers == answer) & (self.weights > 0)
 
     @property
+    def unanswered(self) -> int:
+        return int(np.count_nonzero(self.weights == 0))
+
+    @property
     def prevalence(self) -> float:
         return float(np.average(self.answers, weights=self.weights))
 
@@ -71,6 +75,27 @@ class Target(ABC):
     def __len__(self) -> int:
         return len(self.question)
 
+    def asking(self, number: int) -> "Target":
+        """The same Target with another of its questions in hand."""
+        return self
+
+    @property
+    def settings(self) -> str:
+        """Whatever shapes the question beside ``frame``."""
+        return ""
+
+    @property
+    def classes(self) -> Ints:
+        """The groups of rows that splits share out, and that a resampler balances."""
+        return self.question.answers
+
+    def answers_of(self, classes: Ints) -> Ints:
+        return classes
+
+    def influence(self, weighted: Floats) -> Floats:
+        """From how far each row moves a figure by its own weighted answer, how far it moves it in all."""
+        return weighted
+
 
 @dataclass(frozen=True, eq=False)
 class YesNo(Target):
@@ -87,3 +112,34 @@ class YesNo(Target):
 
     def frame(self) -> pd.DataFrame:
         return pd.DataFrame({"outcome": self.events})
+
+
+@dataclass(frozen=True, eq=False)
+class WeighedApart(Target):
+    """A Target whose rows get their weights within two groups, such as those who screen positive and negative."""
+
+    whole: Target
+    is_inside: Bools
+
+    @cached_property
+    def _groups(self) -> list[tuple[Bools, Target]]:
+        return [(rows, self.whole.take(rows)) for rows in (self.is_inside, ~self.is_inside) if rows.any()]
+
+    @cached_property
+    def questions(self) -> tuple[Question, ...]:
+        weights = np.empty(len(self.is_inside))
+        for rows, group in self._groups:
+            weights[rows] = group.question.weights
+        return (Question(self.whole.question.answers, weights),)
+
+    def take(self, rows: Ints | Bools) -> "WeighedApart":
+        return WeighedApart(self.whole.take(rows), self.is_inside[rows])
+
+    def frame(self) -> pd.DataFrame:
+        return self.whole.frame()
+
+    def influence(self, weighted: Floats) -> Floats:
+        total = np.empty(len(weighted))
+        for rows, group in self._groups:
+            total[rows] = group.influence(weighted[rows])
+        return total

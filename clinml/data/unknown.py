@@ -50,6 +50,11 @@ _CODE = re.compile(r"^\W*\d+(?:\.\d+)?\W+|\W+\d+\W*$")  # '9=Unknown', 'Unknown 
 _REASON = re.compile(r"\s*[(\[:].*|\s+[-–—]\s.*")  # 'Not assessed (too ill)'
 _ALTERNATIVES = re.compile(r"[/,;|]|\s(?:or|oder|ou|o)\s")  # 'Refused / Don't know'
 
+_LEFT = re.compile(
+    r"los[st]|ltf|lfu|withdr|moved|emigr|transfer|drop|untrace|unreach|uncontact|perd|pdv|perso|ausgesch|abbruch|"
+    r"retirad|abandon"
+)
+
 # Each of these is the very event in some studies: cognition declined, alcohol withdrawal, a missed appointment.
 _TWO_MEANINGS = frozenset({"declined", "withdrawal", "dropout", "noshow", "didnotattend", "nooutcome"})
 # ND and NR are also 'not demented' and 'non-responder', so these prove nothing by themselves.
@@ -75,6 +80,11 @@ def is_unknown(label: str) -> bool:
     if _is_phrase(text):
         return True
     return all(_is_phrase(part) for part in _ALTERNATIVES.split(_REASON.sub("", text)))
+
+
+def says_left_follow_up(label: str) -> bool:
+    """Whether the outcome is unknown because the patient was lost, moved or withdrew."""
+    return (is_unknown(label) or has_two_meanings(label)) and bool(_LEFT.search(_plain(label)))
 
 
 def has_two_meanings(label: str) -> bool:

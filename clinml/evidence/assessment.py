@@ -29,6 +29,7 @@ class Tested:
     rows: int
     events: int
     widening: float
+    unanswered: int = 0
 
 
 @dataclass(frozen=True)
@@ -59,13 +60,13 @@ def assess(scored: Scored, groups: pd.DataFrame) -> Assessment:
     figures = performance(scored)
     return Assessment(
         performance=figures,
-        tested=Tested(len(scored), int(question.answered(1).sum()), scored.widening),
-        confusion=Confusion(*(round(cell) for cell in confusion_counts(question, scored.positive))),
+        tested=Tested(len(scored), int(question.answered(1).sum()), scored.widening, question.unanswered),
+        confusion=Confusion(*(round(cell) for cell in confusion_counts(scored.by_decision.question, scored.positive))),
         per_thousand=per_thousand(figures.sensitivity.value, figures.specificity.value, question.prevalence),
         curves=curves(question, scored.risk),
         calibration=calibration_curve(scored),
         risk_bands=risk_bands(scored),
-        decision_curve=decision_curve(question, scored.risk),
+        decision_curve=decision_curve(scored.target, scored.risk),
         risk_distribution=risk_distribution(question, scored.risk),
         subgroups=subgroups(scored, groups),
     )

@@ -75,10 +75,11 @@ def calibration_slope(scored: Scored) -> Interval:
 
 def observed_expected(scored: Scored) -> Interval:
     """The weights are those of the answers. Every row has a risk, so what is expected needs none."""
-    events = scored.question.weights * scored.question.answers
-    observed = scored.question.prevalence * len(scored)
+    question = scored.question
+    observed = question.prevalence * len(scored)
     expected = max(scored.risk.sum(), 1e-9)
-    error = scored.standard_error(events / events.sum() - scored.risk / expected)
+    from_answers = question.weights * (question.answers - question.prevalence) / (question.weights @ question.answers)
+    error = scored.standard_error(from_answers, unweighted=1 / len(scored) - scored.risk / expected)
     logarithm = scored.interval(np.log(observed / expected), error)
     return Interval(*np.exp([logarithm.value, logarithm.low, logarithm.high]).tolist())
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clinml.base.arrays import Floats
+from clinml.base.arrays import Bools, Floats
 from clinml.base.records import Figure
-from clinml.data.target import Question
+from clinml.data.target import Question, Target
 
 # Hundredths made by division equal their literals; numpy.arange lands just above 0.15, and drops the ties there.
 THRESHOLDS = [step / 100 for step in range(1, 81)]
@@ -44,20 +44,18 @@ class PerThousand:
     npv: Figure
 
 
-def _share_referred(question: Question, risk: Floats, answer: int, cuts: Floats) -> Floats:
-    """Of everyone, the share who have this answer and a risk at or above each cut."""
-    rows = np.flatnonzero(question.answered(answer))
-    rows = rows[np.argsort(risk[rows])]
-    below = np.concatenate([[0], np.cumsum(question.weights[rows])])
-    return (below[-1] - below[np.searchsorted(risk[rows], cuts)]) / question.weights.sum()
+def decision_curve(target: Target, risk: Floats, thresholds: Sequence[float] = THRESHOLDS) -> DecisionCurve:
+    """The risk among those who would be referred is estimated from them alone."""
 
+    def net_benefit(is_referred: Bools, cut: float) -> float:
+        if not is_referred.any():
+            return 0.0
+        among_them = target.take(is_referred).question.prevalence
+        return float(is_referred.mean() * (among_them - (1 - among_them) * cut / (1 - cut)))
 
-def decision_curve(question: Question, risk: Floats, thresholds: Sequence[float] = THRESHOLDS) -> DecisionCurve:
-    cuts = np.array(thresholds)
-    harm = cuts / (1 - cuts)
-    model = _share_referred(question, risk, 1, cuts) - _share_referred(question, risk, 0, cuts) * harm
-    everyone = question.prevalence - (1 - question.prevalence) * harm
-    return DecisionCurve(cuts.tolist(), model.tolist(), everyone.tolist())
+    overall = target.question.prevalence
+    everyone = [overall - (1 - overall) * cut / (1 - cut) for cut in thresholds]
+    return DecisionCurve(list(thresholds), [net_benefit(risk >= cut, cut) for cut in thresholds], everyone)
 
 
 def risk_distribution(question: Question, risk: Floats) -> RiskDistribution:

@@ -54,15 +54,16 @@ class Performance:
 def performance(scored: Scored) -> Performance:
     event = scored.question.answers == 1
     positive = scored.positive
+    decided = scored.by_decision
     return Performance(
         auc=auc_interval(scored),
-        sensitivity=scored.proportion(positive, event),
-        specificity=scored.proportion(~positive, ~event),
-        ppv=scored.proportion(event, positive),
-        npv=scored.proportion(~event, ~positive),
-        accuracy=scored.proportion(event == positive, np.ones(len(scored), bool)),
-        f1=_from_counts(scored, "f1", lowest=0),
-        mcc=_from_counts(scored, "mcc", lowest=-1),
+        sensitivity=decided.proportion(positive, event),
+        specificity=decided.proportion(~positive, ~event),
+        ppv=decided.proportion(event, positive),
+        npv=decided.proportion(~event, ~positive),
+        accuracy=decided.proportion(event == positive, np.ones(len(scored), bool)),
+        f1=_from_counts(decided, "f1", lowest=0),
+        mcc=_from_counts(decided, "mcc", lowest=-1),
         brier=brier(scored),
         calibration_intercept=calibration_intercept(scored),
         calibration_slope=calibration_slope(scored),

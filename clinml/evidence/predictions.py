@@ -5,12 +5,14 @@ import pandas as pd
 
 from clinml.base.errors import DataError
 from clinml.base.findings import Finding
+from clinml.data.follow_up import FollowUp
 from clinml.data.identity import find_id, identify
 from clinml.data.labs import row_numbers
-from clinml.data.outcome import define_outcome, with_stated_cut_off
+from clinml.data.observation import censored_findings, observe, outcome_from
+from clinml.data.outcome import with_stated_cut_off
 from clinml.data.roles import Roles
 from clinml.data.table import Table
-from clinml.data.target import YesNo
+from clinml.data.timing import require_reach
 from clinml.evidence.scored import Scored
 
 
@@ -20,14 +22,18 @@ def scored_table(table: Table, roles: Roles, risk_column: str, threshold: float)
         raise DataError("Name the outcome column (--outcome COL).")
     target = table[roles.outcome]
     column = table[risk_column]
-    events = define_outcome(target, roles).events(target)
+    outcome = outcome_from(table, roles)
+    observed = observe(table, outcome, roles)
     risks = column.numbers
     risks[column.cell_units().get("%", False) | (column.stated_unit == "%")] /= 100
     if (wrong := (risks < 0) | (risks > 1) | column.unreadable).any():
         raise DataError(f"'{column.name}' must hold risks from 0 to 1. It doesn't in rows: {row_numbers(wrong)}.")
-    findings = list(table.findings)
-    used = ~np.isnan(events) & ~np.isnan(risks)
-    if len(np.unique(events[used])) < 2:
+    findings = [*table.findings, *censored_findings(outcome)]
+    used = observed.is_known & ~np.isnan(risks)
+    known = observed.target.take(used)
+    if used.any() and outcome.timing and isinstance(known, FollowUp):
+        require_reach(known, outcome.timing)
+    if not (known.question.answered(0).any() and known.question.answered(1).any()):
         raise DataError(f"The rows that have a risk in '{column.name}' do not include both outcomes.")
     if not used.all():
         findings.append(Finding.of("no-outcome", count=(~used).sum(), case="metrics"))
@@ -41,7 +47,7 @@ def scored_table(table: Table, roles: Roles, risk_column: str, threshold: float)
     if id_column:
         patient = pd.factorize(identify(id_column, others, target, findings).persons)[0]
     groups = np.where(patient < 0, len(table) + np.arange(len(table)), patient)[used]
-    scored = Scored(YesNo(events[used].astype(np.int64)), risks[used], np.full(used.sum(), threshold), groups)
+    scored = Scored(known, risks[used], np.full(used.sum(), threshold), groups)
     if id_column and scored.repeats:
         findings.append(Finding.of("patient-id", id_column.name, case="intervals"))
     return scored, findings

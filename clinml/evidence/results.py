@@ -15,10 +15,12 @@ from clinml.evidence.comparison import CandidateRow, Comparison
 from clinml.evidence.decisions import PerThousand
 from clinml.evidence.description import InputSummary
 from clinml.evidence.discrimination import Curves, Difference
+from clinml.evidence.over_time import OverTime
 from clinml.evidence.performance import Performance
 from clinml.evidence.readings import HOW_TO_READ
 from clinml.evidence.sample_size import SampleSize
 from clinml.evidence.scored import Interval
+from clinml.evidence.stages import StageResults
 from clinml.study.recipe import Threshold
 
 FORMAT = 2
@@ -127,6 +129,9 @@ class Results(Assessment, Mapping[str, Any]):
     findings: list[Finding]
     cohort: list[InputSummary]
     candidates: list[CandidateRow]
+    unanswered: int = 0  # rows that left follow-up before the horizon
+    over_time: OverTime | None = None
+    stages: StageResults | None = None
 
     @property
     def better_than_chance(self) -> bool:

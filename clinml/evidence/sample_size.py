@@ -21,7 +21,8 @@ _QUADRATURE_POINTS = 80  # ample for so smooth an integrand
 
 @dataclass(frozen=True)
 class SampleSize:
-    """The patients that a regression on these inputs and ratios needs, beside those that the model is fitted on."""
+    """The patients that a regression on these inputs and ratios needs, beside those that the model is fitted on.
+    A patient who left follow-up before the horizon does not count."""
 
     needed: int
     available: int
@@ -57,10 +58,11 @@ def sample_size(cohort: Cohort, recipe: Recipe, auc: float = ASSUMED_AUC) -> Sam
     ratios = max(len(usable_ratios(ratio_names(c.ratios.name), cohort.inputs)) for c in recipe.expand().values())
     parameters = sum(max(len(input.categories) - 1, 1) if input.is_nominal else 1 for input in cohort.inputs) + ratios
     prevalence = cohort.target.question.prevalence
+    answered = cohort.patients * (1 - cohort.target.question.unanswered / len(cohort))
     validation = recipe.resolved(len(cohort)).validation
     return SampleSize(
         needed=max(riley(cox_snell_r2(auc, prevalence), parameters, prevalence)),
-        available=round(cohort.patients * (1 - validation.test_share if validation.scheme == "holdout" else 1)),
+        available=round(answered * (1 - validation.test_share if validation.scheme == "holdout" else 1)),
         parameters=parameters,
         assumed_auc=auc,
     )

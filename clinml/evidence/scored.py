@@ -9,7 +9,7 @@ from scipy.special import ndtri, stdtrit
 
 from clinml.base.arrays import Bools, Floats, Ints
 from clinml.base.records import Figure
-from clinml.data.target import Question, Target
+from clinml.data.target import Question, Target, WeighedApart
 
 Z = float(ndtri(0.975))
 
@@ -64,6 +64,12 @@ class Scored:
         return self.risk >= self.threshold
 
     @cached_property
+    def by_decision(self) -> "Scored":
+        """For the figures at the threshold: those who screen positive stand in only for one another, and so do the
+        rest. The risk in each group is then its own Aalen-Johansen estimate."""
+        return replace(self, target=WeighedApart(self.target, self.positive)) if self.question.is_weighted else self
+
+    @cached_property
     def patient(self) -> Ints:
         return pd.factorize(self.groups)[0]
 
@@ -89,12 +95,13 @@ class Scored:
         """What a standard error is multiplied by for a 95% interval. Few clusters call for Student's t."""
         return float(stdtrit(max(self.fewest_patients - 1, 1), 0.975)) if self.repeats else Z
 
-    def by_patient(self, influence: Floats) -> Floats:
-        """From how far each row moves a figure, how far each patient does."""
-        return np.bincount(self.patient, influence).astype(float)
+    def by_patient(self, influence: Floats, unweighted: Floats | float = 0.0) -> Floats:
+        """From how far each row moves a figure, through its weighted answer and apart from that, how far each
+        patient does."""
+        return np.bincount(self.patient, self.target.influence(influence) + unweighted).astype(float)
 
-    def standard_error(self, influence: Floats) -> float:
-        return float(np.sqrt(np.sum(self.by_patient(influence) ** 2)) * self.widening)
+    def standard_error(self, influence: Floats, unweighted: Floats | float = 0.0) -> float:
+        return float(np.sqrt(np.sum(self.by_patient(influence, unweighted) ** 2)) * self.widening)
 
     def interval(self, value: float, error: float, low: float = -np.inf, high: float = np.inf) -> Interval:
         margin = self.quantile * error

@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from clinml.base.arrays import Floats, Ints
+from clinml.base.arrays import Bools, Floats, Ints
 from clinml.base.progress import Progress
-from clinml.base.ranks import auc
 from clinml.data.cohort import Cohort
 from clinml.data.inputs import Input
-from clinml.data.target import YesNo
+from clinml.data.target import Target, YesNo
 from clinml.evidence.slow import slow_table
 from clinml.evidence.synthetic import study_resamplers, with_resampler
 from clinml.study.candidate import Candidate, choice_label
@@ -31,7 +30,7 @@ class _Prepared(NamedTuple):
 
     inputs: tuple[Input, ...]
     X: Floats
-    y: Ints
+    target: Target
     groups: Ints
     candidate: Candidate
 
@@ -39,10 +38,10 @@ class _Prepared(NamedTuple):
 Shortcut = Callable[[Cohort, Candidate, int], _Prepared]
 
 
-def _whole(cohort: Cohort, seed: int, rows: np.ndarray | slice = slice(None)) -> Fold:
-    return Fold(
-        cohort.inputs, cohort.matrix[rows], cohort.y[rows], cohort.groups[rows], cohort.matrix[:1], seed, len(cohort)
-    )
+def _whole(cohort: Cohort, seed: int, rows: Bools | None = None) -> Fold:
+    rows = np.ones(len(cohort), bool) if rows is None else rows
+    target = cohort.target.take(rows)
+    return Fold(cohort.inputs, cohort.matrix[rows], target, cohort.groups[rows], cohort.matrix[:1], seed, len(cohort))
 
 
 def _as_inputs(features: Floats) -> tuple[Input, ...]:
@@ -50,23 +49,23 @@ def _as_inputs(features: Floats) -> tuple[Input, ...]:
 
 
 def _honestly(cohort: Cohort, candidate: Candidate, seed: int) -> _Prepared:
-    return _Prepared(cohort.inputs, cohort.matrix, cohort.y, cohort.groups, candidate)
+    return _Prepared(cohort.inputs, cohort.matrix, cohort.target, cohort.groups, candidate)
 
 
 def _visits_at_random(cohort: Cohort, candidate: Candidate, seed: int) -> _Prepared:
-    return _Prepared(cohort.inputs, cohort.matrix, cohort.y, np.arange(len(cohort)), candidate)
+    return _Prepared(cohort.inputs, cohort.matrix, cohort.target, np.arange(len(cohort)), candidate)
 
 
 def _imputing_by_class(cohort: Cohort, candidate: Candidate, seed: int) -> _Prepared:
     filled = cohort.matrix.copy()
     for value in (0, 1):
         filled[cohort.y == value] = _whole(cohort, seed, cohort.y == value).filled(candidate).X
-    return _Prepared(cohort.inputs, filled, cohort.y, cohort.groups, candidate)
+    return _Prepared(cohort.inputs, filled, cohort.target, cohort.groups, candidate)
 
 
 def _reducing_first(cohort: Cohort, candidate: Candidate, seed: int) -> _Prepared:
     X = _whole(cohort, seed).reduced(candidate).X
-    return _Prepared(_as_inputs(X), X, cohort.y, cohort.groups, candidate.using(imputer="median", reducer="none"))
+    return _Prepared(_as_inputs(X), X, cohort.target, cohort.groups, candidate.using(imputer="median", reducer="none"))
 
 
 def _resampling_first(cohort: Cohort, candidate: Candidate, seed: int) -> _Prepared:
@@ -76,18 +75,24 @@ def _resampling_first(cohort: Cohort, candidate: Candidate, seed: int) -> _Prepa
     patients = rows.map(dict(zip(real, cohort.groups, strict=True))).fillna(0).to_numpy(np.int64)
     groups = np.where(stage.synthetic, len(cohort) + np.arange(len(rows)), patients)
     rest = candidate.using(imputer="median", reducer="none", resampler="none")
-    return _Prepared(_as_inputs(stage.X), stage.X, stage.y, groups, rest)
+    return _Prepared(_as_inputs(stage.X), stage.X, YesNo(stage.y), groups, rest)
 
 
 def _cross_validated(cohort: Cohort, candidate: Candidate, recipe: Recipe, prepare: Shortcut) -> float:
-    inputs, X, y, groups, candidate = prepare(cohort, candidate, recipe.seed)
+    inputs, X, target, groups, candidate = prepare(cohort, candidate, recipe.seed)
     areas = []
-    for split in random_splits(YesNo(y), groups, recipe.validation, recipe.seed):
+    for split in random_splits(target, groups, recipe.validation, recipe.seed):
         fold = Fold(
-            inputs, X[split.train], y[split.train], groups[split.train], X[split.test], recipe.seed, len(cohort)
+            inputs,
+            X[split.train],
+            target.take(split.train),
+            groups[split.train],
+            X[split.test],
+            recipe.seed,
+            len(cohort),
         )
         fit = run_task(fold, Task(split, (candidate,)))[candidate]
-        areas.append(np.nan if fit.error else auc(y[split.test], fit.scores))
+        areas.append(np.nan if fit.error else target.take(split.test).question.auc(fit.scores))
     return float(pd.Series(areas).mean())
 
 

@@ -3,17 +3,19 @@
 import numpy as np
 
 from clinml.base.findings import Finding
-from clinml.evidence.assessment import assess, performance_findings
+from clinml.evidence.assessment import Assessment, assess, performance_findings
 from clinml.evidence.calibration import calibration_curve, calibration_intercept, calibration_slope
 from clinml.evidence.comparison import comparison, leaderboard
 from clinml.evidence.decisions import PerThousand, per_thousand
 from clinml.evidence.description import cohort_table
 from clinml.evidence.discrimination import auc_difference, auc_interval, curves
 from clinml.evidence.held_out import held_out
+from clinml.evidence.over_time import over_time
 from clinml.evidence.performance import Performance
 from clinml.evidence.results import Baseline, Flags, ModelName, Scheme, StudyResults, ThresholdRule, Uncalibrated
 from clinml.evidence.sample_size import SampleSize, sample_size
 from clinml.evidence.scored import Scored
+from clinml.evidence.stages import StageResults, stage_results
 from clinml.evidence.subgroups import usual_columns
 from clinml.methods.pipeline import score_probabilities
 from clinml.study.cache import once_for_each
@@ -88,6 +90,18 @@ def _results(study: Study) -> StudyResults:
         seed=recipe.seed,
         digest=cohort.digest,
         versions=study.versions,
+        unanswered=cohort.target.question.unanswered,
+        over_time=over_time(scored, cohort.outcome.timing),
+        stages=_stages(study, assessment) if study.higher else None,
+    )
+
+
+def _stages(study: Study, first: Assessment) -> StageResults:
+    return stage_results(
+        names=study.cohort.outcome.stage_names,
+        scored=[held_out(question) for question in study.questions],
+        assessments=[first, *map(study_results, study.questions[1:])],
+        thresholds=[question.final.threshold for question in study.questions],
     )
 
 

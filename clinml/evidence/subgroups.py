@@ -31,6 +31,7 @@ class Subgroup:
     sensitivity: Interval | None = None
     specificity: Interval | None = None
     observed_expected: Interval | None = None
+    unanswered: int = 0  # rows that left follow-up before the horizon
 
 
 def usual_columns(inputs: Sequence[Input]) -> list[str]:
@@ -70,7 +71,9 @@ def subgroups(scored: Scored, columns: pd.DataFrame) -> list[Subgroup]:
 def _subgroup(column: str, label: str, scored: Scored) -> Subgroup:
     event = scored.question.answered(1)
     if scored.fewest_patients < FEWEST:
-        return Subgroup(column, label, len(scored), int(event.sum()), too_few=True)
+        return Subgroup(
+            column, label, len(scored), int(event.sum()), too_few=True, unanswered=scored.question.unanswered
+        )
     return Subgroup(
         column,
         label,
@@ -78,7 +81,8 @@ def _subgroup(column: str, label: str, scored: Scored) -> Subgroup:
         int(event.sum()),
         too_few=False,
         auc=auc_interval(scored),
-        sensitivity=scored.proportion(scored.positive, event),
-        specificity=scored.proportion(~scored.positive, ~event),
+        sensitivity=scored.by_decision.proportion(scored.positive, event),
+        specificity=scored.by_decision.proportion(~scored.positive, ~event),
         observed_expected=observed_expected(scored),
+        unanswered=scored.question.unanswered,
     )

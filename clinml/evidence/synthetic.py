@@ -19,7 +19,7 @@ from clinml.study.tasks import make_fold
 
 MAP_ROWS = 1_200
 KS_LIMIT = 0.05
-KINDS = ("Real, no event", "Real, event", "Synthetic")
+SYNTHETIC = "Synthetic"  # begins the name of each kind of row that was made
 
 
 def ks_distance(first: Floats, second: Floats) -> float:
@@ -50,6 +50,10 @@ class SyntheticCheck:
     histograms: pd.DataFrame
     map: pd.DataFrame
 
+    @property
+    def made(self) -> int:
+        return int(self.counts["after"][self.counts["kind"].str.startswith(SYNTHETIC)].sum())
+
 
 def study_resamplers(study: Study) -> list[str]:
     """The resamplers of the study that change the rows, with the final model's first."""
@@ -66,6 +70,13 @@ def with_resampler(study: Study, resampler: str) -> Candidate:
     return own if own.resampler.name == resampler else replace(own, resampler=other.resampler)
 
 
+def _kinds(stages: tuple[str, ...]) -> list[str]:
+    """A kind for the real rows of each class, and then one for the synthetic rows of each."""
+    if stages:
+        return [f"{origin}, {stage}" for origin in ("Real", SYNTHETIC) for stage in stages]
+    return ["Real, no event", "Real, event", SYNTHETIC, SYNTHETIC]
+
+
 def synthetic_check(study: Study, resampler: str, progress: Progress | None = None) -> SyntheticCheck:
     watch = progress or Progress()
     candidate = with_resampler(study, resampler)
@@ -76,25 +87,31 @@ def synthetic_check(study: Study, resampler: str, progress: Progress | None = No
         watch.update(0.1, "Resampling the training rows")
         return fold.resampled(candidate)
 
+    stages = study.cohort.outcome.stage_names
+    names = np.array(_kinds(stages))
+
+    def kinds() -> np.ndarray:
+        return names[stage().classes + stage().synthetic * (len(names) // 2)]
+
     def counts() -> pd.DataFrame:
-        kinds = np.where(stage().synthetic, 2, stage().y)
-        before, after = (np.bincount(labels, minlength=3) for labels in (fold.y, kinds))
-        return pd.DataFrame({"kind": KINDS, "before": before, "after": after})
+        listed = list(dict.fromkeys(names.tolist()))
+        before = names[fold.answered(candidate).classes]
+        rows = [(kind, np.count_nonzero(before == kind), np.count_nonzero(kinds() == kind)) for kind in listed]
+        return pd.DataFrame(rows, columns=["kind", "before", "after"])
 
     def compared() -> list[tuple[str, Floats, Floats]]:
-        """Each feature's name, and its real and synthetic values in conventional units."""
+        """Each feature's name, and its real and synthetic values in conventional units, class by class."""
         made = stage().synthetic
         encoder = fold.encoded(candidate).fitted
-        if not made.any():
-            return []
-        oversampled_class = np.bincount(stage().y[made]).argmax()
-        real = stage().real[fold.y == oversampled_class]
-        synthetic = stage().X[made]
+        real = fold.answered(candidate)
         scales = {f.name: (s, m) for f, s, m in zip(encoder.features, encoder.scale, encoder.mean, strict=False)}
         columns = []
-        for position, feature in enumerate(stage().features):
-            scale, mean = np.nan_to_num(scales.get(feature.name, (1, 0)), posinf=1)
-            columns.append((feature.name, real[:, position] * scale + mean, synthetic[:, position] * scale + mean))
+        for oversampled in np.unique(stage().classes[made]):
+            sides = (real.X[real.classes == oversampled], stage().X[made & (stage().classes == oversampled)])
+            for position, feature in enumerate(stage().features):
+                scale, mean = np.nan_to_num(scales.get(feature.name, (1, 0)), posinf=1)
+                name = f"{feature.name}, at {stages[oversampled]}" if stages else feature.name
+                columns.append((name, sides[0][:, position] * scale + mean, sides[1][:, position] * scale + mean))
         return columns
 
     def distances() -> pd.DataFrame:
@@ -109,7 +126,7 @@ def synthetic_check(study: Study, resampler: str, progress: Progress | None = No
         rows = np.random.default_rng(study.recipe.seed).permutation(len(stage().y))[:MAP_ROWS]
         watch.update(0.4, "Drawing the t-SNE map")
         x, y = tsne_map(stage().X[rows], study.recipe.seed).T
-        return pd.DataFrame({"x": x, "y": y, "kind": np.array(KINDS)[np.where(stage().synthetic, 2, stage().y)[rows]]})
+        return pd.DataFrame({"x": x, "y": y, "kind": kinds()[rows]})
 
     parts = (counts, distances, histograms, drawn)
     return SyntheticCheck(resampler, *(slow_table(study, f"{part.__name__}-{resampler}", part) for part in parts))

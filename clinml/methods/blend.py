@@ -17,7 +17,7 @@ from clinml.methods.penalised import FREE, fit_lasso, fit_ridge
 from clinml.methods.plain.blend import BENDS, Basis, standardised, vote_log_odds, yeo_johnson
 
 _POWERS = np.linspace(-3, 5, 33)  # in quarters, on both sides of 1, which changes nothing
-_BASIS_ROWS = 5_000  # enough for percentiles and powers
+BASIS_ROWS = 5_000  # enough for percentiles and powers
 _BOUNDS = (1, 99)  # percentiles, beyond which the additive model is flat
 _LEAST_FREEDOM = 0.1  # so that a feature that did nothing in the first additive fit can still enter the second
 
@@ -79,24 +79,24 @@ class Blend(ClassifierMixin, BaseEstimator):
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         real = _real_rows(synthetic, y)
         judged = slice(None) if real is None else real
-        visits, folds = _by_patient(None if groups is None else np.asarray(groups)[judged], seed)
+        visits, folds = by_patient(None if groups is None else np.asarray(groups)[judged], seed)
         patients = round(len(y) / visits)
 
-        self.basis_ = _fit_basis(X[:: 1 + len(X) // _BASIS_ROWS])
+        self.basis_ = fit_basis(X[:: 1 + len(X) // BASIS_ROWS])
         smooth = self.basis_.smooth(X)
         ridge, left_out = fit_ridge(smooth, y, seed, folds, real)
         self.linear_ = (ridge + fit_lasso(smooth, y, seed, visits)) / 2
         self.additive_ = self._fit_additive(X, y, seed, folds, real)
 
-        forests = _forests(round(len(y[judged]) / visits), seed)
-        unseen = np.mean([_unseen_odds(forest, smooth[judged], y[judged], folds) for forest in forests], axis=0)
+        judged_forests = forests(round(len(y[judged]) / visits), seed)
+        unseen = np.mean([_unseen_odds(forest, smooth[judged], y[judged], folds) for forest in judged_forests], axis=0)
         if real is not None:
-            forests = [forest.set_params(oob_score=False).fit(smooth, y) for forest in _forests(patients, seed)]
-        self.trees_ = forests
+            judged_forests = [forest.set_params(oob_score=False).fit(smooth, y) for forest in forests(patients, seed)]
+        self.trees_ = judged_forests
         tree_weights = [1.0, 1.0]
-        if patients >= _FEWEST_TO_BOOST:
-            self.trees_.append(_boosting(patients, visits, seed).fit(smooth, y))
-            tree_weights.append(min(_MOST_BOOSTING_WEIGHT, patients / _PATIENTS_PER_BOOSTING_WEIGHT))
+        if weight := boosting_weight(patients):
+            self.trees_.append(boosting(patients, visits, seed).fit(smooth, y))
+            tree_weights.append(weight)
 
         share = _share_of_regressions(left_out, unseen, y[judged], visits, start=2 / (2 + sum(tree_weights)))
         self.weights_ = np.r_[
@@ -138,7 +138,7 @@ def _real_rows(synthetic: Any, y: Ints) -> Bools | None:
     return real if len(set(y[real])) == 2 else None
 
 
-def _fit_basis(X: Floats) -> Basis:
+def fit_basis(X: Floats) -> Basis:
     numeric = np.array([len(np.unique(column)) > 2 for column in X.T])
     numbers = X[:, numeric]
     bounds = np.percentile(numbers, _BOUNDS, axis=0).reshape(2, -1)
@@ -159,7 +159,7 @@ def _best_powers(numbers: Floats) -> Floats:
     return _POWERS[np.argmax([yeojohnson_llf(power, numbers) for power in _POWERS], axis=0)]
 
 
-def _by_patient(groups: Any, seed: int) -> tuple[float, Ints | None]:
+def by_patient(groups: Any, seed: int) -> tuple[float, Ints | None]:
     """How many rows the average patient has; and folds of whole patients, unless hardly any repeat."""
     if groups is None:
         return 1.0, None
@@ -170,7 +170,7 @@ def _by_patient(groups: Any, seed: int) -> tuple[float, Ints | None]:
     return visits, np.random.default_rng(seed).permutation(len(patients))[patient] % _PATIENT_FOLDS
 
 
-def _forests(patients: int, seed: int) -> list[Any]:
+def forests(patients: int, seed: int) -> list[Any]:
     """Each tree draws at most as many rows as there are patients, so that no patient's visits fill a leaf."""
     patients = max(2, patients)
     trees = int(np.clip(_TREES_TIMES_PATIENTS // patients, *_TREES))
@@ -198,7 +198,12 @@ def _unseen_odds(forest: Any, X: Floats, y: Ints, folds: Ints | None) -> Floats:
     return odds
 
 
-def _boosting(patients: int, visits: float, seed: int) -> HistGradientBoostingClassifier:
+def boosting_weight(patients: int) -> float:
+    """Beside 1 for each forest."""
+    return min(_MOST_BOOSTING_WEIGHT, patients / _PATIENTS_PER_BOOSTING_WEIGHT) if patients >= _FEWEST_TO_BOOST else 0
+
+
+def boosting(patients: int, visits: float, seed: int) -> HistGradientBoostingClassifier:
     return HistGradientBoostingClassifier(
         learning_rate=0.05,
         max_iter=min(_MOST_ROUNDS, int(_ROUNDS_PER_ROOT_PATIENT * patients**0.5)),

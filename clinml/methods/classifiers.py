@@ -23,15 +23,16 @@ _FOREST_GRID = {"min_samples_leaf": [1, 5, 20], "max_features": ["sqrt", 0.5]}
 _C_GRID = {"C": [0.1, 1, 10]}
 
 
-@CLASSIFIERS.add("Blend", needs_patients=True, seconds=5)
+@CLASSIFIERS.add("Blend", needs_patients=True, takes_follow_up=True, seconds=5)
 def blend(setting: Setting) -> Any:
     """The average of two penalised regressions, a smooth additive model, two forests and, from 500 rows, boosting."""
     from clinml.methods.blend import Blend
+    from clinml.methods.hazard_blend import HazardBlend
     from clinml.methods.penalised import MOST_TERMS
 
     if min(setting.rows, 4 * setting.features) > MOST_TERMS:
         setting.note(f"The blend's ridge regressions used at most {MOST_TERMS} principal components of their terms.")
-    return Blend(random_state=setting.seed)
+    return (HazardBlend if setting.has_follow_up else Blend)(random_state=setting.seed)
 
 
 @CLASSIFIERS.add("Extra Trees", grid=_FOREST_GRID, seconds=1)
@@ -86,6 +87,14 @@ def logistic_regression(setting: Setting, C: float = 1.0) -> Any:
     from sklearn.linear_model import LogisticRegression
 
     return LogisticRegression(C=C, max_iter=1000)
+
+
+@CLASSIFIERS.add("Hazards regression", grid={"penalty": [1, 10, 100]}, takes_follow_up=True, needs_follow_up=True)
+def hazards(setting: Setting, penalty: float = 1.0) -> Any:
+    """Proportional hazards for the event and for any competing event. The usual clinical model with follow-up."""
+    from clinml.methods.hazards import CauseSpecificHazards
+
+    return CauseSpecificHazards(penalty)
 
 
 def _kernel_svm(setting: Setting, kernel: str, C: float, gamma: str | float, degree: int = 3) -> Any:

@@ -13,6 +13,7 @@ import numpy as np
 from clinml.base.arrays import Floats
 from clinml.methods.plain import classifiers, transformers
 from clinml.methods.plain.blend import BlendedModels
+from clinml.methods.plain.hazards import BlendedHazards
 from clinml.methods.plain.records import Step, require
 from clinml.methods.plain.trees import PairedForests, Trees
 
@@ -215,9 +216,22 @@ def _paired_forests(model: Any) -> Step:
     return PairedForests(np.array(model.pairs_), tuple(map(_voting_trees, model.forests_)), model.feature_importances_)
 
 
-@converts("Blend")
-def _blend(model: Any) -> Step:
-    trees = tuple(
+def _blended_trees(model: Any) -> tuple[Trees, ...]:
+    return tuple(
         _voting_trees(member) if hasattr(member, "estimators_") else to_plain(member) for member in model.trees_
     )
-    return BlendedModels(model.basis_, model.linear_, model.additive_, trees, model.weights_)
+
+
+@converts("Blend")
+def _blend(model: Any) -> Step:
+    return BlendedModels(model.basis_, model.linear_, model.additive_, _blended_trees(model), model.weights_)
+
+
+@converts("HazardBlend")
+def _hazard_blend(model: Any) -> Step:
+    return BlendedHazards(model.basis_, model.linear_, model.additive_, _blended_trees(model), model.weights_)
+
+
+@converts("CauseSpecificHazards")
+def _hazards(model: Any) -> Step:
+    return model.model_

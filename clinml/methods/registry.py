@@ -16,7 +16,7 @@ class Setting:
     except ``study_rows``, which lets every fold of a study make the same choice between exact and approximate.
 
     ``categories`` holds, for each categorical input, the positions of its 0/1 features. ``note`` records an
-    approximation or a fallback, which the results then show.
+    approximation or a fallback, which the results then show. ``has_follow_up`` says that ``fit`` will be given it.
     """
 
     seed: int = 0
@@ -26,6 +26,7 @@ class Setting:
     features: int = 0
     categories: tuple[tuple[int, ...], ...] = ()
     note: Callable[[str], None] = lambda message: None
+    has_follow_up: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,9 @@ class Method:
         The classifier is given class weights, or if it takes none, the rows of the ``fallback`` (a resampler).
     needs_patients
         Its ``fit`` takes ``groups``, each row's patient, and ``synthetic``, the rows that were made up (a classifier).
+    takes_follow_up
+        For an event by a horizon, its ``fit`` takes every row, and their ``follow_up`` (a classifier). After a
+        resampler, whose rows have none, it gets the answers at the horizon, unless it ``needs_follow_up``.
     fixed_rounds
         It stops after a set number of rounds by design, so a failure to converge is no news.
     seconds
@@ -63,6 +67,8 @@ class Method:
     adds_flags: bool = False
     weighs_classes: bool = False
     needs_patients: bool = False
+    takes_follow_up: bool = False
+    needs_follow_up: bool = False
     fixed_rounds: bool = False
     seconds: float = 0.05
 

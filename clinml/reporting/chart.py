@@ -13,6 +13,7 @@ RIVALS = ("#E69F00", "#CC79A7", "#56B4E9", "#A89B22", "#A0705A")
 DASHES = ("dash", "dot", "dashdot")
 LOW_TO_HIGH = (NO_EVENT, "#E4E4E4", EVENT)
 WORSE_TO_BETTER = ("#F3EFFA", "#A58AD6")
+_STAGES = (NO_EVENT, "#9CCBE6", "#F0E442", "#E69F00", EVENT, "#7A2E00")
 Values = Any  # a list, array or Series
 
 
@@ -120,6 +121,12 @@ class Chart:
     @property
     def shows_patients(self) -> bool:
         return any(isinstance(layer, Cloud) for layer in self.layers)
+
+
+def stage_colours(stages: int) -> list[str]:
+    """From the colour of no event, for the mildest, through warmer ones."""
+    chosen = {3: (0, 3, 4), 4: (0, 2, 3, 4), 5: (0, 2, 3, 4, 5)}.get(stages, range(stages))
+    return [_STAGES[at] for at in chosen]
 
 
 def shorten(text: str, most: int = 46) -> str:

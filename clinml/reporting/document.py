@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, replace
 from clinml.base.errors import ClinmlError, suggest
 from clinml.base.progress import Progress
 from clinml.evidence import importance
+from clinml.evidence.hazard_ratios import hazard_ratios
 from clinml.evidence.results import Results, StudyResults
 from clinml.evidence.slow import cached_table
 from clinml.evidence.study_results import study_results
 from clinml.evidence.synthetic import study_resamplers, synthetic_check
 from clinml.reporting import hindsight, sentences, tripod
 from clinml.reporting.exhibit import Exhibit, table_of
-from clinml.reporting.exhibits import cohort, comparison, explanation, performance, synthetic
+from clinml.reporting.exhibits import cohort, comparison, explanation, follow_up, performance, stages, synthetic
 from clinml.reporting.methods_text import methods_paragraph
 from clinml.reporting.repeat import repeat_command
 from clinml.study.study import Study
@@ -95,6 +96,38 @@ def _evidence(results: Results) -> list[Exhibit]:
     ]
 
 
+def _by_target(results: Results) -> list[Exhibit]:
+    """What only a follow-up, or only stages, can show."""
+    exhibits: list[Exhibit | None] = []
+    if results.over_time:
+        exhibits += [follow_up.incidence(results.over_time.incidence), follow_up.by_risk_group(results.over_time)]
+    if results.stages:
+        exhibits += [stages.questions(results.stages), stages.confusion(results.stages)]
+    return [exhibit for exhibit in exhibits if exhibit]
+
+
+def _follow_up(sources: _Sources) -> Content:
+    if sources.results.over_time is None:
+        return []
+    return [*_by_target(sources.results), follow_up.hazard_ratios(hazard_ratios(sources.study))]
+
+
+def _stages(sources: _Sources) -> Content:
+    if sources.results.stages is None:
+        return []
+    content: Content = [*_by_target(sources.results)]
+    for number, question in enumerate(sources.study.questions[1:], 2):
+        results = study_results(question)
+        name = f"at least {sources.results.stages.names[number]}"
+        own_limits = [limit for limit in sentences.limits(results) if limit not in sentences.limits(sources.results)]
+        content.append(" ".join([f"For {name}:", sentences.headline(results.performance), *own_limits]))
+        content += [
+            replace(exhibit, key=f"stage-{number}-{exhibit.key}", title=f"{exhibit.title}: {name}")
+            for exhibit in (*_evidence(results), performance.baselines(results), performance.subgroups(results))
+        ]
+    return content
+
+
 def _performance(sources: _Sources) -> Content:
     return [*_evidence(sources.results), performance.baselines(sources.results)]
 
@@ -151,6 +184,7 @@ def _external(sources: _Sources) -> Content:
         content.append(" ".join([*said, *sentences.limits(results)]))
         exhibits = [
             *_evidence(results),
+            *_by_target(results),
             performance.subgroups(results),
             cohort.shift(results, sources.results.cohort),
             cohort.findings(results),
@@ -182,6 +216,8 @@ SECTIONS: dict[str, tuple[str, Callable[[_Sources], Content]]] = {
     "comparison": ("Comparison of candidates", _comparison),
     "performance": ("How well the model does", _performance),
     "subgroups": ("Performance by group", lambda sources: [performance.subgroups(sources.results)]),
+    "follow-up": ("Over time", _follow_up),
+    "stages": ("The worse stages", _stages),
     "synthetic": ("Synthetic data", _synthetic),
     "importance": ("What the model relies on", _importance),
     "further": ("Further analyses", _further),

@@ -2,6 +2,7 @@
 
 from clinml.base.errors import count
 from clinml.clinical.ratios import RATIOS
+from clinml.data.outcome import Outcome
 from clinml.evidence.held_out import held_out
 from clinml.evidence.study_results import study_results
 from clinml.reporting import hindsight, sentences
@@ -42,6 +43,27 @@ def _validation(study: Study) -> str:
     )
 
 
+def _target(outcome: Outcome) -> str:
+    if outcome.stages:
+        return (
+            f"The stages were, from the mildest: {'; '.join(outcome.stage_names)}. A model was fitted for each 'at "
+            "least this stage', on the same splits, and its risk was capped at that of the stage before."
+        )
+    timing = outcome.timing
+    if timing is None:
+        return ""
+    competing = f"{timing.competing_column or outcome.column}: {' or '.join(timing.competing)}"
+    return _joined(
+        f"Follow-up ran from '{timing.start}' to '{timing.column}'."
+        if timing.start
+        else f"The follow-up time was '{timing.column}'.",
+        f"The risk is the cumulative incidence {timing}.",
+        f"A competing event ({competing}) counted as no event." if timing.competing else "No event competed with it.",
+        "Censoring was taken to be independent, and was handled by inverse-probability weights from the reverse "
+        "Kaplan-Meier estimate; for fitting, from training rows alone.",
+    )
+
+
 def method_parts(study: Study) -> dict[str, str]:
     """Sentences by subject, in the order of the paragraph. The TRIPOD+AI appendix quotes them too."""
     results = study_results(study)
@@ -52,7 +74,9 @@ def method_parts(study: Study) -> dict[str, str]:
     outcome = study.cohort.outcome
     named = f"{outcome.name}, defined as '{outcome.definition}'" if outcome.name else f"'{outcome.definition}'"
     return {
-        "participants": f"We analysed {sentences.patients(results)} The outcome was {named}.",
+        "participants": _joined(
+            f"We analysed {sentences.patients(results)} The outcome was {named}.", _target(outcome)
+        ),
         "predictors": _joined(
             f"The model used {count(len(study.cohort.inputs), 'input')}.",
             *hindsight.sentences(study.cohort.doubts),
@@ -78,6 +102,7 @@ def method_parts(study: Study) -> dict[str, str]:
         "threshold": sentences.threshold(results),
         "intervals": _joined(
             "The 95% intervals are DeLong's for the AUC and Wilson's for proportions.",
+            scored.question.is_weighted and "They allow for the estimation of the censoring weights.",
             scored.repeats and "Variances were clustered by patient.",
             scored.widening > 1
             and f"Standard errors were multiplied by {scored.widening:.2f}, as folds are correlated.",

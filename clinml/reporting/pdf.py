@@ -13,6 +13,8 @@ from clinml.base.errors import listing
 from clinml.reporting.document import Document
 from clinml.reporting.exhibit import Exhibit
 from clinml.reporting.exhibits import patient
+from clinml.reporting.exhibits.follow_up import patient_course
+from clinml.reporting.exhibits.stages import patient_stages
 from clinml.reporting.fonts import FAMILIES, font_files, printable
 from clinml.reporting.static import ONE_COLUMN_MM, render, width_mm
 from clinml.screening.model import DISCLAIMER
@@ -98,6 +100,7 @@ def patient_pdf(screening: Screening, reference: str = "") -> bytes:
         "values": [(model.labels[at], text + marks.get(at, "")) for at, text in screening.typed.items()],
         "ratios": ratios.texts().to_numpy().tolist() if ratios else [],
         "missing": f"{missing}. {patient.missing_sentence(screening)}" if missing else "Every input was entered.",
+        "course": [_exhibit(each) for each in (patient_course(screening), patient_stages(screening)) if each],
         "reasons": _exhibit(patient.waterfall(screening)),
         "about": patient.about(model),
     }

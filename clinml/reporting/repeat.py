@@ -9,7 +9,7 @@ from clinml.data.table import ReadOptions
 from clinml.study.presets import PRESETS
 from clinml.study.study import Study
 
-_FLAGS = {"units": "unit", "labs": "lab", "picked": "inputs-picked"}
+_FLAGS = {"units": "unit", "labs": "lab", "picked": "inputs-picked", "stages": "stage"}
 
 
 def role_flags(*choices: Roles | ReadOptions) -> list[str]:

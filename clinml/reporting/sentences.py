@@ -3,10 +3,12 @@
 from clinml.base.errors import count, listing
 from clinml.base.findings import merged
 from clinml.evidence.comparison import CandidateRow, Comparison
+from clinml.evidence.over_time import OverTime
 from clinml.evidence.performance import Performance
 from clinml.evidence.results import Results, StudyResults, ValidationResults
 from clinml.evidence.sample_size import SampleSize
 from clinml.evidence.scored import Interval
+from clinml.evidence.stages import StageResults
 from clinml.reporting.exhibit import Number, risk_text
 
 _SIGNIFICANCE = 0.05  # to match the 95% intervals
@@ -85,10 +87,20 @@ def gaps(results: StudyResults) -> list[str]:
 def patients(results: Results) -> str:
     who = count(results.patients, "synthetic patient" if results.synthetic else "patient")
     has_visits = results.patients < results.rows
+    source = f"{results.rows:,} rows from {who} in {results.source}" if has_visits else f"{who} in {results.source}"
+    if results.over_time:
+        left = f", and {results.unanswered:,} left follow-up before then" if results.unanswered else ""
+        return f"{source}; {results.events:,} had the outcome {results.over_time.incidence.within}{left}."
     share = f"{results.events:,} ({results.events / results.rows:.0%})"
-    if has_visits:
-        return f"{results.rows:,} rows from {who} in {results.source}; {share} of the rows have the outcome."
-    return f"{who} in {results.source}; {share} have the outcome."
+    return f"{source}; {share} {'of the rows ' if has_visits else ''}have the outcome."
+
+
+def observed_risk(course: OverTime) -> str:
+    return f"The observed risk {course.incidence.within} is {estimate(course.observed, '.0%')}."
+
+
+def agreement(stages: StageResults) -> str:
+    return f"Over all {len(stages.names)} stages, the quadratic weighted kappa is {estimate(stages.kappa)}."
 
 
 def question(results: Results) -> str:
@@ -111,6 +123,10 @@ def testing(results: StudyResults | ValidationResults) -> str:
 def summary(results: StudyResults | ValidationResults) -> list[str]:
     """What follows the headline."""
     sentences = [discrimination(results), f"{threshold(results)} {at_threshold(results)}"]
+    if results.over_time:
+        sentences.append(observed_risk(results.over_time))
+    if results.stages:
+        sentences.append(f"These figures are for at least {results.stages.names[1]}. {agreement(results.stages)}")
     if isinstance(results, StudyResults):
         sentences += [*baselines(results), *gaps(results)]
     return [*sentences, testing(results)]

@@ -1,7 +1,7 @@
 """Screening many patients."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO
 
 import numpy as np
@@ -17,6 +17,7 @@ from clinml.screening.intake import Intake, take_in
 from clinml.screening.mapping import FileMapping
 from clinml.screening.model import ScreeningModel
 from clinml.screening.problems import with_options
+from clinml.study.predictions import stage_column
 
 _BLOCK = 10_000
 _MOST_EXCEL_CELLS = 4_000_000  # a workbook is built in memory, so that no temporary file holds patients
@@ -34,6 +35,7 @@ class Screened:
     notes: np.ndarray
     findings: list[Finding]
     measurements: frozenset[str] = frozenset()  # the columns that the model read as numbers
+    at_least: Mapping[str, Floats] = field(default_factory=dict)  # the risks of the stages, by their columns
 
     def decisions(self, rows: slice = slice(None)) -> np.ndarray:
         risk = self.risk[rows]
@@ -49,13 +51,15 @@ class Screened:
         )
 
     def frame(self, rows: slice = slice(None)) -> pd.DataFrame:
-        """The patients as they were written, with ``risk``, ``screen`` and ``note``."""
+        """The patients as they were written, with the risks of any stages, and ``risk``, ``screen`` and ``note``."""
         frame = self.table.frame(rows)
-        for name in frame.columns.intersection(_ADDED):
+        for name in frame.columns.intersection([*_ADDED, *self.at_least]):
             renamed = f"{name}_in_file"
             while renamed in frame:
                 renamed += "_"
             frame = frame.rename(columns={name: renamed})
+        for name, risks in self.at_least.items():
+            frame[name] = risks[rows]
         return frame.assign(risk=self.risk[rows], screen=self.decisions(rows), note=self.notes[rows])
 
     def _blocks(self, cells: list[pd.Index]) -> Iterator[pd.DataFrame]:
@@ -166,6 +170,9 @@ def screen_table(
         intake.notes.add(intake.scorable, "The model was trained on synthetic patients.")
     matched = [(each, intake.columns[each.name]) for each in model.inputs if each.name in intake.columns]
     intake.notes.add_names("Empty", ((column.name, column.missing) for _, column in matched))
-    risk = model.calibrator.risks(score_intake(model, intake, progress))
+    risks = np.minimum.accumulate(
+        [each.calibrator.risks(score_intake(each, intake, progress)) for each in model.questions]
+    )
+    at_least = dict(zip(map(stage_column, model.outcome.stage_names[1:]), risks, strict=False))
     measurements = frozenset(column.name for each, column in matched if not each.categories)
-    return Screened(table, risk, model.threshold, intake.notes.to_array(), intake.findings, measurements)
+    return Screened(table, risks[0], model.threshold, intake.notes.to_array(), intake.findings, measurements, at_least)

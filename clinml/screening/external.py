@@ -1,6 +1,6 @@
 """A frozen model at another hospital."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
@@ -10,15 +10,19 @@ from clinml.base.arrays import Floats
 from clinml.base.errors import DataError
 from clinml.base.findings import Finding
 from clinml.base.progress import Progress
+from clinml.data.follow_up import FollowUp
 from clinml.data.identity import count_patients, find_id, group_rows, identify, named_as_id
-from clinml.data.outcome import Outcome, define_outcome, with_stated_cut_off
+from clinml.data.outcome import Outcome, with_stated_cut_off
 from clinml.data.roles import Roles
 from clinml.data.table import Column, Table
-from clinml.data.target import YesNo
+from clinml.data.target import Target
+from clinml.data.timing import require_reach
 from clinml.evidence.assessment import assess, performance_findings
 from clinml.evidence.description import cohort_table
+from clinml.evidence.over_time import over_time
 from clinml.evidence.results import ModelName, ThresholdRule, ValidationResults
 from clinml.evidence.scored import Scored
+from clinml.evidence.stages import stage_results
 from clinml.evidence.subgroups import usual_columns
 from clinml.screening.batch import score_intake
 from clinml.screening.intake import take_in
@@ -27,6 +31,7 @@ from clinml.screening.model import ScreeningModel
 from clinml.screening.overlap import NEEDS_NEW_PATIENTS, in_study, refuse_known_file
 from clinml.screening.problems import with_options
 from clinml.screening.shift import input_shift, more_missing
+from clinml.screening.site_outcome import redefines, site_outcome
 from clinml.screening.trace import Trace
 from clinml.study.study import Study
 
@@ -45,6 +50,11 @@ class ExternalValidation:
     scored: Scored
     scores: Floats
     traces: tuple[Trace, ...] = ()
+    higher: tuple["ExternalValidation", ...] = ()  # with stages, one for each further question
+
+    @property
+    def questions(self) -> tuple["ExternalValidation", ...]:
+        return (self, *self.higher)
 
 
 def validate_model(
@@ -75,13 +85,12 @@ def validate_model(
     intake = take_in(model, table, with_options(model, table, mapping, roles.units, roles.female))
     findings = intake.findings
     target = table[roles.outcome or model.outcome.column]
-    is_redefined = roles.positive or roles.negative or roles.above or roles.below
-    outcome = define_outcome(target, roles) if is_redefined else model.outcome
-    events = outcome.events(target)
+    outcome, observed = site_outcome(table, model.outcome, roles)
+    findings += observed.findings
     id_column = _id_column(table, target, roles, study)
     identity = identify(id_column, table.columns, target, findings) if id_column else None
     matrix = intake.matrix()
-    has_outcome = ~np.isnan(events)
+    has_outcome = observed.is_known
     readings = [matrix] if has_outcome.all() else [matrix, matrix[has_outcome]]
     overlap = in_study(study, identity, matrix, findings)
     if overlap.any() and not (has_outcome & intake.scorable & ~overlap).any():
@@ -93,61 +102,90 @@ def validate_model(
             findings.append(Finding.of(code, case=case, count=rows.sum(), is_serious=rows.mean() > _MANY_LEFT_OUT))
     used = intake.scorable & has_outcome & ~overlap
     intake.scorable = used
-    y = events[used].astype(np.int64)
+    known = observed.target.take(used)
     matrix = matrix[used]
-    if min(np.bincount(y, minlength=2)) < FEWEST_TO_VALIDATE:
-        why = " ".join(finding.message for finding in findings if finding.code in _COSTS_ROWS)
-        raise DataError(
-            f"Validation needs {FEWEST_TO_VALIDATE} patients with the outcome ({outcome}) and {FEWEST_TO_VALIDATE} "
-            f"without, and there are {y.sum()} and {len(y) - y.sum()}. {why}".strip()
-        )
+    _require_enough(outcome, known, findings)
     identity = identity.take(used) if identity else None
     matched = {target.name, *(column.name for column in intake.columns.values())}
-    inputs = np.column_stack([*(pd.factorize(values)[0] for values in matrix.T), y])
+    inputs = np.column_stack([*(pd.factorize(values)[0] for values in (*matrix.T, *known.frame().to_numpy().T))])
     others = [column for column in table if column is not id_column and column.name not in matched]
     unused = [column.levels[used] for column in others if not named_as_id(column)]
     groups = group_rows(identity, [inputs, np.column_stack([inputs, *unused])], findings)
-    if is_redefined:
+    if redefines(roles):
         outcome = outcome.without_lone_labels(target.labels[used], groups, findings)
-    scores = score_intake(model, intake, progress)[used]
-    scored = Scored(YesNo(y), model.calibrator.risks(scores), np.full(len(y), model.threshold), groups)
     shift = input_shift(model, matrix)
     findings += more_missing([each for each, values in zip(shift, intake.values, strict=True) if values])
-    assessment = assess(scored, _age_and_sex(model, matrix))
     is_checked = not any(finding.code == "overlap-not-checked" for finding in findings)
-    results = ValidationResults(
-        **vars(assessment),
-        name=model.name,
-        created=datetime.now().astimezone().isoformat(timespec="seconds"),
-        source=table.source,
-        fingerprint=model.fingerprint,
-        synthetic=model.evidence.synthetic,
-        outcome=_in_words(outcome, model, roles),
-        file_rows=len(table),
-        rows=len(y),
-        patients=count_patients(identity.persons) if identity else len(y),
-        events=int(y.sum()),
-        overlap=int(overlap.sum()) if is_checked else None,
-        inputs=[each.name for each, values in zip(model.inputs, matrix.T, strict=True) if not np.isnan(values).all()],
-        model=ModelName(model.label, tuple(model.pipeline.encoder.ratios)),
-        threshold=model.threshold,
-        threshold_rule=ThresholdRule.of(model.threshold_rule),
-        findings=[*performance_findings(scored, assessment.performance), *findings],
-        development=model.evidence.performance,
-        candidates=[],
-        shift=shift,
-        cohort=cohort_table(model.inputs, matrix, scored.question),
+    traces = tuple(dict.fromkeys(Trace.of("recalibration", rows) for rows in (*readings, matrix)))
+    questions: list[ExternalValidation] = []
+    for number, asked in enumerate(model.questions):
+        scores = score_intake(asked, intake, progress)[used]
+        risks = np.minimum(asked.calibrator.risks(scores), questions[-1].scored.risk if questions else 1)
+        scored = Scored(known.asking(number), risks, np.full(len(risks), asked.threshold), groups)
+        assessment = assess(scored, _age_and_sex(model, matrix))
+        results = ValidationResults(
+            **vars(assessment),
+            name=model.name,
+            created=datetime.now().astimezone().isoformat(timespec="seconds"),
+            source=table.source,
+            fingerprint=asked.fingerprint,
+            synthetic=model.evidence.synthetic,
+            outcome=_in_words(outcome.asking(number), asked.outcome, roles),
+            file_rows=len(table),
+            rows=len(scored),
+            patients=count_patients(identity.persons) if identity else len(scored),
+            events=assessment.tested.events,
+            overlap=int(overlap.sum()) if is_checked else None,
+            inputs=[
+                each.name for each, values in zip(model.inputs, matrix.T, strict=True) if not np.isnan(values).all()
+            ],
+            model=ModelName(asked.label, tuple(asked.pipeline.encoder.ratios)),
+            threshold=asked.threshold,
+            threshold_rule=ThresholdRule.of(model.threshold_rule),
+            findings=[*performance_findings(scored, assessment.performance), *findings],
+            development=asked.evidence.performance,
+            candidates=[],
+            shift=shift,
+            cohort=cohort_table(model.inputs, matrix, scored.question),
+            unanswered=scored.question.unanswered,
+            over_time=over_time(scored, model.outcome.timing),
+        )
+        questions.append(ExternalValidation(asked, results, scored, scores, traces))
+    return _joined(questions)
+
+
+def _joined(questions: list[ExternalValidation]) -> ExternalValidation:
+    first, *higher = questions
+    if not higher:
+        return first
+    stages = stage_results(
+        names=first.model.outcome.stage_names,
+        scored=[each.scored for each in questions],
+        assessments=[each.results for each in questions],
+        thresholds=[each.model.threshold for each in questions],
     )
-    traces = dict.fromkeys(Trace.of("recalibration", rows) for rows in (*readings, matrix))
-    return ExternalValidation(model, results, scored, scores, tuple(traces))
+    return replace(first, results=replace(first.results, stages=stages), higher=tuple(higher))
 
 
-def _in_words(outcome: Outcome, model: ScreeningModel, roles: Roles) -> str:
+def _require_enough(outcome: Outcome, target: Target, findings: list[Finding]) -> None:
+    if len(target) and outcome.timing and isinstance(target, FollowUp):
+        require_reach(target, outcome.timing, "Check the unit of the times (--time-unit), or wait for more follow-up.")
+    for number, question in enumerate(target.questions):
+        with_it, without = (int(question.answered(answer).sum()) for answer in (1, 0))
+        if min(with_it, without) < FEWEST_TO_VALIDATE:
+            why = " ".join(finding.message for finding in findings if finding.code in _COSTS_ROWS)
+            raise DataError(
+                f"Validation needs {FEWEST_TO_VALIDATE} patients with the outcome ({outcome.asking(number)}) and "
+                f"{FEWEST_TO_VALIDATE} without, and there are {with_it} and {without}. {why}".strip()
+            )
+
+
+def _in_words(outcome: Outcome, trained: Outcome, roles: Roles) -> str:
     """The outcome's name. A definition that is not the model's own is stated beside it."""
-    name = roles.outcome_name or model.outcome.name
-    if name and outcome.definition != model.outcome.definition:
-        return f"{name}, here {outcome.definition}"
-    return name or outcome.definition
+    name = roles.outcome_name or trained.name
+    if name and outcome.definition != trained.definition:
+        return f"{replace(trained, name=name)}, here {outcome.definition}"
+    return str(replace(outcome, name=name))
 
 
 def _id_column(table: Table, target: Column, roles: Roles, study: Study | None) -> Column | None:

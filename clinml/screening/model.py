@@ -13,6 +13,7 @@ from clinml.data.inputs import Input, display_names
 from clinml.data.outcome import Outcome
 from clinml.evidence.assessment import Assessment, Tested
 from clinml.evidence.calibration import RiskBand
+from clinml.evidence.over_time import Incidence, OverTime
 from clinml.evidence.performance import Performance
 from clinml.evidence.profile import Profile, profiles_of, synthetic_background
 from clinml.evidence.study_results import study_results
@@ -37,11 +38,15 @@ class ModelEvidence:
     risk_bands: list[RiskBand]
     synthetic: bool
     findings: list[Finding]
+    incidence: Incidence | None = None
 
     @classmethod
-    def of(cls, assessment: Assessment, synthetic: bool, findings: Iterable[Finding]) -> "ModelEvidence":
+    def of(
+        cls, assessment: Assessment, synthetic: bool, findings: Iterable[Finding], course: OverTime | None
+    ) -> "ModelEvidence":
         limits = [replace(finding, rows=()) for finding in findings if finding.limits]
-        return cls(assessment.performance, assessment.tested, assessment.risk_bands, synthetic, limits)
+        incidence = course.incidence if course else None
+        return cls(assessment.performance, assessment.tested, assessment.risk_bands, synthetic, limits, incidence)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +61,8 @@ class ScreeningModel:
         The labels of the steps whose fitted form contains patients' rows.
     traces
         One for each set of patients that the model has met, so that none passes for an external test.
+    higher
+        With stages, the models of the further questions. ``stage_risks`` brings theirs into order.
 
     Examples
     --------
@@ -76,6 +83,11 @@ class ScreeningModel:
     row_holders: tuple[str, ...]
     versions: dict[str, str]
     traces: tuple[Trace, ...] = ()
+    higher: tuple["ScreeningModel", ...] = ()
+
+    @property
+    def questions(self) -> tuple["ScreeningModel", ...]:
+        return (self, *self.higher)
 
     @property
     def inputs(self) -> tuple[Input, ...]:
@@ -83,7 +95,7 @@ class ScreeningModel:
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint(self.pipeline, self.calibrator, self.threshold)
+        return fingerprint(self.pipeline, self.calibrator, self.threshold, *(each.fingerprint for each in self.higher))
 
     @cached_property
     def labels(self) -> list[str]:
@@ -100,6 +112,10 @@ class ScreeningModel:
     def risks(self, matrix: Floats) -> Floats:
         """The probability of the outcome, for rows in the model's own units and codes."""
         return self.calibrator.risks(self.pipeline.scores(matrix))
+
+    def stage_risks(self, matrix: Floats) -> Floats:
+        """Questions by rows. The risk of at least a stage never exceeds that of a milder one."""
+        return np.minimum.accumulate([each.risks(matrix) for each in self.questions])
 
     def effect_of_lacking(self, names: list[str]) -> float:
         """How far the mean risk of the made-up patients moves when these inputs are taken from them."""
@@ -137,6 +153,7 @@ def _screening_model(study: Study) -> ScreeningModel:
     training = study.cohort.matrix[study.final_split.train]
     profiles = profiles_of(study.cohort.inputs, training)
     results = study_results(study)
+    holders = [method for question in study.questions for method in question.candidate().row_holders]
     return ScreeningModel(
         name=study.name,
         label=study.labels[study.chosen],
@@ -147,8 +164,9 @@ def _screening_model(study: Study) -> ScreeningModel:
         threshold_rule=study.recipe.threshold,
         profiles=profiles,
         background=synthetic_background(profiles, training, study.recipe.seed),
-        evidence=ModelEvidence.of(results, results.synthetic, results.findings),
-        row_holders=tuple(method.label for method in study.candidate().row_holders),
+        evidence=ModelEvidence.of(results, results.synthetic, results.findings, results.over_time),
+        row_holders=tuple(dict.fromkeys(method.label for method in holders)),
         versions=study.versions,
         traces=_traces(study),
+        higher=tuple(map(screening_model, study.questions[1:])),
     )

@@ -20,6 +20,7 @@ from clinml.data.labels import MISSING
 from clinml.data.numbers import read_cell
 from clinml.evidence.profile import Profile
 from clinml.evidence.shapley import shapley_values
+from clinml.methods.plain.hazards import OverTime
 from clinml.screening.checks import (
     age_position,
     doubted_units,
@@ -104,6 +105,29 @@ class Screening:
     @property
     def positive(self) -> bool:
         return self.risk >= self.model.threshold
+
+    @cached_property
+    def at_least(self) -> Floats:
+        """The risk of at least each stage but the first. Without stages, it holds just the risk."""
+        return self.model.stage_risks(self.row[None])[:, 0]
+
+    @cached_property
+    def over_time(self) -> pd.DataFrame | None:
+        """The ``risk``, and the chance of the ``competing`` event, at each ``time``, if the model has hazards.
+
+        The hazards give the shapes. The risk is scaled to end at the one that was tested, and the competing event
+        keeps its share of the remaining chance.
+        """
+        pipeline = self.model.pipeline
+        cohort = self.model.evidence.incidence
+        if cohort is None or not isinstance(pipeline.classifier, OverTime):
+            return None
+        event, competing = pipeline.classifier.incidence(pipeline.transform(self.row[None]), np.array(cohort.times))[
+            :, 0
+        ]
+        risk = self.risk * (event / event[-1] if event[-1] else np.linspace(0, 1, len(event)))
+        competing = competing * (1 - self.risk) / max(1 - event[-1], np.finfo(float).eps)
+        return pd.DataFrame({"time": cohort.times, "risk": risk, "competing": np.minimum(competing, 1 - self.risk)})
 
     @property
     def missing(self) -> list[int]:

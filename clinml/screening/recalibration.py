@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from clinml.base.arrays import Ints
+from clinml.base.arrays import Floats, Ints
 from clinml.base.errors import DataError
 from clinml.evidence.assessment import assess, performance_findings
 from clinml.evidence.scored import Scored
@@ -29,11 +29,23 @@ def recalibrate(validation: ExternalValidation, seed: int = 0) -> ScreeningModel
     >>> local.fingerprint == model.fingerprint
     False
     """
+    models = []
+    ceiling = np.ones(len(validation.scored))
+    for question in validation.questions:
+        model, ceiling = _recalibrated(question, ceiling, seed)
+        models.append(model)
+    return replace(models[0], higher=tuple(models[1:]))
+
+
+def _recalibrated(validation: ExternalValidation, ceiling: Floats, seed: int) -> tuple[ScreeningModel, Floats]:
+    """One question's model, and its cross-validated risks. ``ceiling`` has those of the stage before."""
     model = validation.model
     scored = validation.scored
     scores = validation.scores
     if scored.fewest_patients < FEWEST_TO_RECALIBRATE:
-        raise DataError(f"Recalibration needs at least {FEWEST_TO_RECALIBRATE} patients with each outcome.")
+        raise DataError(
+            f"Recalibration needs at least {FEWEST_TO_RECALIBRATE} patients with each outcome ({model.outcome})."
+        )
 
     def learn(rows: Ints) -> tuple[Calibrator, float]:
         question = scored.target.take(rows).question
@@ -46,16 +58,17 @@ def recalibrate(validation: ExternalValidation, seed: int = 0) -> ScreeningModel
     for fold in make_folds(scored.target, scored.groups, everyone, _FOLDS, seed):
         calibrator, thresholds[fold.test] = learn(fold.train)
         risks[fold.test] = calibrator.risks(scores[fold.test])
-    tested = Scored(scored.target, risks, thresholds, scored.groups)
+    tested = Scored(scored.target, np.minimum(risks, ceiling), thresholds, scored.groups)
     assessment = assess(tested, pd.DataFrame())
     findings = performance_findings(tested, assessment.performance)
     findings += [finding for finding in model.evidence.findings if finding.code not in _OWN_TO_THE_OLD_SITE]
     calibrator, threshold = learn(everyone)
-    return replace(
+    updated = replace(
         model,
         name=f"{model.name}, recalibrated to {validation.results.source}",
         calibrator=calibrator,
         threshold=threshold,
         traces=(*model.traces, *validation.traces),
-        evidence=ModelEvidence.of(assessment, model.evidence.synthetic, findings),
+        evidence=ModelEvidence.of(assessment, model.evidence.synthetic, findings, validation.results.over_time),
     )
+    return updated, tested.risk

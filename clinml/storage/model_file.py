@@ -3,11 +3,12 @@
 import hashlib
 import io
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from clinml.base.arrays import Floats
 from clinml.base.errors import StoreError
 from clinml.base.records import restore
 from clinml.data.inputs import Input
@@ -26,6 +27,17 @@ from clinml.study.recipe import Threshold
 _MANIFEST = "model.json"
 _PIPELINE = "pipeline.zip"
 _SUMS = "SHA256SUMS"
+
+
+@dataclass(frozen=True)
+class _Stage:
+    """What the model of a further question has of its own."""
+
+    label: str
+    calibrator: Calibrator
+    threshold: float
+    check_risks: list[float]
+    evidence: ModelEvidence
 
 
 @dataclass(frozen=True)
@@ -48,6 +60,15 @@ class _Manifest:
     row_holders: tuple[str, ...]
     versions: dict[str, str]
     traces: tuple[Trace, ...]
+    higher: tuple[_Stage, ...] = ()
+
+
+def _stage_member(number: int) -> str:
+    return f"pipeline-{number + 1}.zip"
+
+
+def _check_risks(model: ScreeningModel) -> Floats:
+    return model.risks(check_patients(model.background))
 
 
 def _sums(members: dict[str, bytes]) -> bytes:
@@ -72,13 +93,18 @@ def model_bytes(model: ScreeningModel, with_patient_data: bool = False) -> bytes
         threshold_rule=model.threshold_rule,
         profiles=model.profiles,
         background=model.background.tolist(),
-        check_risks=model.risks(check_patients(model.background)).tolist(),
+        check_risks=_check_risks(model).tolist(),
         evidence=model.evidence,
         row_holders=model.row_holders,
         versions=model.versions,
         traces=model.traces,
+        higher=tuple(
+            _Stage(each.label, each.calibrator, each.threshold, _check_risks(each).tolist(), each.evidence)
+            for each in model.higher
+        ),
     )
     members = {_MANIFEST: json_bytes(manifest), _PIPELINE: dump_pipeline(model.pipeline)}
+    members |= {_stage_member(number): dump_pipeline(each.pipeline) for number, each in enumerate(model.higher, 1)}
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
         for name, content in {**members, _SUMS: _sums(members)}.items():
@@ -104,7 +130,8 @@ def model_from_bytes(content: bytes, name: str) -> ScreeningModel:
         check_unzipped(archive)
         document = read_document(archive.read(_MANIFEST), name)
         pipeline_member = migration.pipeline_member(document, _PIPELINE)
-        members = {member: archive.read(member) for member in (_MANIFEST, pipeline_member)}
+        stage_members = [_stage_member(number) for number, _ in enumerate(document.get("higher", ()), 1)]
+        members = {member: archive.read(member) for member in (_MANIFEST, pipeline_member, *stage_members)}
         if archive.read(_SUMS) != _sums(members) or set(archive.namelist()) != {*members, _SUMS}:
             raise StoreError(f"{name} has been altered since it was saved, so it is not used. Ask for a new copy.")
         manifest = restore(_Manifest, migration.model_manifest(document))
@@ -123,8 +150,26 @@ def model_from_bytes(content: bytes, name: str) -> ScreeningModel:
             versions=manifest.versions,
             traces=manifest.traces,
         )
-        verify(model.risks(check_patients(model.background)), manifest.check_risks, model.versions)
-        return model
+        verify(_check_risks(model), manifest.check_risks, model.versions)
+        higher = (
+            _stage_model(model, number, stage, members[_stage_member(number)])
+            for number, stage in enumerate(manifest.higher, 1)
+        )
+        return replace(model, higher=tuple(higher))
+
+
+def _stage_model(first: ScreeningModel, number: int, stage: _Stage, pipeline: bytes) -> ScreeningModel:
+    model = replace(
+        first,
+        label=stage.label,
+        outcome=first.outcome.asking(number),
+        pipeline=load_pipeline(pipeline),
+        calibrator=stage.calibrator,
+        threshold=stage.threshold,
+        evidence=stage.evidence,
+    )
+    verify(_check_risks(model), stage.check_risks, model.versions)
+    return model
 
 
 def read_model_file(path: Path) -> ScreeningModel:

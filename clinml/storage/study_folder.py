@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from clinml.base.errors import StoreError
 from clinml.base.records import restore
 from clinml.data.choices import Choices
+from clinml.data.cohort import Cohort
 from clinml.data.spreadsheet import csv_bytes
 from clinml.evidence.results import FORMAT
 from clinml.evidence.study_results import study_results
@@ -19,16 +21,15 @@ from clinml.storage.estimators import check_patients, dump_pipeline, load_pipeli
 from clinml.storage.files import replace_files, write_folder
 from clinml.storage.migration import records as migration
 from clinml.storage.model_file import read_model_file
-from clinml.storage.study_record import CohortRecord, EntryRecord, ModelCheck, StudyRecord, rows_table
+from clinml.storage.study_record import CohortRecord, EntryRecord, ModelCheck, QuestionRecord, StudyRecord, rows_table
 from clinml.storage.table_folder import TableFolder
 from clinml.study.cache import TableCache
 from clinml.study.predictions import predictions
 from clinml.study.recipe import Recipe
 from clinml.study.scores import Scores
-from clinml.study.study import Study
+from clinml.study.study import Fitted, Study
 
 RECORD = "study.json"
-_TABLES = ("data", "rows", "scores", "baselines")
 
 
 def _pipeline_name(study: Study) -> str:
@@ -36,9 +37,26 @@ def _pipeline_name(study: Study) -> str:
     return f"pipeline-{study.pipeline.digest[:12]}.zip"
 
 
+def _table_name(name: str, question: int = 0) -> str:
+    return f"{name}-{question + 1}.parquet" if question else f"{name}.parquet"
+
+
 def _tables(study: Study) -> dict[str, bytes]:
-    tables = (study.cohort.frame, rows_table(study.cohort), study.scores.table, study.baselines)
-    return {f"{name}.parquet": table.to_parquet(index=False) for name, table in zip(_TABLES, tables, strict=True)}
+    tables = {_table_name("data"): study.cohort.frame, _table_name("rows"): rows_table(study.cohort)}
+    for number, question in enumerate(study.questions):
+        tables[_table_name("scores", number)] = question.scores.table
+        tables[_table_name("baselines", number)] = question.baselines
+    return {name: table.to_parquet(index=False) for name, table in tables.items()}
+
+
+def _pipelines(study: Study, saved: Collection[str] = ()) -> dict[str, bytes]:
+    named = {_pipeline_name(question): question.pipeline for question in study.questions}
+    return {name: dump_pipeline(pipeline) for name, pipeline in named.items() if name not in saved}
+
+
+def _question_record(study: Study, check: ModelCheck) -> QuestionRecord:
+    entries = {name: EntryRecord.of(entry) for name, entry in study.entries.items()}
+    return QuestionRecord(entries, study.selections, _pipeline_name(study), check, study.findings)
 
 
 def _model_check(study: Study) -> ModelCheck:
@@ -58,13 +76,10 @@ def _with_record(study: Study, files: dict[str, bytes], known: dict[str, str], c
         cohort=CohortRecord.of(study.cohort),
         recipe=study.recipe.model_dump(exclude_none=True),
         splits=study.scores.labels,
-        entries={name: EntryRecord.of(entry) for name, entry in study.entries.items()},
-        selections=study.selections,
-        pipeline=_pipeline_name(study),
-        check=check,
-        findings=study.findings,
+        **vars(_question_record(study, check)),
         validations=study.validations,
         author_notes=study.author_notes,
+        higher=tuple(_question_record(question, _model_check(question)) for question in study.questions[1:]),
     )
     return files | {
         RECORD: json_bytes(record),
@@ -84,7 +99,7 @@ def save_study(study: Study, folder: str | Path) -> None:
     >>> clinml.load_study("saved").fingerprint == study.fingerprint
     True
     """
-    files = _tables(study) | {_pipeline_name(study): dump_pipeline(study.pipeline)}
+    files = _tables(study) | _pipelines(study)
     write_folder(Path(folder), _with_record(study, files, {}, _model_check(study)))
     study.folder = Path(folder)
     study.cache.move_to(TableFolder(study.folder))
@@ -98,8 +113,7 @@ def update_study(study: Study) -> None:
         saved, saved_format = _read_record(study.folder)
     if (saved.digest, saved.created) != (study.cohort.digest, study.created):
         raise StoreError(f"{study.folder} now holds another study, so this change was not saved.")
-    name = _pipeline_name(study)
-    files = {} if name in saved.files else {name: dump_pipeline(study.pipeline)}
+    files = _pipelines(study, saved.files)
     check = saved.check if study.pipeline.unavailable else _model_check(study)
     replace_files(study.folder, _with_record(study, files, saved.files, check))
     if saved_format < FORMAT:
@@ -124,6 +138,27 @@ def _read_file(folder: Path, record: StudyRecord, name: str) -> bytes:
     return content
 
 
+def _read_table(folder: Path, record: StudyRecord, name: str) -> pd.DataFrame:
+    return pd.read_parquet(io.BytesIO(_read_file(folder, record, name)))
+
+
+def _read_question(folder: Path, record: StudyRecord, cohort: Cohort, number: int) -> Fitted:
+    question = record.questions[number]
+    scores, baselines = (_read_table(folder, record, _table_name(name, number)) for name in ("scores", "baselines"))
+    pipeline = load_pipeline(_read_file(folder, record, question.pipeline))
+    if not pipeline.unavailable:
+        now = pipeline.scores(check_patients(np.array(question.check.background, float)))
+        verify(now, question.check.scores, record.versions)
+    return Fitted(
+        entries={name: entry.entry() for name, entry in question.entries.items()},
+        scores=Scores(migration.scores_table(scores), cohort.target.asking(number), record.splits),
+        baselines=baselines,
+        selections=question.selections,
+        pipeline=pipeline,
+        findings=question.findings,
+    )
+
+
 def load_study(folder: str | Path) -> Study:
     """Open a study folder of this or any earlier format. Opening changes nothing in it.
 
@@ -136,25 +171,15 @@ def load_study(folder: str | Path) -> Study:
     folder = Path(folder)
     with opening(str(folder), "study"):
         record, saved_format = _read_record(folder)
-        data, rows, scores, baselines = (
-            pd.read_parquet(io.BytesIO(_read_file(folder, record, f"{name}.parquet"))) for name in _TABLES
-        )
-        pipeline = load_pipeline(_read_file(folder, record, record.pipeline))
-        if not pipeline.unavailable:
-            now = pipeline.scores(check_patients(np.array(record.check.background, float)))
-            verify(now, record.check.scores, record.versions)
-        cohort = record.cohort.cohort(data, rows)
+        cohort = record.cohort.cohort(*(_read_table(folder, record, _table_name(name)) for name in ("data", "rows")))
+        first, *higher = (_read_question(folder, record, cohort, number) for number in range(len(record.questions)))
         study = Study(
             name=record.name,
             created=record.created,
             cohort=cohort,
             recipe=Recipe(**record.recipe),
-            entries={name: entry.entry() for name, entry in record.entries.items()},
-            scores=Scores(migration.scores_table(scores), cohort.target, record.splits),
-            baselines=baselines,
-            selections=record.selections,
-            pipeline=pipeline,
-            findings=record.findings,
+            **vars(first),
+            higher=tuple(higher),
             versions=record.versions,
             validations=record.validations,
             author_notes=record.author_notes,

@@ -9,10 +9,10 @@ from clinml.base.findings import Finding
 from clinml.data.cohort import Cohort
 from clinml.data.hindsight import Doubt
 from clinml.data.inputs import Input
+from clinml.data.observation import target_from
 from clinml.data.outcome import Outcome
 from clinml.data.roles import Roles
 from clinml.data.table import ReadOptions
-from clinml.data.target import YesNo
 from clinml.evidence.results import ValidationResults
 from clinml.study.candidate import Candidate
 from clinml.study.entries import Entry
@@ -54,7 +54,7 @@ class CohortRecord:
             inputs=self.inputs,
             outcome=self.outcome,
             frame=data,
-            target=YesNo(rows["outcome"].to_numpy()),
+            target=target_from(rows, self.outcome),
             rows=rows["row"].to_numpy(),
             groups=rows["group"].to_numpy(),
             ids=rows["id"].rename(self.id) if self.id else None,
@@ -105,6 +105,17 @@ class ModelCheck:
 
 
 @dataclass(frozen=True)
+class QuestionRecord:
+    """A further question on the stages. A StudyRecord has the same fields for the first."""
+
+    entries: dict[str, EntryRecord]
+    selections: dict[int, Selection]
+    pipeline: str
+    check: ModelCheck
+    findings: list[Finding]
+
+
+@dataclass(frozen=True)
 class StudyRecord:
     """``files`` has the SHA-256 of each other file that the study needs, and ``pipeline`` names the model's."""
 
@@ -124,3 +135,8 @@ class StudyRecord:
     findings: list[Finding]
     validations: tuple[ValidationResults, ...]
     author_notes: dict[str, str]
+    higher: tuple[QuestionRecord, ...] = ()
+
+    @property
+    def questions(self) -> list[QuestionRecord]:
+        return [QuestionRecord(self.entries, self.selections, self.pipeline, self.check, self.findings), *self.higher]

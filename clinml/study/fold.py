@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,7 +11,9 @@ import pandas as pd
 
 from clinml.base.arrays import Bools, Floats, Ints
 from clinml.clinical.ratios import ratio_names
+from clinml.data.follow_up import FollowUp
 from clinml.data.inputs import Input
+from clinml.data.target import Target
 from clinml.methods import RESAMPLERS
 from clinml.methods.adjustment import PROBES, MissingInputAdjustment, Probes
 from clinml.methods.calibration import Calibrator
@@ -23,6 +25,7 @@ from clinml.methods.plain.records import Classifier
 from clinml.methods.preparation import Encoder, Feature, Filler
 from clinml.methods.registry import Method, Setting
 from clinml.study.candidate import Candidate
+from clinml.study.weights import balanced, inherited, repeated_rows
 
 Cached = TypeVar("Cached")
 _FEWEST_AFTER_RESAMPLING = 5  # of each class; with fewer left, the resampler has failed
@@ -45,6 +48,7 @@ class Stage:
     training rows and ``test`` the held-out rows, both transformed. ``notes`` has every note up to here.
 
     ``fitted`` is what the step fitted. A reducer or classifier is an estimator there, and plain data in ``plain``.
+    From the resampler on, ``X`` has only rows with an answer, and they have ``classes`` and perhaps ``weights``.
     """
 
     fitted: Any
@@ -55,6 +59,12 @@ class Stage:
     features: list[Feature]
     notes: tuple[str, ...] = ()
     plain: Any = None
+    classes: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    weights: Floats | None = None
+
+    def take(self, rows: Ints | Bools) -> "Stage":
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, X=self.X[rows], y=self.y[rows], classes=self.classes[rows], weights=weights)
 
     @property
     def synthetic(self) -> Bools:
@@ -78,7 +88,7 @@ class Fold:
         self,
         inputs: tuple[Input, ...],
         X: Floats,
-        y: Ints,
+        target: Target,
         groups: Ints,
         test: Floats,
         seed: int,
@@ -87,7 +97,9 @@ class Fold:
     ) -> None:
         self.inputs = inputs
         self.X = X
-        self.y = y
+        self.target = target
+        self.y = target.question.answers
+        self.is_answered = target.question.weights > 0
         self.groups = groups
         self.test = test
         self.seed = seed
@@ -114,7 +126,7 @@ class Fold:
         for position, feature in enumerate(stage.features):
             blocks.setdefault(feature.block, []).append(position)
         categories = tuple(tuple(positions) for block, positions in blocks.items() if block >= 0)
-        minority = int(min(np.bincount(stage.y, minlength=2)))
+        minority = int(min(np.bincount(stage.classes if len(stage.classes) else stage.y, minlength=2)))
         return Setting(self.seed, self.study_rows, len(stage.y), minority, stage.X.shape[1], categories, notes.append)
 
     def _raw(self, candidate: Candidate) -> tuple[tuple[Input, ...], Floats, Floats]:
@@ -163,7 +175,7 @@ class Fold:
             if reducer is None:
                 return replace(before, fitted=None)
             with _noting(notes, method):
-                X = reducer.fit(before.X, self.y).transform(before.X)
+                X = reducer.fit(before.X[self.is_answered], self.y[self.is_answered]).transform(before.X)
             plain = to_plain(reducer)
             features = reduced_features(before.features, plain)
             return Stage(reducer, X, self.y, X, plain.transform(before.test), features, tuple(notes), plain)
@@ -173,7 +185,17 @@ class Fold:
     def resampled(self, candidate: Candidate) -> Stage:
         method = candidate.method("resampler")
         parameters = dict(candidate.resampler.parameters)
-        return self._once(steps_of(candidate)[:5], lambda: self._resample(self.reduced(candidate), method, parameters))
+        return self._once(steps_of(candidate)[:5], lambda: self._resample(self.answered(candidate), method, parameters))
+
+    def answered(self, candidate: Candidate) -> Stage:
+        """The rows that a resampler or an ordinary classifier can learn from."""
+        stage = replace(self.reduced(candidate), classes=self.target.classes)
+        question = self.target.question
+        if not question.is_weighted:
+            return stage
+        return replace(stage, weights=question.weights / question.weights[self.is_answered].mean()).take(
+            self.is_answered
+        )
 
     def _resample(self, before: Stage, method: Method, parameters: dict[str, Any]) -> Stage:
         notes = list(before.notes)
@@ -184,8 +206,10 @@ class Fold:
             return before
         try:
             with _noting(notes, method):
-                X, y = sampler.fit_resample(sample.X, sample.y)
-            if min(np.bincount(y, minlength=2)) < min(_FEWEST_AFTER_RESAMPLING, setting.minority):
+                X, classes = sampler.fit_resample(sample.X, sample.classes)
+            if min(np.bincount(classes, minlength=sample.classes.max() + 1)) < min(
+                _FEWEST_AFTER_RESAMPLING, setting.minority
+            ):
                 raise RuntimeError("it removed nearly all of one class")
         except (ValueError, RuntimeError, OverflowError) as error:
             is_bad_hyperparameter = isinstance(error, TypeError) and setting.minority > 1
@@ -197,40 +221,72 @@ class Fold:
         flags = [position for block in setting.categories for position in block]
         X = np.array(X, float)
         X[:, flags] = X[:, flags].round()  # a synthetic row takes the categories of its nearer parent
-        return replace(before, X=X, y=y, notes=tuple(notes))
+        weights = None if sample.weights is None else inherited(X, classes, sample.X, sample.classes, sample.weights)
+        return replace(
+            before, X=X, y=self.target.answers_of(classes), classes=classes, weights=weights, notes=tuple(notes)
+        )
 
     def _at_most(self, stage: Stage, method: Method, notes: list[str]) -> Stage:
         if method.most_rows is None or len(stage.y) <= method.most_rows:
             return stage
         notes.append(f"{method.label} used a random {method.most_rows:,} of the training rows.")
-        rows = sample_rows(stage.y, method.most_rows, self.seed)
-        return replace(stage, X=stage.X[rows], y=stage.y[rows])
+        return stage.take(sample_rows(stage.classes, method.most_rows, self.seed))
 
     def classified(self, candidate: Candidate) -> Stage:
-        from sklearn.utils.class_weight import compute_sample_weight
-        from sklearn.utils.validation import has_fit_parameter
-
         method = candidate.method("classifier")
-        parameters = dict(candidate.classifier.parameters)
-        resampler = candidate.method("resampler")
-        before = self.resampled(candidate)
-        weighted = resampler.weighs_classes
-        if weighted and not has_fit_parameter(method.factory(self._setting(before, []), **parameters), "sample_weight"):
-            note = f"{method.label} takes no class weights, so rarer patients were repeated instead."
-            fallback = RESAMPLERS[resampler.fallback or "none"]
-            before = self._resample(replace(before, notes=(*before.notes, note)), fallback, {})
-            weighted = False
-        notes = list(before.notes)
-        sample = self._at_most(before, method, notes)
-        classifier = method.factory(self._setting(sample, notes), **parameters)
         extras: dict[str, Any] = {}
-        if weighted:
-            extras["sample_weight"] = compute_sample_weight("balanced", sample.y)
+        if self._fits_follow_up(candidate):
+            before = sample = self.reduced(candidate)
+            notes = list(before.notes)
+            extras["follow_up"] = self.target
+        else:
+            before = self._weighed_for(candidate)
+            notes = list(before.notes)
+            sample = self._at_most(before, method, notes)
+            if sample.weights is not None:
+                extras["sample_weight"] = sample.weights
+        setting = replace(self._setting(sample, notes), has_follow_up="follow_up" in extras)
+        classifier = method.factory(setting, **dict(candidate.classifier.parameters))
         if method.needs_patients:
             extras["groups"], extras["synthetic"] = self.patients_of(sample)
         with _noting(notes, method):
             classifier.fit(sample.X, sample.y, **extras)
         return replace(before, fitted=classifier, plain=to_plain(classifier), notes=tuple(notes))
+
+    def _fits_follow_up(self, candidate: Candidate) -> bool:
+        method = candidate.method("classifier")
+        if not (method.takes_follow_up and isinstance(self.target, FollowUp)):
+            return False
+        resampler = candidate.method("resampler")
+        setting = self._setting(self.answered(candidate), [])
+        changes_rows = resampler.weighs_classes or resampler.factory(setting) is not None
+        if changes_rows and method.needs_follow_up:
+            raise ValueError(
+                f"{resampler.label} works on answers at the horizon, and {method.label} needs follow-up times"
+            )
+        return not changes_rows
+
+    def _weighed_for(self, candidate: Candidate) -> Stage:
+        """The resampled rows with their weights; or, for a classifier that takes none, with rows in their place."""
+        from sklearn.utils.validation import has_fit_parameter
+
+        method = candidate.method("classifier")
+        resampler = candidate.method("resampler")
+        stage = self.resampled(candidate)
+        if stage.weights is None and not resampler.weighs_classes:
+            return stage
+        trial = method.factory(self._setting(stage, []), **dict(candidate.classifier.parameters))
+        if has_fit_parameter(trial, "sample_weight"):
+            return replace(stage, weights=balanced(stage.classes, stage.weights)) if resampler.weighs_classes else stage
+        if resampler.weighs_classes:
+            note = f"{method.label} takes no class weights, so rarer patients were repeated instead."
+            stage = self._resample(
+                replace(stage, notes=(*stage.notes, note)), RESAMPLERS[resampler.fallback or "none"], {}
+            )
+        if stage.weights is None:
+            return stage
+        note = f"{method.label} takes no weights, so patients were drawn in proportion to their censoring weights."
+        return replace(stage.take(repeated_rows(stage.weights, self.seed)), weights=None, notes=(*stage.notes, note))
 
     def patients_of(self, stage: Stage) -> tuple[Ints, Bools]:
         """Each training row's patient, and which rows are synthetic. Those have the patient -1."""
@@ -315,7 +371,7 @@ def finite_scores(classifier: Classifier, features: Floats) -> Floats:
 def sample_rows(y: Ints, most: int, seed: int) -> Ints:
     """At most ``most`` random rows, with the classes in their proportions, and with ten of each where there are."""
     random = np.random.default_rng(seed)
-    classes = (random.permutation(np.flatnonzero(y == value)) for value in (0, 1))
+    classes = (random.permutation(np.flatnonzero(y == value)) for value in range(max(2, y.max() + 1)))
     return np.sort(np.concatenate([rows[: max(_FEWEST_SAMPLED, round(len(rows) * most / len(y)))] for rows in classes]))
 
 

@@ -1,7 +1,7 @@
 """What a run will do, settled before any fit: its splits, its comparison models, its cost and its caveats."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from clinml.base.findings import Finding
 from clinml.clinical.analytes import ANALYTES
 from clinml.clinical.ratios import RATIOS, ratio_names
 from clinml.data.cohort import Cohort
+from clinml.data.follow_up import FollowUp
 from clinml.methods import REGISTRIES
 from clinml.methods.preparation import usable_ratios
 from clinml.study.candidate import Candidate
@@ -20,7 +21,12 @@ from clinml.study.recipe import Recipe
 from clinml.study.scores import FINAL
 from clinml.study.splits import Split, make_folds, outer_splits
 
-BASELINES = {"logistic": "Plain logistic regression", "age_sex": "Age and sex alone", "age": "Age alone"}
+BASELINES = {
+    "logistic": "Plain logistic regression",
+    "hazards": "Plain hazards regression",
+    "age_sex": "Age and sex alone",
+    "age": "Age alone",
+}
 _TRAINING_SHARE = 0.8  # of the rows, in a typical outer split
 _MOST_RATIOS_NAMED = 5  # so that a finding stays one sentence
 _START_SECONDS = 7  # whatever the size of the study
@@ -68,8 +74,11 @@ def check_subgroups(cohort: Cohort, columns: Sequence[str]) -> None:
 def baseline_candidates(cohort: Cohort) -> dict[str, Candidate]:
     age = [position for position, input in enumerate(cohort.inputs) if input.analyte == "age"][:1]
     sex = [position for position, input in enumerate(cohort.inputs) if input.is_sex][:1]
-    simplest = {"age_sex" if sex else "age": Candidate(columns=(*age, *sex))} if age else {}
-    return {"logistic": Candidate(), **simplest}
+    name, plain = "logistic", Candidate()
+    if isinstance(cohort.target, FollowUp):
+        name, plain = "hazards", plain.using(classifier="hazards")
+    simplest = {"age_sex" if sex else "age": replace(plain, columns=(*age, *sex))} if age else {}
+    return {name: plain, **simplest}
 
 
 def planning_findings(cohort: Cohort, recipe: Recipe, plans: dict[int, OuterSplit]) -> list[Finding]:

@@ -10,12 +10,12 @@ from clinml.study.study import Study
 
 
 def held_out_risks(study: Study) -> Floats:
-    """Each from the candidate and the calibrator of its own outer split."""
+    """Each from the candidate and the calibrator of its own outer split, and none above that of a milder stage."""
     risks = []
     for number in study.scores.outer:
         selection = study.selections[number]
         risks.append(selection.calibrator.risks(study.scores.held_out(number)[selection.candidate]))
-    return np.concatenate(risks)
+    return np.minimum(np.concatenate(risks), held_out_risks(study.below) if study.below else 1)
 
 
 def candidate_risks(study: Study, name: str) -> Floats:
@@ -46,6 +46,10 @@ def held_out_thresholds(study: Study) -> Floats:
     return np.repeat([study.selections[number].threshold for number in study.scores.outer], _split_sizes(study))
 
 
+def stage_column(stage: str) -> str:
+    return f"risk_at_least_{stage}"
+
+
 def predictions(study: Study) -> pd.DataFrame:
     """The held-out rows in the order of the file, as in predictions.csv."""
     tested = study.scores.tested
@@ -55,6 +59,8 @@ def predictions(study: Study) -> pd.DataFrame:
     table["risk"] = held_out_risks(study)
     table["threshold"] = held_out_thresholds(study)
     table["screen"] = np.where(table["risk"] >= table["threshold"], "positive", "negative")
+    for name, question in zip(study.cohort.outcome.stage_names[1:], study.questions, strict=False):
+        table[stage_column(name)] = held_out_risks(question)
     if (ids := study.cohort.ids) is not None:
         table.insert(0, f"{ids.name}_id" if ids.name in table else ids.name, ids.to_numpy()[tested])
     return table.iloc[np.argsort(tested)].reset_index(drop=True)

@@ -8,6 +8,7 @@ from clinml.base.progress import Progress
 from clinml.methods.pipeline import Pipeline
 from clinml.study.candidate import Candidate
 from clinml.study.plan import check_subgroups
+from clinml.study.recipe import Recipe
 from clinml.study.selection import select
 from clinml.study.study import Study
 from clinml.study.tasks import Fits, Task
@@ -41,20 +42,36 @@ def with_candidate(study: Study, name: str, workers: Workers | None = None, prog
     return with_pipeline(study, name, refit_final(study, name, workers or Workers(1), progress or Progress()))
 
 
-def refit_final(study: Study, name: str, workers: Workers, progress: Progress) -> Pipeline:
-    if name not in study.finished:
-        raise RecipeError(f"The study has no finished candidate '{name}'. It has: {listing(study.finished)}.")
-    final = study.scores.final
-    with workers as pool:
-        return refit(study, study.entries[name].tuned[final], final, pool, progress)
-
-
-def with_pipeline(study: Study, name: str, pipeline: Pipeline) -> Study:
-    """The study with the pipeline that ``refit_final`` gave for a candidate."""
+def _picked(study: Study, name: str) -> Study:
+    """The study with its selections changed, and its pipelines still to be fitted. A pick holds for every stage."""
     if name == study.chosen:
-        return replace(study, pipeline=pipeline)
-    recipe = study.recipe.changed(pick=None if name == study.final.winner else name)
-    return replace(study, recipe=recipe, pipeline=pipeline, selections=select(study.scores, study.finished, recipe))
+        return study
+    finished = [each for each in study.finished if all(each in question.finished for question in study.questions)]
+    if name not in finished:
+        raise RecipeError(f"The study has no finished candidate '{name}'. It has: {listing(finished)}.")
+    return _selected(study, study.recipe.changed(pick=None if name == study.final.winner else name))
+
+
+def _selected(study: Study, recipe: Recipe) -> Study:
+    return Study.joined(
+        [
+            replace(each, recipe=recipe, selections=select(each.scores, each.finished, recipe))
+            for each in study.questions
+        ]
+    )
+
+
+def refit_final(study: Study, name: str, workers: Workers, progress: Progress) -> list[Pipeline]:
+    """A pipeline for each question."""
+    questions = _picked(study, name).questions
+    with workers as pool:
+        return [refit(each, each.candidate(), each.scores.final, pool, progress) for each in questions]
+
+
+def with_pipeline(study: Study, name: str, pipelines: Sequence[Pipeline]) -> Study:
+    """The study with the pipelines that ``refit_final`` gave for a candidate."""
+    questions = _picked(study, name).questions
+    return Study.joined([replace(each, pipeline=own) for each, own in zip(questions, pipelines, strict=True)])
 
 
 def with_threshold(study: Study, rule: str, value: float = 0.85) -> Study:
@@ -75,8 +92,7 @@ def with_threshold(study: Study, rule: str, value: float = 0.85) -> Study:
     threshold = study.recipe.threshold.changed(rule=rule, value=value, picked=True)
     if threshold.changed(picked=study.recipe.threshold.picked) == study.recipe.threshold:
         return study
-    recipe = study.recipe.changed(threshold=threshold)
-    return replace(study, recipe=recipe, selections=select(study.scores, study.finished, recipe))
+    return _selected(study, study.recipe.changed(threshold=threshold))
 
 
 def with_subgroups(study: Study, columns: Sequence[str]) -> Study:

@@ -15,7 +15,6 @@ from clinml.base.errors import RecipeError, listing
 from clinml.base.findings import Finding
 from clinml.base.progress import Progress
 from clinml.data.cohort import Cohort
-from clinml.data.target import Question
 from clinml.methods.pipeline import Pipeline, score_probabilities
 from clinml.study.candidate import Candidate
 from clinml.study.entries import Entry
@@ -69,8 +68,15 @@ def run_study(
     check_subgroups(cohort, recipe.subgroups)
     with workers or Workers() as pool:
         plans = plan_splits(cohort, recipe, splits)
-        run = _Run(cohort, recipe, plans, fits or Fits(), pool, progress or Progress())
-        return run.study()
+        questions = len(cohort.target.questions)
+        studies = []
+        for number in range(questions):
+            asked = cohort.asking(number) if number else cohort
+            known = fits if fits and not number else Fits()
+            studies.append(
+                _Run(asked, recipe, plans, known, pool, (progress or Progress()).part(number, questions)).study()
+            )
+        return Study.joined(studies)
 
 
 class _Run:
@@ -222,9 +228,7 @@ class _Run:
     def _summarise(self, entry: Entry) -> None:
         outer = [self.fits[plan.split, entry.tuned[number]] for number, plan in self.outer.items()]
         inner = [self.fits[fold, entry.tuned[number]] for number, plan in self.plans.items() for fold in plan.folds]
-        entry.training = mean_metrics(
-            [NativeMetrics.of(Question.unweighted(fit.training[0]), fit.training[1]) for fit in outer if fit.training]
-        )
+        entry.training = mean_metrics([NativeMetrics.of(*fit.training) for fit in outer if fit.training])
         if any(self.habits.scores_untested(plan, entry.tuned[number]) for number, plan in self.outer.items()):
             entry.notes.append(SCORED_UNTESTED)
         entry.notes = sorted({*entry.notes, *(note for fit in outer + inner for note in fit.notes)})

@@ -10,7 +10,7 @@ import pandas as pd
 from clinml.base.arrays import Ints
 from clinml.base.errors import RecipeError, suggest
 from clinml.data.cohort import MOST_SUBGROUPS, Cohort
-from clinml.data.target import Question, Target
+from clinml.data.target import Target
 from clinml.study.recipe import Validation
 
 _UNANSWERED = 2
@@ -31,12 +31,16 @@ class Split:
         return hashlib.sha256(b"|".join(parts)).hexdigest()
 
 
-def _patients(question: Question, groups: Ints) -> tuple[Ints, Ints]:
+def _patients(target: Target, groups: Ints) -> tuple[Ints, Ints]:
     """For each row its patient's number, in order of appearance; and each patient's stratum.
 
     That is the rarer answer if it ever occurs, else the commoner one, or ``_UNANSWERED`` if no row has a weight.
+    With several questions it is the worst class, so that they all have the same splits.
     """
     patient = pd.factorize(groups)[0]
+    if len(target.questions) > 1:
+        return patient, pd.Series(target.classes).groupby(patient).max().to_numpy()
+    question = target.question
     rarer = int(question.prevalence <= 0.5)
     ever = np.bincount(patient, question.answered(rarer)) > 0
     is_answered = np.bincount(patient, question.weights) > 0
@@ -44,23 +48,23 @@ def _patients(question: Question, groups: Ints) -> tuple[Ints, Ints]:
 
 
 def _merge_small(strata: Ints, fewest: int) -> Ints:
-    """Too few unanswered patients to spread over the folds go with the commoner answer."""
-    if np.count_nonzero(strata == _UNANSWERED) >= fewest:
-        return strata
-    return np.where(strata == _UNANSWERED, np.bincount(strata, minlength=2)[:2].argmax(), strata)
+    """Beyond the first two strata, one that is too small to spread over the folds goes with the largest."""
+    sizes = np.bincount(strata, minlength=2)
+    return np.where((strata > 1) & (sizes[strata] < fewest), sizes.argmax(), strata)
 
 
 def make_folds(target: Target, groups: Ints, rows: Ints, folds: int, seed: int) -> list[Split]:
     """Stratified folds of patients; fewer than asked for, if some would have no event."""
     from sklearn.model_selection import KFold, StratifiedKFold
 
-    question = target.take(rows).question
-    patient, strata = _patients(question, groups[rows])
-    folds = min(folds, *(len(np.unique(patient[question.answered(answer)])) for answer in (0, 1)))
+    own = target.take(rows)
+    patient, strata = _patients(own, groups[rows])
+    sides = (question.answered(answer) for question in own.questions for answer in (0, 1))
+    folds = min(folds, *(len(np.unique(patient[side])) for side in sides))
     if folds < 2:
         raise RecipeError("A training set has fewer than 2 patients with one of the outcomes. Hold out fewer rows.")
     strata = _merge_small(strata, folds)
-    is_mixed = min(np.bincount(strata, minlength=2)) < folds  # nearly every patient has both outcomes
+    is_mixed = min(np.bincount(strata, minlength=2)[:2]) < folds  # nearly every patient has both outcomes
     splitter = (KFold if is_mixed else StratifiedKFold)(folds, shuffle=True, random_state=seed)
     held_out = (np.isin(patient, test) for _, test in splitter.split(strata, strata))
     return [Split(rows[~test], rows[test], str(number)) for number, test in enumerate(held_out, 1)]
@@ -69,10 +73,10 @@ def make_folds(target: Target, groups: Ints, rows: Ints, folds: int, seed: int) 
 def make_holdout(target: Target, groups: Ints, rows: Ints, share: float, seed: int) -> Split:
     from sklearn.model_selection import train_test_split
 
-    patient, strata = _patients(target.take(rows).question, groups[rows])
+    patient, strata = _patients(target.take(rows), groups[rows])
     strata = _merge_small(strata, 2)
     size = int(np.clip(np.ceil(share * len(strata) - 1e-9), 2, len(strata) - 2))
-    stratify = strata if min(np.bincount(strata, minlength=2)) > 1 else None
+    stratify = strata if min(np.bincount(strata, minlength=2)[:2]) > 1 else None
     train, _ = train_test_split(np.arange(len(strata)), test_size=size, stratify=stratify, random_state=seed)
     place = pd.Index(train).get_indexer(patient)
     return Split(rows[np.argsort(place, kind="stable")[(place < 0).sum() :]], rows[place < 0], "1")

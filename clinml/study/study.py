@@ -1,6 +1,7 @@
 """A Study: the record of one run."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,6 +24,22 @@ if TYPE_CHECKING:
     from clinml.evidence.results import ValidationResults
 
 
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """The part of a Study that belongs to one question."""
+
+    entries: dict[str, Entry]
+    scores: Scores
+    baselines: pd.DataFrame
+    selections: dict[int, Selection]
+    pipeline: Pipeline
+    findings: list[Finding]
+
+    @classmethod
+    def of(cls, study: "Study") -> "Fitted":
+        return cls(study.entries, study.scores, study.baselines, study.selections, study.pipeline, study.findings)
+
+
 @dataclass(eq=False)
 class Study:
     """What a run produced. ``run_study`` and ``load_study`` make one, and ``with_threshold`` and the like change it.
@@ -37,6 +54,10 @@ class Study:
         The final model, before calibration.
     validations
         The results of applying a model of this study to other files. Some may be of an earlier model.
+    higher
+        With stages, the study itself answers the first question, and these the others. See ``questions``.
+    below
+        In the study of one of those, the study of the question before. Its risks are a ceiling.
 
     Examples
     --------
@@ -59,6 +80,26 @@ class Study:
     author_notes: dict[str, str] = field(default_factory=dict)
     folder: Path | None = None
     cache: TableCache = field(default_factory=TableCache, repr=False)
+    higher: tuple[Fitted, ...] = ()
+    below: "Study | None" = field(default=None, repr=False)
+
+    @property
+    def questions(self) -> tuple["Study", ...]:
+        """A Study for each question, starting with this one. The others are to be read, and not to be saved."""
+        return (self, *self._higher_studies)
+
+    @cached_property
+    def _higher_studies(self) -> list["Study"]:
+        studies = [replace(self, higher=())]
+        for number, fitted in enumerate(self.higher, 1):
+            cohort = self.cohort.asking(number)
+            studies.append(replace(studies[0], **vars(fitted), cohort=cohort, below=studies[-1], folder=None))
+        return studies[1:]
+
+    @staticmethod
+    def joined(questions: Sequence["Study"]) -> "Study":
+        """The reverse of ``questions``."""
+        return replace(questions[0], higher=tuple(map(Fitted.of, questions[1:])))
 
     @property
     def finished(self) -> list[str]:
@@ -88,7 +129,8 @@ class Study:
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint.fingerprint(self.pipeline, self.final.calibrator, self.final.threshold)
+        higher = (study.fingerprint for study in self.questions[1:])
+        return fingerprint.fingerprint(self.pipeline, self.final.calibrator, self.final.threshold, *higher)
 
     @property
     def risk_fingerprint(self) -> str:

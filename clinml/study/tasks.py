@@ -7,9 +7,10 @@ from functools import cache
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from clinml.base.arrays import Floats, Ints
+from clinml.base.arrays import Floats
 from clinml.base.progress import Progress
 from clinml.data.cohort import Cohort
+from clinml.data.target import Question
 from clinml.methods.adjustment import INNER_PROBES, PROBES
 from clinml.methods.pipeline import Pipeline
 from clinml.study.candidate import Candidate
@@ -29,7 +30,7 @@ class Fit:
     scores: Floats = field(default_factory=lambda: np.zeros(0))
     notes: tuple[str, ...] = ()
     error: str | None = None
-    training: tuple[Ints, Floats] | None = None
+    training: tuple[Question, Floats] | None = None
     pipeline: Pipeline | None = None
     flagless: Floats | None = None
     untested: Untested | None = None
@@ -54,8 +55,17 @@ class Task:
 def make_fold(cohort: Cohort, split: Split, seed: int, probes: int = PROBES) -> Fold:
     # A final fit has no held-out rows. It is given one training row to score, as estimators refuse an empty table.
     test = split.test if len(split.test) else split.train[:1]
-    X, y, groups = cohort.matrix[split.train], cohort.y[split.train], cohort.groups[split.train]
-    return Fold(cohort.inputs, X, y, groups, cohort.matrix[test], seed, len(cohort), probes)
+    target = cohort.target.take(split.train)
+    return Fold(
+        cohort.inputs,
+        cohort.matrix[split.train],
+        target,
+        cohort.groups[split.train],
+        cohort.matrix[test],
+        seed,
+        len(cohort),
+        probes,
+    )
 
 
 @cache
@@ -86,7 +96,9 @@ def _fit(fold: Fold, task: Task, candidate: Candidate) -> Fit:
     return Fit(
         fold.test_scores(candidate, stage),
         stage.notes,
-        training=(fold.y[rows], finite_scores(stage.plain, stage.real[rows])) if task.score_training else None,
+        training=(fold.target.question[rows], finite_scores(stage.plain, stage.real[rows]))
+        if task.score_training
+        else None,
         pipeline=fold.pipeline(candidate, stage) if candidate == task.keep else None,
         flagless=fold.flagless_scores(candidate, stage) if task.score_training else None,
         untested=fold.untested(candidate, stage),

@@ -11,6 +11,7 @@ from clinml.ui.actions.columns import use_choices
 from clinml.ui.bound import bind
 from clinml.ui.event_answer import EventAnswer
 from clinml.ui.event_form import ask_event
+from clinml.ui.question_form import ask_follow_up, ask_kind, ask_stages
 from clinml.ui.uploads import uploader
 from clinml.ui.widgets import download, panel
 from clinml.ui.workspace import Workspace
@@ -42,9 +43,16 @@ def choose_outcome(space: Workspace, table: Table) -> None:
             lambda text: data.set_roles(space, outcome_name=text.strip() or None),
         ),
     )
+    column = table[name]
     with right:
-        answer = space.event or EventAnswer.of(table[name], space.roles)
-        ask_event(table[name], answer, partial(data.set_event, space), "event")
+        kind = ask_kind(space, column)
+        if kind == "Stages":
+            ask_stages(space, column)
+        else:
+            answer = space.event or EventAnswer.of(column, space.roles)
+            ask_event(column, answer, partial(data.set_event, space), "event")
+    if kind == "By a time":
+        ask_follow_up(space, table, column)
 
 
 def choose_excluded(space: Workspace, table: Table) -> None:

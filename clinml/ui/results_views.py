@@ -16,7 +16,7 @@ from clinml.evidence.smallest_panel import smallest_panel
 from clinml.evidence.study_results import study_results
 from clinml.reporting import sentences
 from clinml.reporting.chart import EVENT, MODEL
-from clinml.reporting.exhibits import comparison, explanation, performance
+from clinml.reporting.exhibits import comparison, explanation, follow_up, performance, stages
 from clinml.study.native_threshold import METRICS
 from clinml.study.presets import PRESETS, preset_name
 from clinml.study.revision import with_threshold
@@ -44,6 +44,11 @@ def overview(results: StudyResults | ValidationResults) -> None:
     st.markdown(bullets(sentences.summary(results)))
     show_findings(results.findings)
     show(performance.roc(results), performance.precision_recall(results))
+    if results.over_time:
+        show(follow_up.incidence(results.over_time.incidence), follow_up.by_risk_group(results.over_time))
+    if results.stages:
+        show(stages.questions(results.stages))
+        show(stages.confusion(results.stages))
     show(performance.metrics(results.performance))
     show(performance.confusion(results), performance.baselines(results) if isinstance(results, StudyResults) else None)
 
@@ -119,7 +124,8 @@ def _candidates(space: Workspace, study: Study) -> None:
     compared = results.comparison
     if compared:
         say(sentences.comparison(compared, results.candidates))
-        _pick(space, study, results)
+        if study.below is None:  # a pick holds for every stage
+            _pick(space, study, results)
     else:
         st.caption(
             "This study has one candidate. To compare several, choose more than one of any step on the Design page."

@@ -9,7 +9,7 @@ import streamlit as st
 
 from clinml.base.errors import listing
 from clinml.reporting.chart import EVENT, NO_EVENT
-from clinml.reporting.exhibits import patient
+from clinml.reporting.exhibits import follow_up, patient, stages
 from clinml.screening.batch import fits_excel, screen_table
 from clinml.screening.model import DISCLAIMER, ScreeningModel
 from clinml.screening.patient import Screening
@@ -55,6 +55,7 @@ def _result(state: PatientState, screening: Screening) -> None:
     say(patient.meaning(screening))
     st.caption(literal(f"{patient.about(model)} {DISCLAIMER}"))
     _offer_printout(state, screening)
+    show(follow_up.patient_course(screening), stages.patient_stages(screening))
     show(patient.waterfall(screening))
     show(patient.missing_tests(screening))
     left, right = st.columns(2, gap="large")
@@ -127,8 +128,10 @@ def many_patients(space: Workspace, model: ScreeningModel) -> None:
         say("To give a whole column's unit, open 'Columns, units and labels in this file', above.")
     show_findings([*screened.findings, *model.evidence.findings])
     frame = screened.frame(slice(_PREVIEW))
-    order = [frame.columns[0], "risk", "screen", "note", *frame.columns[1:-3]]
-    st.dataframe(frame[order], hide_index=True, column_config={"risk": st.column_config.NumberColumn(format="percent")})
+    risks = ["risk", *screened.at_least]
+    order = dict.fromkeys([frame.columns[0], *risks, "screen", "note", *frame.columns])
+    percentages = dict.fromkeys(risks, st.column_config.NumberColumn(format="percent"))
+    st.dataframe(frame[list(order)], hide_index=True, column_config=percentages)
     st.caption((f"The first {_PREVIEW} rows; the files have all. " if len(table) > _PREVIEW else "") + DISCLAIMER)
     with st.container(horizontal=True):
         download("Results (CSV)", "screened.csv", lambda: _written(screened.write_csv), primary=True)

@@ -1,12 +1,16 @@
 """The parts of the Another hospital page."""
 
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 
 from clinml.base.errors import count
+from clinml.data.observation import stage_labels
+from clinml.data.outcome import outcome_labels
 from clinml.data.roles import Roles
-from clinml.data.table import Table
+from clinml.data.table import Column, Table
+from clinml.data.timing import DAYS_IN, Timing
 from clinml.evidence.results import ValidationResults
 from clinml.reporting import sentences
 from clinml.reporting.exhibit import risk_text
@@ -36,16 +40,53 @@ def choose_outcome(site: NewPatients, model: ScreeningModel, table: Table) -> Ro
         if column is None:
             return None
 
+        if model.outcome.timing:
+            _ask_time(site, model.outcome.timing, table)
+
         def set_coding(is_same: bool) -> None:
             models.set_event(site, None if is_same else EventAnswer.of(column, Roles()))
 
         st.toggle("It is coded as in training", **bind("site-coding", site.event is None, set_coding))
+        roles = replace(site.roles, outcome=column.name)
         if site.event is None:
             st.caption(literal(f"In training: {model.outcome.definition}."))
-            return Roles(column.name)
+            return replace(roles, competing=(), stages=())
+        if model.outcome.stages:
+            return _ask_stages(site, model.outcome.stage_names, column)
         ask_event(column, site.event, partial(models.set_event, site), "site-event")
-    roles = site.event.applied(column, Roles(column.name))
+        if model.outcome.timing and model.outcome.timing.competing:
+            sets = bind("site-competing", list(roles.competing), lambda new: models.set_roles(site, competing=new))
+            st.multiselect("Competing event", outcome_labels(column), **sets)
+    roles = site.event.applied(column, roles)
     return roles if roles.positive or roles.above or roles.below else None
+
+
+def _ask_time(site: NewPatients, trained: Timing, table: Table) -> None:
+    fields = (
+        ("time", "Follow-up ends at", table.names, trained.column),
+        ("start", "Follow-up starts at", table.names, trained.start),
+        ("time_unit", "Unit of the time", list(DAYS_IN), trained.unit),
+    )
+
+    def sets(name: str, value: str | None) -> None:
+        models.set_roles(site, **{name: value})
+
+    for place, (name, label, options, before) in zip(st.columns(len(fields)), fields, strict=True):
+        bound = bind(f"site-{name}", getattr(site.roles, name), partial(sets, name))
+        place.selectbox(label, options, None, placeholder=f"In training: {before or 'none'}", **bound)
+
+
+def _ask_stages(site: NewPatients, names: tuple[str, ...], column: Column) -> Roles | None:
+    given = site.roles.stages or ("",) * len(names)
+
+    def sets(at: int, labels: list[str]) -> None:
+        models.set_roles(site, stages=(*given[:at], ",".join(labels), *given[at + 1 :]))
+
+    for at, name in enumerate(names):
+        chosen = list(stage_labels(column, given[at])) if given[at] else []
+        bound = bind(f"site-stage-{at}", chosen, partial(sets, at))
+        st.multiselect(literal(f"This file's labels for {name}"), outcome_labels(column), **bound)
+    return Roles(column.name, stages=given) if all(given) else None
 
 
 def offer_to_report(space: Workspace, results: ValidationResults) -> None:

@@ -54,6 +54,7 @@ class NewPatients:
     given_mapping: FileMapping | None = None
     outcome: str | None = None
     event: EventAnswer | None = None
+    roles: Roles = field(default_factory=Roles)  # its follow-up or stages, where they differ
 
     @property
     def mapping(self) -> FileMapping:
@@ -73,6 +74,7 @@ class Previews:
     threshold: Threshold | None = None
     candidate: str | None = None
     resamplers: tuple[str, ...] | None = None
+    question: int = 0
 
 
 @dataclass(eq=False)

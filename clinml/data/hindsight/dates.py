@@ -16,18 +16,23 @@ _NEARLY_ALL = 0.97
 
 
 def later_dates(sheet: Sheet) -> list[Suspect]:
-    """The dates that follow one which every patient has, such as the day of entry, and which is no birthday."""
+    return [date for _, date in dates_in_order(sheet)]
+
+
+def dates_in_order(sheet: Sheet) -> list[tuple[Suspect, Suspect]]:
+    """Each date that follows one which every patient has, such as the day of entry, after the first such one.
+    A birthday is no entry."""
     dates = [suspect for suspect in sheet.suspects if suspect.column.kind == "date"][:_MOST_DATES]
     days = {suspect.name: _days(suspect) for suspect in dates}
     entries = [
         suspect for suspect in dates if suspect.missing.mean() < 1 - _NEARLY_ALL and not _is_birthday(sheet, suspect)
     ]
-    return [
-        suspect
-        for suspect in dates
-        if not sheet.headers[suspect.name].says_before
-        and any(_follows(days[suspect.name], days[entry.name]) for entry in entries)
-    ]
+    pairs = []
+    for date in dates:
+        before = [entry for entry in entries if _follows(days[date.name], days[entry.name])]
+        if before and not sheet.headers[date.name].says_before:
+            pairs.append((before[0], date))
+    return pairs
 
 
 def _is_birthday(sheet: Sheet, suspect: Suspect) -> bool:

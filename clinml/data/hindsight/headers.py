@@ -49,6 +49,13 @@ _MONEY = re.compile(
     r"\b(charges?|costs?|billed|billing|reimburs\w*|kosten|co[uû]ts?|costos?|custos?|drg)\b|(cst|costs?|charges)$"
 )
 _STAY = re.compile(r"\b(disch\w*|dsch\w*|disposition|entlass\w*|stay|autopsy|cod|(icu|hospital|hosp|vent\w*) days)\b")
+_LENGTH_OF_STAY = re.compile(
+    r"\b(s?los|stay|(icu|hosp\w*|inpatient) (days|duration)|(days|duration) (in|of) (icu|hosp\w*)|(to|until) disch\w*|"
+    r"verweildauer)\b|^disch\w* (date|day|time)|^date (of )?disch"
+)
+_END_OF_STAY = re.compile(
+    r"disch|(hosp|hospital|icu|inpatient)(dead|death|died|mort|expire|outcome)|(dead|death|died|mortality)in(hosp|icu)"
+)
 _SYMPTOM_SITES = set("nipple vaginal urethral penile nasal ear eye wound purulent epileptiform".split())
 _REDCAP = re.compile(r".+_complete|complete\?(_\d+)?|redcap_(repeat_\w+|event_name)|repeat (instrument|instance)")
 
@@ -125,6 +132,15 @@ class Header:
     @property
     def says_stay(self) -> bool:
         return bool(_STAY.search(self._spaced)) and not self.says_before and not _SYMPTOM_SITES.intersection(self.words)
+
+    @property
+    def says_length_of_stay(self) -> bool:
+        return bool(_LENGTH_OF_STAY.search(self._spaced)) or "lengthofstay" in self.squashed
+
+    @property
+    def says_end_of_stay(self) -> bool:
+        """It is how a stay ended, which is known for everyone."""
+        return bool(_END_OF_STAY.search(self.squashed))
 
     @property
     def is_redcap_record(self) -> bool:

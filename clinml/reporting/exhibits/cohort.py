@@ -9,6 +9,7 @@ import pandas as pd
 
 from clinml.base.findings import merged
 from clinml.clinical.units import with_unit
+from clinml.data.cohort import Cohort
 from clinml.data.inputs import plain_number
 from clinml.evidence.description import GroupSummary, InputSummary
 from clinml.evidence.readings import HOW_TO_READ
@@ -27,12 +28,14 @@ from clinml.reporting.chart import (
     Layer,
     Line,
     Rule,
+    stage_colours,
 )
 from clinml.reporting.exhibit import Exhibit, Number, table_of
 from clinml.reporting.exhibits.masking import FEW, MASKED, SMALL, is_small, masked
 
 WITH = "With the outcome"
 WITHOUT = "Without it"
+LEFT_EARLY = "Left follow-up before the horizon"
 MOST_BARS = 25
 _NOTABLE_SHIFT = 0.25  # standard deviations: the usual limit for a standardised difference
 
@@ -43,7 +46,9 @@ def flow(results: Results) -> Exhibit:
         rows += [("Left out: see the findings", dropped), ("Rows analysed", results.rows)]
     if results.patients < results.rows:
         rows.append(("Different patients among them", results.patients))
-    rows += [(WITH, results.events), (WITHOUT, results.rows - results.events)]
+    rows += [(WITH, results.events), (WITHOUT, results.rows - results.events - results.unanswered)]
+    if results.unanswered:
+        rows.append((LEFT_EARLY, results.unanswered))
     if isinstance(results, StudyResults):
         tested = results.tested.rows
         trained = results.rows - tested if results.validation.scheme == "holdout" else results.rows
@@ -51,12 +56,19 @@ def flow(results: Results) -> Exhibit:
     return Exhibit("flow", "Participant flow", "From the file to the figures.", table_of(rows, "Step", "Number"))
 
 
-def balance(events: int, rows: int) -> Exhibit:
-    groups = [(WITH, events, EVENT), (WITHOUT, rows - events, NO_EVENT)]
+def balance(cohort: Cohort) -> Exhibit:
+    rows = len(cohort)
+    unanswered = cohort.target.question.unanswered
+    groups = [(WITH, cohort.events, EVENT), (WITHOUT, rows - cohort.events - unanswered, NO_EVENT)]
+    if unanswered:
+        groups.append((LEFT_EARLY, unanswered, REFERENCE))
+    if stages := cohort.outcome.stage_names:
+        groups = list(zip(stages, np.bincount(cohort.target.classes).tolist(), stage_colours(len(stages)), strict=True))
     bars: list[Layer] = [
         Bars([n], [at], "", colour, texts=[f"{n:,} ({n / rows:.0%})"]) for at, (_, n, colour) in enumerate(groups)
     ]
-    chart = Chart(Axis("Rows", (0, 1.25 * max(events, rows - events))), Axis(names=[WITH, WITHOUT]), bars)
+    names = [name for name, _, _ in groups]
+    chart = Chart(Axis("Rows", (0, 1.25 * max(n for _, n, _ in groups))), Axis(names=names), bars)
     table = table_of([group[:2] for group in groups], "Group", "Rows")
     return Exhibit(
         key="balance",

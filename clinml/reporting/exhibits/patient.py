@@ -19,17 +19,22 @@ _TOP_OF_AXIS = 1.05  # keeps a risk of 100% off the edge
 
 
 def verdict(screening: Screening) -> str:
-    return f"Screen {'positive' if screening.positive else 'negative'}: risk {risk_text(screening.risk)}"
+    outcome = screening.model.outcome
+    said = f"Screen {'positive' if screening.positive else 'negative'}: risk {risk_text(screening.risk)}"
+    if outcome.stages:
+        return f"{said} of at least {outcome.stage_names[1]}"
+    return f"{said} {outcome.timing}" if outcome.timing else said
 
 
 def meaning(screening: Screening) -> str:
     model = screening.model
     band = model.band(screening.risk)
+    estimated = "an estimated " if model.evidence.tested.unanswered else ""
     picked = " (picked after seeing held-out figures)" if model.threshold_rule.picked else ""
     return (
         f"This is the risk of the outcome ({model.outcome}). It is {'at or above' if screening.positive else 'below'} "
         f"the threshold of {risk_text(model.threshold)}{picked}. Of {band.patients:,} held-out patients "
-        f"with a similar risk ({band.start:.0%} to {band.end:.0%}), {band.events:,} had the outcome: about "
+        f"with a similar risk ({band.start:.0%} to {band.end:.0%}), {estimated}{band.events:,} had the outcome: about "
         f"{round(100 * band.events / band.patients)} in 100."
     )
 

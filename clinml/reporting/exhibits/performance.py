@@ -49,7 +49,10 @@ def metrics(figures: Performance) -> Exhibit:
 def confusion(results: Results) -> Exhibit:
     counts = results.confusion
     rows = [("Screened positive", counts.tp, counts.fp), ("Screened negative", counts.fn, counts.tn)]
-    return Exhibit("confusion", "Confusion matrix", HOW_TO_READ["confusion"], table_of(rows, "Result", WITH, WITHOUT))
+    reading = HOW_TO_READ["confusion"]
+    if results.tested.unanswered:
+        reading += " These are estimates, which share out those who left follow-up early."
+    return Exhibit("confusion", "Confusion matrix", reading, table_of(rows, "Result", WITH, WITHOUT))
 
 
 def curve_chart(curves: dict[str, Curves], column: str, extra: list[Layer]) -> tuple[pd.DataFrame, Chart]:
@@ -234,7 +237,10 @@ def subgroups(results: Results) -> Exhibit:
     for column, members in groupby(results.subgroups, key=lambda entry: entry.column):
         groups = list(members)
         events = _masked_groups([group.events for group in groups], tested.events)
-        others = _masked_groups([group.rows - group.events for group in groups], tested.rows - tested.events)
+        others = _masked_groups(
+            [group.rows - group.events - group.unanswered for group in groups],
+            tested.rows - tested.events - tested.unanswered,
+        )
         for group, with_it, without in zip(groups, events, others, strict=True):
             name = f"{column}: {group.group}"
             area, *rates = _subgroup_figures(group, with_it, without)

@@ -1,14 +1,26 @@
 """The rows that a resampler made."""
 
 from clinml.base.errors import count
-from clinml.evidence.synthetic import KINDS, KS_LIMIT, MAP_ROWS, SyntheticCheck
-from clinml.reporting.chart import EVENT, NO_EVENT, SYNTHETIC, Axis, Bars, Chart, Cloud, Layer, Line, Rule
+from clinml.evidence.synthetic import KS_LIMIT, MAP_ROWS, SyntheticCheck
+from clinml.reporting.chart import (
+    EVENT,
+    NO_EVENT,
+    SYNTHETIC,
+    Axis,
+    Bars,
+    Chart,
+    Cloud,
+    Layer,
+    Line,
+    Rule,
+    stage_colours,
+)
 from clinml.reporting.exhibit import Exhibit, Number, table_of
 from clinml.study.candidate import choice_label
 
 _MOST_GROUP_VALUES = 3  # a number with so few values is reported as a category
 _DECIMALS = 2  # an exact D of a category is a fraction of its counts
-_LOOKS = dict(zip(KINDS, [(NO_EVENT, "circle"), (EVENT, "triangle-up"), (SYNTHETIC, "x")], strict=True))
+_YES_NO_LOOKS = [(NO_EVENT, "circle"), (EVENT, "triangle-up"), (SYNTHETIC, "x")]
 MOST_SHOWN = 25
 
 
@@ -17,7 +29,7 @@ def label(check: SyntheticCheck) -> str:
 
 
 def sentence(check: SyntheticCheck) -> str:
-    made = int(check.counts["after"].iloc[-1])
+    made = check.made
     distances = check.distances
     if not made:
         return f"{label(check)} made no synthetic rows."
@@ -36,7 +48,7 @@ def summary(checks: list[SyntheticCheck]) -> Exhibit:
         largest = Number(round(distances.max(), _DECIMALS), ".2f") if len(distances) else ""
         above = f"{(distances > KS_LIMIT).sum()} of {len(distances)}" if len(distances) else ""
         rows.append((label(check), *check.counts["after"].tolist(), above, largest))
-    table = table_of(rows, "Training rows", *KINDS, f"Features with D above {KS_LIMIT}", "Largest D")
+    table = table_of(rows, "Training rows", *checks[0].counts["kind"], f"Features with D above {KS_LIMIT}", "Largest D")
     return Exhibit(
         "resampling",
         "Before and after resampling",
@@ -46,10 +58,14 @@ def summary(checks: list[SyntheticCheck]) -> Exhibit:
 
 
 def tsne(check: SyntheticCheck) -> Exhibit:
-    groups = {kind: check.map[check.map["kind"] == kind] for kind in KINDS}
-    layers: list[Layer] = [
-        Cloud(rows["x"], rows["y"], kind, *_LOOKS[kind]) for kind, rows in groups.items() if len(rows)
-    ]
+    kinds = check.counts["kind"].tolist()
+    looks = _YES_NO_LOOKS
+    if len(kinds) > len(looks):
+        looks = [(colour, marker) for marker in ("circle", "x") for colour in stage_colours(len(kinds) // 2)]
+    layers: list[Layer] = []
+    for kind, look in zip(kinds, looks, strict=True):
+        if len(rows := check.map[check.map["kind"] == kind]):
+            layers.append(Cloud(rows["x"], rows["y"], kind, *look))
     reading = f"Up to {MAP_ROWS:,} training rows. Synthetic rows should lie among the real rows of their class."
     chart = Chart(Axis("t-SNE 1", bare=True), Axis("t-SNE 2", bare=True), layers)
     return Exhibit(

@@ -17,6 +17,11 @@
   #banner(data.verdict, colour: rgb(if data.positive { "#D55E00" } else { "#2B8CC4" }))
   #par(data.meaning)
   #for caution in data.cautions { par(strong(caution)) }
+  #for shown in data.course [
+    == #shown.title
+    #aside(shown.reading)
+    #figure-of(shown)
+  ]
   == Values entered
   #let many = data.values.len() > 40
   #text(size: if many { 6.5pt } else { 8.5pt }, pairs(data.values, if many { 3 } else { 2 }))

@@ -55,6 +55,8 @@ def _set_role(space: Workspace, examined: Examined, label: str) -> None:
     if label == ROLES["outcome"]:
         data.set_outcome(space, name)
         return
+    if examined.role == "outcome" and name != space.roles.outcome:
+        raise DataError(f"'{name}' is part of the outcome's follow-up. Change that above, under Outcome.")
     if examined.role == "outcome":
         data.set_outcome(space, None)
     others = [other for other in space.roles.exclude if other != name]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from clinml.base.errors import DataError
 from clinml.data.roles import Roles
 from clinml.data.samples import Sample
 from clinml.data.table import ReadOptions
@@ -90,7 +91,7 @@ def reread(space: Workspace, options: ReadOptions) -> None:
 
 
 def _named_columns(roles: Roles) -> set[str]:
-    single = (roles.outcome, roles.id, roles.later_from)
+    single = (roles.outcome, roles.id, roles.later_from, roles.time, roles.start)
     return {
         *filter(None, single),
         *roles.exclude,
@@ -130,13 +131,29 @@ def set_outcome(space: Workspace, name: str | None) -> None:
         id=None if roles.id == name else roles.id,
         keep=_without(roles.keep, name),
         exclude=_without(roles.exclude, name),
+        stages=(),
+        **Roles.UNTIMED,
     )
+    preselect_follow_up(space)
+
+
+def preselect_follow_up(space: Workspace) -> bool:
+    """Ask 'by a time' where a plain yes/no would be wrong, unless the user has said which to ask."""
+    try:
+        leavers = space.inspection.early_leavers
+    except DataError:  # the page says what is still needed
+        return False
+    if leavers:
+        keep = _without(space.roles.keep, leavers.time)
+        set_roles(space, time=leavers.time, start=leavers.start, horizon=leavers.horizon, keep=keep)
+    return leavers is not None
 
 
 def set_event(space: Workspace, answer: EventAnswer) -> None:
     if space.table and space.roles.outcome:
         space.event = answer
         _use_roles(space, answer.applied(space.table[space.roles.outcome], space.roles))
+        preselect_follow_up(space)
 
 
 def set_id(space: Workspace, name: str | None) -> None:

@@ -1,7 +1,9 @@
 """The model in use on the Screen and Another hospital pages, and the files that it is applied to."""
 
 from dataclasses import replace
+from typing import Any
 
+from clinml.data.roles import Roles
 from clinml.data.table import ReadOptions
 from clinml.screening.mapping import FileMapping
 from clinml.screening.model import ScreeningModel
@@ -30,6 +32,7 @@ def use_patients(patients: NewPatients, upload: Upload | None) -> None:
     patients.upload = upload
     patients.given_mapping = None
     patients.outcome = None
+    patients.roles = Roles()
     patients.event = None
 
 
@@ -44,8 +47,13 @@ def set_mapping(patients: NewPatients, mapping: FileMapping) -> None:
 
 def set_outcome(patients: NewPatients, name: str | None) -> None:
     patients.outcome = name
+    patients.roles = replace(patients.roles, competing=(), stages=())
     patients.event = None
 
 
 def set_event(patients: NewPatients, answer: EventAnswer | None) -> None:
     patients.event = answer
+
+
+def set_roles(patients: NewPatients, **changes: Any) -> None:
+    patients.roles = replace(patients.roles, **changes)

@@ -109,8 +109,8 @@ def pick(space: Workspace, name: str) -> None:
         return
 
     def work(progress: Progress) -> None:
-        pipeline = refit_final(opened.study, name, host_workers(), progress)
-        opened.change(lambda study: with_pipeline(study, name, pipeline))
+        pipelines = refit_final(opened.study, name, host_workers(), progress)
+        opened.change(lambda study: with_pipeline(study, name, pipelines))
 
     space.revising = space.start(work)
 

@@ -1,0 +1,145 @@
+"""When an outcome counts: the follow-up time, the horizon, and what competes with the event."""
+
+import math
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from clinml.base.arrays import Floats
+from clinml.base.errors import DataError, listing
+from clinml.clinical.recognition import header_words
+from clinml.data.follow_up import EVENT, FollowUp
+from clinml.data.table import Column
+
+DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "years": 365.25}
+FEWEST_AT_HORIZON = 10  # patients
+_LEAST_FOLLOWED = 0.1  # below it, each patient at the horizon would stand in for more than ten
+_WELL_FOLLOWED = 0.4
+_UNIT_WORDS = {
+    "days": "days?|tagen?|jours|dias|giorni|dagen",
+    "weeks": "weeks?|wks|wochen|semaines|semanas",
+    "months": "months?|mos|monaten?|mois|meses|mesi|maanden",
+    "years": "years?|yrs?|jahren?|annees|anos|anni|jaren",
+}
+_ROUND_HORIZONS = {
+    "days": (7, 14, 30, 90, 180, 365, 730, 1096, 1826, 3652),
+    "weeks": (1, 4, 12, 26, 52, 104, 156, 260),
+    "months": (1, 3, 6, 12, 24, 36, 60, 120),
+    "years": (0.5, 1, 2, 3, 5, 10),
+}
+_ROUND_NUMBERS = tuple(digit * 10.0**power for power in range(-1, 5) for digit in (1, 2, 3, 5))
+_NEARLY_WHOLE = 0.001  # five years are 1,825 or 1,826 days
+_DAY_AND_MONTH = r"^(\d{1,2})([./-])(\d{1,2})\2\d{2}"
+
+
+@dataclass(frozen=True)
+class Timing:
+    """
+    Attributes
+    ----------
+    column, start
+        The follow-up time is ``column``, or else how far that lies after ``start``.
+    horizon
+        In ``unit``, which is None where nobody has named it.
+    competing
+        The labels of an event after which the outcome can no longer happen. They are the outcome column's own, unless
+        there is a ``competing_column``.
+    """
+
+    column: str
+    horizon: float
+    unit: str | None = None
+    start: str | None = None
+    competing: tuple[str, ...] = ()
+    competing_column: str | None = None
+
+    def __str__(self) -> str:
+        """Such as 'within 5 years'."""
+        if self.unit is None:
+            return f"by {self.column} {self.horizon:,.6g}"
+        years = self.horizon * DAYS_IN[self.unit] / DAYS_IN["years"]
+        amount, unit = self.horizon, self.unit
+        if round(years) and math.isclose(years, round(years), rel_tol=_NEARLY_WHOLE):
+            amount, unit = round(years), "years"
+        return f"within {amount:,.6g} {unit.removesuffix('s') if amount == 1 else unit}"
+
+    @property
+    def axis(self) -> str:
+        return f"{self.unit.capitalize()} since screening" if self.unit else f"Time since screening ({self.column})"
+
+
+def unit_of(column: Column) -> str | None:
+    """The unit that a duration's cells, header or variable label name; days, for dates."""
+    if holds_dates(column):
+        return "days"
+    in_cells = [written for written in column.cell_units() if written]
+    words = [word for text in (*in_cells, column.name, column.label or "") for word in header_words(text)]
+    named = [unit for unit, pattern in _UNIT_WORDS.items() if any(re.fullmatch(pattern, word) for word in words)]
+    if len(named) > 1 and in_cells:
+        raise DataError(f"The times in '{column.name}' are in {listing(named)}. Write them all in one unit.")
+    return named[0] if len(named) == 1 else None
+
+
+def holds_dates(column: Column) -> bool:
+    filled = column.labels.dropna().astype("str")
+    return column.kind == "date" or bool(len(filled) and filled.str.fullmatch(r"(19|20)\d\d[01]\d[0-3]\d").all())
+
+
+def days_between(start: Column, end: Column) -> Floats:
+    """Both columns are read with the day first, or both with the month first. A cell that is no date gives NaN."""
+    cells = start.cells.append(end.cells).to_series().reset_index(drop=True)
+    parts = cells.str.extract(_DAY_AND_MONTH)
+    first, second = parts[0].astype(float), parts[2].astype(float)
+    is_day_first = bool((first > 12).any() or (parts[1] == ".").any())
+    if is_day_first == (second > 12).any() and (first != second)[first.notna()].any():
+        raise DataError(
+            f"It is not plain whether the dates in '{start.name}' and '{end.name}' have the day or the month first. "
+            "Write them as 2021-03-31."
+        )
+
+    def read(texts: pd.Series, day_first: bool) -> pd.Series:
+        return pd.to_datetime(texts, errors="coerce", format="mixed", dayfirst=day_first, utc=True)
+
+    dates = pd.concat([read(cells[first.notna()], is_day_first), read(cells[first.isna()], False)]).sort_index()
+    days = ((dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float)
+    return days[len(start.cells) :][end.codes] - days[start.codes]
+
+
+def durations(end: Column, start: Column | None, unit: str | None) -> Floats:
+    """Each row's follow-up time. Dates are counted in ``unit``; numbers are in it already."""
+    if holds_dates(end):
+        if start is None or not holds_dates(start):
+            raise DataError(f"'{end.name}' holds dates. Name the date on which follow-up starts too (--start COL).")
+        return days_between(start, end) / DAYS_IN[unit or "days"]
+    for column in filter(None, (end, start)):
+        if column.kind != "numeric" or holds_dates(column):
+            raise DataError(f"A follow-up time is a number, or two numbers, or two dates. '{column.name}' won't do.")
+    return end.numbers - (start.numbers if start else 0)
+
+
+def is_within_reach(follow_up: FollowUp) -> bool:
+    reached = int(np.count_nonzero(follow_up.time >= follow_up.horizon))
+    return reached >= FEWEST_AT_HORIZON and follow_up.share_followed >= _LEAST_FOLLOWED
+
+
+def proposed_horizon(follow_up: FollowUp, unit: str | None) -> float:
+    """The longest round time to which follow-up is good, and which does not lie far beyond the events."""
+    last_event = follow_up.time[follow_up.status == EVENT].max(initial=0)
+    rounds = _ROUND_HORIZONS[unit] if unit else _ROUND_NUMBERS
+    trials = [FollowUp(follow_up.time, follow_up.status, float(horizon)) for horizon in rounds]
+    usable = [trial for trial in trials if is_within_reach(trial) and trial.horizon < 2 * last_event]
+    good = [trial for trial in usable if trial.share_followed >= _WELL_FOLLOWED] or usable[:1]
+    return good[-1].horizon if good else float(f"{np.median(follow_up.time):.2g}")
+
+
+def require_reach(follow_up: FollowUp, timing: Timing, advice: str = "") -> None:
+    if is_within_reach(follow_up):
+        return
+    reached = np.count_nonzero(follow_up.time >= follow_up.horizon)
+    advice = advice or f"Choose a shorter horizon, such as {proposed_horizon(follow_up, timing.unit):g}."
+    raise DataError(
+        f"Too few patients reach the horizon of {timing.horizon:g}: {reached:,} of {len(follow_up.time):,} are still "
+        f"followed then, and the longest '{timing.column}' is {follow_up.time.max():g}. {advice}"
+    )

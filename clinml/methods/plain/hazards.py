@@ -1,0 +1,80 @@
+"""Fitted models of follow-up, which also tell how a risk builds up over time."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy.special import expit, logit
+
+from clinml.base.arrays import Floats
+from clinml.methods.plain.blend import Basis, vote_log_odds
+from clinml.methods.plain.records import Classifier, require
+from clinml.methods.plain.trees import Trees
+
+# Saved models are evaluated with these numbers, so a change to one needs a new kind of step.
+_LARGEST_LOG_RATIO = 30  # keeps an absurd input from overflowing
+_SUREST = 1e-4  # no member's risk is nearer to 0 or 1
+
+
+@dataclass(frozen=True, eq=False)
+class OverTime(Classifier):
+    def incidence(self, X: Floats, times: Floats) -> Floats:
+        """Causes by rows by times: the chance of the event, and of the competing event, by each time."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class Hazards(OverTime):
+    """Proportional hazards for the event and for the competing event, each constant between two ``edges``.
+
+    The last edge is the horizon.
+    """
+
+    edges: Floats
+    rates: Floats
+    coefficients: Floats
+
+    shapes: ClassVar = {"edges": "edges", "rates": "2 intervals", "coefficients": "2 features"}
+
+    def incidence(self, X: Floats, times: Floats) -> Floats:
+        require(len(self.edges) == self.rates.shape[1] + 1, "the hazards do not have one rate for each interval")
+        ratios = np.exp(np.clip(self.coefficients @ X.T, -_LARGEST_LOG_RATIO, _LARGEST_LOG_RATIO))
+        incidence = np.zeros((2, len(X), len(times)))
+        for start, end, rates in zip(self.edges[:-1], self.edges[1:], self.rates.T, strict=True):
+            hazards = (rates[:, None] * ratios)[:, :, None]
+            total = hazards.sum(axis=0)
+            ending = -np.expm1(-total * (np.clip(times, start, end) - start))
+            incidence += (1 - incidence.sum(axis=0)) * ending * hazards / np.maximum(total, np.finfo(float).tiny)
+        return incidence
+
+    def predict(self, X: Floats) -> Floats:
+        return np.clip(self.incidence(X, self.edges[-1:])[0, :, 0], 0, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class BlendedHazards(OverTime):
+    """The weighted mean log-odds at the horizon of linear hazards, additive hazards and ensembles of trees.
+
+    The additive hazards see the basis's terms, and the rest its smooth features. The linear ones give the time course.
+    """
+
+    basis: Basis
+    linear: Hazards
+    additive: Hazards
+    trees: tuple[Trees, ...]
+    weights: Floats
+
+    shapes: ClassVar = {"weights": "members"}
+
+    def incidence(self, X: Floats, times: Floats) -> Floats:
+        return self.linear.incidence(self.basis.smooth(X), times)
+
+    def predict(self, X: Floats) -> Floats:
+        require(len(self.weights) == 2 + len(self.trees), "the blend does not have one weight for each member")
+        smooth = self.basis.smooth(X)
+        risks = np.array([self.linear.predict(smooth), self.additive.predict(self.basis.terms(X))])
+        log_odds = [
+            *logit(np.clip(risks, _SUREST, 1 - _SUREST)),
+            *(vote_log_odds(trees.predict(smooth)) for trees in self.trees),
+        ]
+        return expit(np.average(log_odds, axis=0, weights=self.weights))

@@ -1,0 +1,96 @@
+"""An outcome over time: in the cohort, by predicted risk, and for one patient."""
+
+import numpy as np
+import pandas as pd
+
+from clinml.data.inputs import plain_number
+from clinml.evidence.hazard_ratios import FEWEST_PER_TERM
+from clinml.evidence.over_time import Incidence, OverTime
+from clinml.reporting.chart import EVENT, MODEL, NO_EVENT, REFERENCE, RIVALS, Axis, Chart, Dots, Layer, Line, Rule
+from clinml.reporting.exhibit import Exhibit, Number, risk_text, table_of
+from clinml.reporting.exhibits.masking import FEW, is_small
+from clinml.screening.patient import Screening
+
+_TIMES_LISTED = 6
+_HEADROOM = 1.15
+_MOST_TERMS_DRAWN = 25
+_WIDEST_RATIO = 16
+_COMPETING = "Competing event first"
+_GROUP_LOOKS = ((NO_EVENT, "dash"), (RIVALS[0], "dashdot"), (EVENT, "solid"))
+
+
+def _chart(curve: Incidence, title: str, lines: list[Line]) -> Chart:
+    top = min(1.02, _HEADROOM * max(max(line.y) for line in lines) + 0.005)
+    return Chart(Axis(curve.axis, (0, curve.times[-1])), Axis(title, (0, top), percent=True), [*lines])
+
+
+def incidence(curve: Incidence) -> Exhibit:
+    lines = [Line(curve.times, curve.event, "The outcome", EVENT)]
+    listed = np.linspace(0, len(curve.times) - 1, _TIMES_LISTED).astype(int)
+    rows: list[tuple[object, ...]] = [
+        ("Still at risk", *(FEW if is_small(curve.at_risk[at]) else curve.at_risk[at] for at in listed)),
+        ("Have had the outcome", *(Number(curve.event[at], ".0%") for at in listed)),
+    ]
+    if curve.competing[-1]:
+        lines.append(Line(curve.times, curve.competing, _COMPETING, REFERENCE, "dash"))
+        rows.append((_COMPETING, *(Number(curve.competing[at], ".0%") for at in listed)))
+    table = table_of(rows, curve.axis, *(plain_number(curve.times[at], 4) for at in listed))
+    reading = f"{curve.event[-1]:.1%} have the outcome {curve.within}, allowing for those who left follow-up."
+    return Exhibit("incidence", "Cumulative incidence", reading, table, _chart(curve, "Share of patients", lines))
+
+
+def by_risk_group(course: OverTime) -> Exhibit | None:
+    if len(course.groups) < 2:
+        return None
+    curve = course.incidence
+    lines = [
+        Line(curve.times, group.event, group.name, *look)
+        for group, look in zip(course.groups, _GROUP_LOOKS, strict=False)
+    ]
+    rows = [(each.name, each.rows, Number(each.risk, ".1%"), Number.of(each.observed, ".1%")) for each in course.groups]
+    return Exhibit(
+        key="incidence-by-risk",
+        title="Cumulative incidence by predicted risk",
+        reading="The further apart the curves, the better. Each should end near its predicted risk.",
+        table=table_of(rows, "Group", "Rows", "Predicted", f"Observed {curve.within}"),
+        chart=_chart(curve, "Share with the outcome", lines),
+    )
+
+
+def hazard_ratios(ratios: pd.DataFrame) -> Exhibit:
+    title = "Hazard ratios"
+    causes = {"event": "The outcome", "competing": "The competing event"}
+    shown = [cause for cause in causes if (ratios["cause"] == cause).any()]
+    if "event" not in shown:
+        return Exhibit("hazard-ratios", title, f"These need at least {FEWEST_PER_TERM} events for each term.")
+    numbers = {(row.term, row.cause): Number(row.ratio, ".2f", row.low, row.high) for row in ratios.itertuples()}
+    own = ratios[ratios["cause"] == "event"]
+    rows = [(term, *(numbers[term, cause] for cause in shown)) for term in own["term"]]
+    clearest = (np.log(own["ratio"]) / np.log(own["high"] / own["low"])).abs().nlargest(_MOST_TERMS_DRAWN).index
+    drawn = own.loc[clearest].sort_values("ratio", ascending=False)
+    ratio, low, high = (np.log2(drawn[end].clip(1 / _WIDEST_RATIO, _WIDEST_RATIO)) for end in ("ratio", "low", "high"))
+    layers: list[Layer] = [Rule(0), Dots(ratio, np.arange(len(drawn)), low=low, high=high)]
+    chart = Chart(Axis("Doublings of the outcome's hazard"), Axis(names=drawn["term"].tolist()), layers)
+    reading = (
+        "From the plain regression of cause-specific hazards up to the horizon, with 95% intervals. Each is adjusted "
+        "for the other inputs, and is no causal effect."
+    )
+    return Exhibit("hazard-ratios", title, reading, table_of(rows, "Input", *(causes[cause] for cause in shown)), chart)
+
+
+def patient_course(screening: Screening) -> Exhibit | None:
+    cohort = screening.model.evidence.incidence
+    course = screening.over_time
+    if cohort is None or course is None:
+        return None
+    lines = [
+        Line(course["time"], course["risk"], "This patient", MODEL),
+        Line(cohort.times, cohort.event, "All tested patients", REFERENCE, "dot"),
+    ]
+    reading = f"The risk reaches {risk_text(screening.risk)} {cohort.within}; in everyone, {cohort.event[-1]:.1%}."
+    if cohort.competing[-1]:
+        lines.append(Line(course["time"], course["competing"], f"This patient: {_COMPETING.lower()}", NO_EVENT, "dash"))
+        chance = risk_text(course["competing"].iloc[-1])
+        reading += f" The chance of dying first, or of another competing event, is {chance}."
+    reading += " Only the risk at the horizon has been tested."
+    return Exhibit("course", "Risk over time", reading, course, _chart(cohort, "Chance", lines), printed=False)

@@ -1,0 +1,77 @@
+"""What is asked of the outcome column: yes or no, by a time, or which stage."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, Literal
+
+from clinml.base.errors import DataError
+from clinml.data.cells.grades import in_order
+from clinml.data.follow_up import FollowUp
+from clinml.data.observation import MOST_STAGES
+from clinml.data.outcome import doubtful_labels, outcome_labels
+from clinml.data.roles import Roles
+from clinml.data.table import Column
+from clinml.data.timing import proposed_horizon
+from clinml.ui.actions import data
+from clinml.ui.workspace import Workspace
+
+Kind = Literal["Yes or no", "By a time", "Stages"]
+_FIRST_HORIZON = 1.0  # until there is a time to propose one from
+
+
+def kind_of(roles: Roles) -> Kind:
+    if roles.stages:
+        return "Stages"
+    return "By a time" if roles.time or roles.horizon is not None else "Yes or no"
+
+
+def set_kind(space: Workspace, kind: Kind) -> None:
+    if space.table is None or space.roles.outcome is None:
+        return
+    data.set_roles(space, **Roles.UNTIMED, stages=())
+    if kind == "Stages":
+        space.event = None
+        stages = _likely_stages(space.table[space.roles.outcome])
+        data.set_roles(space, positive=(), negative=(), above=None, below=None, stages=stages)
+    elif kind == "Yes or no":
+        data.set_roles(space, time="")
+    elif not data.preselect_follow_up(space):
+        times = [doubt.column for doubt in space.inspection.doubts if doubt.code == "follow-up-time"]
+        set_timing(space, time=times[0] if times else None)
+
+
+def _likely_stages(column: Column) -> tuple[str, ...]:
+    """All the labels where their order is plain, and otherwise one, to start from."""
+    labels = outcome_labels(column)
+    labels = [label for label in labels if label not in doubtful_labels(labels)]
+    try:
+        ordered = tuple(sorted(labels, key=float))
+    except ValueError:
+        ordered = in_order(labels) or ()
+    return ordered if 0 < len(ordered) <= MOST_STAGES else tuple(labels[:1])
+
+
+def set_timing(space: Workspace, **changes: Any) -> None:
+    """Another time, start or unit gets a new horizon, since the old number may mean something else now."""
+    data.set_roles(space, **changes, horizon=_FIRST_HORIZON)
+    data.set_roles(space, keep=tuple(name for name in space.roles.keep if name != space.roles.time))
+    with suppress(DataError):  # the page says what is still needed
+        outcome, observed = space.inspection.outcome, space.inspection.observed
+        if outcome and outcome.timing and observed:
+            target = observed.target.take(observed.is_known)
+            if isinstance(target, FollowUp):
+                data.set_roles(space, horizon=proposed_horizon(target, outcome.timing.unit))
+
+
+def set_competing(space: Workspace, labels: list[str]) -> None:
+    data.set_roles(space, competing=tuple(labels))
+    if space.event:
+        data.set_event(space, replace(space.event, positive=tuple(x for x in space.event.positive if x not in labels)))
+
+
+def set_stages(space: Workspace, ordered: list[str], joined: list[str]) -> None:
+    """Each of ``joined`` goes into the stage of the label before it."""
+    stages: list[str] = []
+    for label in ordered:
+        stages.append(f"{stages.pop()},{label}" if stages and label in joined else label)
+    data.set_roles(space, stages=tuple(stages) or ("",))

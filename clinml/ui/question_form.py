@@ -1,0 +1,137 @@
+"""The Data page's controls for a follow-up time and for stages, and the one control that picks a stage's question."""
+
+from contextlib import suppress
+from functools import partial
+from typing import get_args
+
+import streamlit as st
+
+from clinml.base.errors import DataError
+from clinml.data.hindsight.flags import MOST_STATES
+from clinml.data.observation import FEWEST_STAGES, stage_labels, time_unit
+from clinml.data.outcome import outcome_labels
+from clinml.data.table import Column, Table
+from clinml.data.timing import DAYS_IN, holds_dates
+from clinml.evidence.over_time import incidence
+from clinml.reporting.exhibits import follow_up
+from clinml.ui.actions import data, question
+from clinml.ui.bound import bind
+from clinml.ui.event_answer import MOST_LABELS
+from clinml.ui.widgets import show
+from clinml.ui.workspace import Workspace
+
+
+def ask_kind(space: Workspace, column: Column) -> question.Kind:
+    kind = question.kind_of(space.roles)
+    may_be_stages = kind == "Stages" or FEWEST_STAGES <= len(outcome_labels(column)) <= MOST_LABELS
+    st.segmented_control(
+        "The question",
+        [each for each in get_args(question.Kind) if each != "Stages" or may_be_stages],
+        required=True,
+        help="'By a time' allows for patients who left follow-up early, or who died first.",
+        **bind("question-kind", kind, partial(question.set_kind, space)),
+    )
+    return kind
+
+
+def ask_stages(space: Workspace, column: Column) -> None:
+    stages: list[tuple[str, ...]] = []
+    with suppress(DataError):  # the page says which label is unknown
+        stages = [stage_labels(column, text) for text in space.roles.stages if text]
+    ordered = [label for stage in stages for label in stage]
+    joined = [label for stage in stages for label in stage[1:]]
+    st.multiselect(
+        "Stages, from the mildest to the worst",
+        outcome_labels(column),
+        help="Pick them in order. Rows with any other label are left out.",
+        **bind("stages", ordered, lambda labels: question.set_stages(space, labels, joined)),
+    )
+    st.multiselect(
+        "Join to the stage before",
+        ordered[1:],
+        placeholder="None",
+        help="For a stage that has too few patients by itself.",
+        **bind("stages-joined", joined, lambda labels: question.set_stages(space, ordered, labels)),
+    )
+
+
+def _competing_options(space: Workspace, table: Table, column: Column) -> list[str]:
+    """The outcome's other labels, and those of the columns that record other events."""
+    labels = outcome_labels(column)
+    own = [label for label in labels if label not in space.roles.positive] if 2 < len(labels) <= MOST_LABELS else []
+    others = []
+    with suppress(DataError):
+        for doubt in space.inspection.doubts:
+            if len(states := outcome_labels(table[doubt.column])) <= MOST_STATES:
+                others += [f"{doubt.column}={state}" for state in states]
+    return list(dict.fromkeys([*own, *others, *space.roles.competing]))
+
+
+def ask_follow_up(space: Workspace, table: Table, column: Column) -> None:
+    roles = space.roles
+    clocks = [each.name for each in table if each.kind in ("numeric", "date") and each is not column]
+    time = table.find(roles.time) if roles.time else None
+    unit = None
+    with suppress(DataError):
+        unit = time_unit(time, roles) if time else None
+    left, right = st.columns([2, 3], gap="large")
+    with left:
+        st.selectbox(
+            "Follow-up ends at",
+            clocks,
+            None,
+            placeholder="A duration, or a date",
+            help="Up to the event, the competing event or the last contact, whichever came first.",
+            **bind("time", time and time.name, lambda name: question.set_timing(space, time=name, time_unit=None)),
+        )
+        st.selectbox(
+            "Follow-up starts at",
+            [name for name in clocks if name != roles.time],
+            None,
+            placeholder="Choose the first date" if time and holds_dates(time) else "Zero",
+            help="The date or the age at screening, where the end is a date or an age.",
+            **bind("time-start", roles.start, lambda name: question.set_timing(space, start=name)),
+        )
+        with st.container(horizontal=True):
+            st.number_input(
+                "Horizon",
+                0.0,
+                value=None,
+                step=1.0,
+                format="%g",
+                help="The risk is that of the outcome by this time.",
+                **bind("horizon", roles.horizon, lambda value: data.set_roles(space, horizon=value or 0.0)),
+            )
+            st.selectbox(
+                "Unit of the time",
+                list(DAYS_IN),
+                None,
+                placeholder="Not said",
+                **bind("time-unit", unit, lambda name: question.set_timing(space, time_unit=name)),
+            )
+        st.multiselect(
+            "Competing event",
+            _competing_options(space, table, column),
+            placeholder="None",
+            help="Such as death: the outcome can no longer happen. Other patients without the outcome are censored.",
+            **bind("competing", list(roles.competing), partial(question.set_competing, space)),
+        )
+    with right, suppress(DataError):
+        cohort = space.cohort
+        if curve := incidence(cohort.target, cohort.outcome.timing):
+            show(follow_up.incidence(curve))
+
+
+def ask_stage(space: Workspace, names: tuple[str, ...]) -> int:
+    """The number of the question that the page is to show. Without stages, there is only one."""
+    if not names:
+        return 0
+    asked = min(space.previews.question, len(names) - 2)
+    st.selectbox(
+        "Question",
+        range(len(names) - 1),
+        format_func=lambda number: f"At least {names[number + 1]}",
+        width=300,
+        **bind("stage-question", asked, partial(setattr, space.previews, "question")),
+    )
+    return asked
