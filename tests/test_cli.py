@@ -47,6 +47,7 @@ def test_inspect(folder):
     values = patients(300)["wbc"]
     expected = {"kind": "numeric", "role": "input", "missing": values.isna().sum(), "analyte": "wbc", "unit": "/uL"}
     assert next(c for c in summary["columns"] if c["name"] == "wbc") == {
+        "missing_codes": [],
         "name": "wbc",
         "mean": pytest.approx(values.mean()),
         **expected,

@@ -138,7 +138,7 @@ def test_sites_that_are_numbers_with_a_blank():
 
 
 def test_a_study_names_the_file_that_it_lacks(place, tmp_path):
-    made_again = {"results.json", "predictions.csv", "recipe.toml"}
+    made_again = {"results.json", "predictions.csv", "recipe.toml", "choices.toml"}
     for file in filter(os.path.isfile, (place / "study").iterdir()):
         library = Library(tmp_path / file.stem)
         study = shutil.copytree(place / "study", library.root / "study")

@@ -11,6 +11,7 @@ import clinml
 from clinml.methods import CLASSIFIERS, IMPUTERS
 from clinml.methods.adjustment import MissingInputAdjustment, Probes
 from clinml.methods.gaps import flagged_panels, trust
+from clinml.study.predictions import held_out_risks
 from tests.support import ROOT, cohort_of, in_si, lightened, patients, quick, run, simulated
 
 ROWS = 800
@@ -136,11 +137,11 @@ def test_held_out_rows_with_gaps_get_the_risk_that_screening_gives(imputer, clas
     frame = FRAME.assign(x0=FRAME["x0"].mask(CHANCE < 0.05), x1=FRAME["x1"].mask(0.2 + 0.7 * FRAME["y"] < CHANCE))
     frame["x2"] = frame["x2"].mask(CHANCE[::-1] > 0.7)
     study = run(cohort_of(frame), quick(imputer=imputer, classifier=classifier))
-    risks = clinml.screening_model(study).risks(study.cohort.matrix[study.tested["position"]])
-    np.testing.assert_allclose(risks, study.held_out_risks(study.chosen), rtol=1e-9)
+    risks = clinml.screening_model(study).risks(study.cohort.matrix[study.scores.tested])
+    np.testing.assert_allclose(risks, held_out_risks(study), rtol=1e-9)
 
 
 def test_si_and_conventional_files_give_the_default_model_the_same_risks():
     recipe = clinml.preset().changed(validation=quick().validation)
     first, second = (run(cohort_of(frame, "dementia"), recipe) for frame in (patients(300), in_si(patients(300))))
-    np.testing.assert_allclose(first.held_out_risks(first.chosen), second.held_out_risks(second.chosen), atol=1e-6)
+    np.testing.assert_allclose(held_out_risks(first), held_out_risks(second), atol=1e-6)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from imblearn.utils.estimator_checks import parametrize_with_checks as sampler_checks
+from imblearn.utils.estimator_checks import estimator_checks_generator as sampler_checks
 from sklearn.impute import KNNImputer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -74,7 +74,7 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-@sampler_checks([SMOTEWENN(random_state=0)])
+@pytest.mark.parametrize(("estimator", "check"), list(sampler_checks(SMOTEWENN(random_state=0))))
 def test_imbalanced_learn_checks(estimator, check):
     check(estimator)
 

@@ -89,6 +89,12 @@ def test_the_report_has_every_questions_evidence(study):
     assert {"stage-confusion", "stage-2-roc", "stage-3-calibration"} <= keys
 
 
+def test_a_column_that_gives_away_only_the_worst_stage_is_left_out():
+    frame = staged()
+    frame["x3"] = (frame["y"] == "severe") * 5 + np.random.default_rng(0).normal(size=len(frame)).round(2)
+    assert [each.name for each in cohort_of(frame, stages=NAMES).inputs] == ["x0", "x1", "x2"]
+
+
 def test_a_small_stage_is_refused_and_can_be_joined_or_left_out():
     frame = staged()
     frame.loc[frame.index[frame["y"] == "severe"][5:], "y"] = "moderate"

@@ -11,6 +11,7 @@ import pytest
 import clinml
 from clinml.methods import REGISTRIES
 from clinml.reporting.document import study_document
+from clinml.study.predictions import candidate_risks
 from tests.support import cohort_of, lightened, quick, run, simulated
 
 
@@ -55,7 +56,7 @@ def test_awkward_cohort(name):
     study = run(cohort, lightened(quick(candidates=tables, validation={"scheme": "nested"})))
     # QDA is undefined where a class does not vary at all, and says so. Nothing else may fail.
     assert all("covariance matrix of class" in entry.error for entry in study.entries.values() if entry.error)
-    assert all(np.isfinite(study.held_out_risks(each)).all() for each in study.finished)
+    assert all(np.isfinite(candidate_risks(study, each)).all() for each in study.finished)
     assert json.dumps(clinml.study_results(study), allow_nan=False)
     assert len(study_document(study, ["patients", "comparison", "performance", "importance", "tripod"]).sections) == 5
     result = clinml.screen_patient(

@@ -152,6 +152,8 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
     )
     sheet = _sheet(table, roles, described, has_visits)
     doubts = _find_doubts(sheet, roles, described)
+    for question in observed.target.take(observed.is_known).questions[1:] if observed else ():
+        doubts = _find_doubts(_asking(sheet, question.answers), roles, described) | doubts
     early_leavers = None
     if observed and roles.time is None and not roles.stages:
         early_leavers = find_early_leavers(sheet, observed.is_known)
@@ -289,6 +291,12 @@ def _sheet(table: Table, roles: Roles, described: list[_Described], has_visits: 
         if suspect.name == roles.time and suspect.is_amount:
             sheet.doubt(suspect, "follow-up-time", "you said that it is the follow-up time")
     return sheet
+
+
+def _asking(sheet: Sheet, answers: Ints) -> Sheet:
+    """A column may give away a worse stage, and not the first."""
+    suspects = [replace(suspect, y=answers) for suspect in sheet.suspects]
+    return replace(sheet, suspects=suspects, y=answers, doubts={})
 
 
 def _find_doubts(sheet: Sheet, roles: Roles, described: list[_Described]) -> dict[str, Doubt]:

@@ -41,14 +41,14 @@ def set_kind(space: Workspace, kind: Kind) -> None:
 
 
 def _likely_stages(column: Column) -> tuple[str, ...]:
-    """All the labels where their order is plain, and otherwise one, to start from."""
+    """All the labels where their order is plain, and otherwise one that is still empty."""
     labels = outcome_labels(column)
     labels = [label for label in labels if label not in doubtful_labels(labels)]
     try:
         ordered = tuple(sorted(labels, key=float))
     except ValueError:
         ordered = in_order(labels) or ()
-    return ordered if 0 < len(ordered) <= MOST_STAGES else tuple(labels[:1])
+    return ordered if 0 < len(ordered) <= MOST_STAGES else ("",)
 
 
 def set_timing(space: Workspace, **changes: Any) -> None:

@@ -1,0 +1,51 @@
+"""Follow-up and stages, from the Data page to one patient's result."""
+
+from tests.test_follow_up import with_early_leavers
+from tests.test_stages import NAMES, staged
+
+
+def screen(user, values):
+    user.go("Screen")
+    for label, text in values.items():
+        user.type(label, text)
+    user.click("Screen this patient")
+
+
+def test_follow_up_is_preselected_and_stages_are_ordered(serve, visit, tmp_path):
+    with_early_leavers().head(250).to_csv(tmp_path / "followed.csv", index=False)
+    staged(200).to_csv(tmp_path / "staged.csv", index=False)
+    user = visit(serve())
+    user.upload(tmp_path / "followed.csv")
+    user.choose("Outcome column", "dementia")
+    user.see("Still at risk")
+    user.screenshot(tmp_path / "data.png")
+    user.view("Yes or no")
+    user.see_answer("Ready")
+    assert "Still at risk" not in user.text()
+    user.view("By a time")
+    user.go("Design")
+    user.train()
+    user.see("Cumulative incidence by predicted risk")
+    user.screenshot(tmp_path / "results.png")
+    screen(user, {"x0": "1.2", "x1": "0"})
+    user.see_answer("within 5 years")
+    user.see("Risk over time")
+    user.screenshot(tmp_path / "screen.png")
+
+    user.go("Data")
+    user.upload(tmp_path / "staged.csv", "Upload")
+    user.choose("Outcome column", "y")
+    user.view("Stages")
+    user.choose("Stages, from the mildest to the worst", *NAMES)
+    user.choose("Join to the stage before", "severe")
+    user.see_answer("Ready")
+    user.screenshot(tmp_path / "data2.png")
+    user.go("Design")
+    user.train()
+    user.see("weighted kappa")
+    user.screenshot(tmp_path / "results2.png")
+    user.choose("Question", "At least moderate,severe")
+    user.see("Outcome: y: at least moderate,severe")
+    screen(user, {"x0": "1.2", "x1": "0"})
+    user.see("They add up to 100%")
+    user.screenshot(tmp_path / "screen2.png")
