@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import clinml
 from clinml.base.errors import DataError
 from clinml.clinical.icd import levels
-from clinml.data.cells.grades import in_order
+from clinml.data.cells.grades import in_order, same_grade
 from clinml.data.cells.missing_codes import find_codes
 from clinml.storage.drafts import Upload
 from clinml.ui.actions import columns, data
@@ -52,6 +52,7 @@ def codes_in(values):
     [
         ([0, 1], [9]),
         ([1, 2], [7, 9]),
+        ([0, 1, 2], [8]),
         ([0, 1, 2, 3], [-4, 8, 9]),
         ([0, 0.5, 1, 2, 3], [99]),
         (range(31), [-4, 95, 96, 97, 98]),
@@ -60,6 +61,8 @@ def codes_in(values):
         (range(8, 21), [-1]),
         (range(0, 12), [-9, -8, -1]),
         (np.linspace(-3, 3, 50).round(2), [-999]),
+        (np.linspace(-2.5, 2.5, 50).round(2), [-99, -9, 99]),
+        (np.linspace(-3, 3, 50).round(2), [-999, 999]),
     ],
 )
 def test_codes_that_stand_apart(ordinary, codes):
@@ -72,6 +75,7 @@ def test_codes_that_stand_apart(ordinary, codes):
         [6, 7, 8, 9],
         [3, 6, 9],
         [0, 2, 4, 8],
+        [0, 1, 2, 3, 4, 8],
         range(11),
         [-1, 0, 1],
         range(-4, 5),
@@ -163,6 +167,39 @@ def test_a_grade_is_one_feature_and_a_minus_is_a_result():
     model = clinml.screening_model(study)
     one_by_one = [risks(model, frame[:1].assign(dipstick=grade))[0] for grade in ("-", "1+", "++", "3+")]
     assert np.all(np.diff(one_by_one) > 0)
+    notes = clinml.screen_table(model, clinml.read_table(frame[:2].assign(dipstick=["-", ""]))).frame()["note"]
+    assert ["Empty: dipstick" in note for note in notes] == [False, True]
+
+
+def test_grades_that_the_user_calls_categories_lose_only_their_order():
+    frame = simulated().assign(
+        arm=RANDOM.choice(["G1", "G2", "G3"], 200), dipstick=RANDOM.choice(["-", "+", "++"], 200)
+    )
+    cohort = cohort_of(frame, categorical=["arm", "dipstick"], labs={"dipstick": "none"})
+    assert [each.is_nominal for each in cohort.inputs[-2:]] == [True, True]
+    assert (cohort.frame["dipstick"] == "negative").tolist() == (frame["dipstick"] == "-").tolist()
+    model = clinml.screening_model(run(cohort))
+    np.testing.assert_allclose(risks(model, frame), risks(model, frame.replace({"dipstick": {"-": "negative"}})))
+
+
+def test_a_narrower_band_falls_in_a_wider_one():
+    bands = ["<50", "50-59", "60-69", "70+"]
+    assert [same_grade(text, bands) for text in ("90+", "60-64", "55-64", "55")] == ["70+", "60-69", None, "50-59"]
+
+
+def test_a_category_that_looks_like_a_pair_is_never_split_in_a_new_file():
+    frame = simulated().assign(tablets=np.tile(["1/2", "1/4", "1", "2"], 50))
+    model = clinml.screening_model(run(cohort_of(frame)))
+    np.testing.assert_allclose(risks(model, frame[:2]), risks(model, frame)[:2])
+
+
+def test_prothrombin_time_is_no_patient_id():
+    def role(values):
+        (*_, examined) = clinml.inspect_table(clinml.read_table(simulated().assign(PT=values))).columns
+        return examined.role, examined.input.analyte
+
+    assert role(RANDOM.normal(12.5, 1, 200).round(1)) == ("input", "prothrombin_time")
+    assert role(np.repeat(np.arange(10, 30), 10)) == ("id", None)
 
 
 @pytest.mark.parametrize(

@@ -333,7 +333,7 @@ def test_limits_hold_for_what_a_file_expands_to(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "text", ["90+", "90 +", "90 or older", "90 years and over", "90+ years", "$90", "90,00 €", "USD 90"]
+    "text", ["90+", "90 +", "90 or older", "90 years and over", "90+ years", "Over 90", "$90", "90,00 €", "USD 90"]
 )
 def test_ninety(text):
     assert column_of(text, "70").numbers.tolist() == [90, 70]

@@ -31,7 +31,16 @@ def test_reasons_add_up_and_name_only_what_was_typed(model):
     result = clinml.screen_patient(model, TYPED)
     start, reasons = result.reasons
     assert start + reasons["effect"].sum() == pytest.approx(result.risk, abs=1e-12)
-    assert set(reasons["value"]) == {"78 years", "Female", "52,5 kg", "1.03 mg/dL", "120 mmHg", "80 mmHg", "180 mg/dL", ""}
+    assert set(reasons["value"]) == {
+        "78 years",
+        "Female",
+        "52,5 kg",
+        "1.03 mg/dL",
+        "120 mmHg",
+        "80 mmHg",
+        "180 mg/dL",
+        "",
+    }
     assert result.ratios == pytest.approx(
         {"average_pressure": 100, "egfr_mdrd": 175 * 1.03**-1.154 * 78**-0.203 * 0.742}
     )

@@ -42,8 +42,9 @@ def describe(column: Column, roles: Roles, ages: Floats | None) -> Description:
         column, codes = _without_codes(column, said, _scales(column, roles), notes)
     else:
         column = _without_labels(column, said)
-    if not is_named and (ordered := _grades(column)):
-        return ordered
+    is_nominal = column.name in roles.categorical
+    if (is_nominal or not is_named) and (graded := _grades(column, is_nominal)):
+        return graded
     described = _measurement(column, roles, ages)
     remembered = sorted({*described.input.missing_values, *codes, *column.declared_missing})
     input = replace(described.input, missing_values=tuple(remembered), label=column.label)
@@ -85,14 +86,15 @@ def _holds_plus_grades(column: Column) -> bool:
     return len(column.cells) < 20 and grades.are_plus_grades(column.cells.tolist())
 
 
-def _grades(column: Column) -> Description | None:
+def _grades(column: Column, is_nominal: bool) -> Description | None:
+    """``is_nominal``: the user says that the labels have no order. A minus among plus signs is still a result."""
     is_graded = _holds_plus_grades(column)
     if is_graded:
         column = recoded(column, [grades.NEGATIVE if cell in grades.MINUS_SIGNS else cell for cell in column.cells])
     elif column.kind != "categorical" or len(column.cells) > 200:
         return None
     labels = column.labels.cat.categories.tolist()
-    ordered = grades.in_order(labels)
+    ordered = None if is_nominal else grades.in_order(labels)
     if ordered is None and not is_graded:
         return None
     input = Input(column.name, ordered or tuple(labels), coding="ordered" if ordered else None, label=column.label)

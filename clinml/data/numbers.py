@@ -25,6 +25,7 @@ _OR_MORE = (
 # The open top of a scale, such as '90+' or '90 or older'. With one digit, '3+' is a grade.
 TOP_CODED = rf"(\d{{2,}}){_YEARS}\s*(?:\+|{_OR_MORE}){_YEARS}"
 _TOP_CODED = re.compile(TOP_CODED, re.IGNORECASE)
+_OVER = re.compile(rf"(?:over|above|older than)\s*(\d{{2,}}){_YEARS}", re.IGNORECASE)  # the bound, as for '>89'
 LARGEST = 1e30  # trees compute in 32-bit floats, and no measurement comes near this
 _MAJORITY = 9  # cells with one decimal mark for each with the other, which is then a slip
 
@@ -52,7 +53,7 @@ def read_cell(text: str) -> Reading:
 
 
 def _read_worded(text: str) -> Reading:
-    if top := _TOP_CODED.fullmatch(text):
+    if top := _TOP_CODED.fullmatch(text) or _OVER.fullmatch(text):
         return _read_number(top[1]) or Reading()
     amount, signs = _MONEY.subn(r"\1", text)
     return (_read_number(amount) if signs == 1 else None) or Reading()
@@ -88,7 +89,9 @@ class Readings:
         point[plain] = cells[plain].astype("float64[pyarrow]")
         comma = np.where(np.asarray(cells.str.contains(".", regex=False), bool), np.nan, point)
         units = {}
-        rest = np.flatnonzero(~plain & np.asarray(cells.str.match(rf"[^A-Za-z]|{_CURRENCY}"), bool))
+        rest = np.flatnonzero(
+            ~plain & np.asarray(cells.str.match(rf"[^A-Za-z]|{_CURRENCY}|(?i:over|above|older)"), bool)
+        )
         for position, cell in zip(rest, cells[rest].tolist(), strict=True):
             point[position], comma[position], unit = read_cell(cell)
             if unit:

@@ -23,7 +23,7 @@ _DATE = (
     rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}|\d\d?[- ]?{_MONTH}[- ,]*\d{{2,4}}"
     rf"|{_MONTH} \d\d?,? \d{{4}})(?:[ t,]+\d\d?:\d\d.*)?"
 )
-_BAND = rf"[<>≤≥].*|{TOP_CODED}"  # '<65' and '65+' alone are two groups, not one number
+_BAND = rf"(?:[<>≤≥]|over|above|older).*|{TOP_CODED}"  # '<65' and '65+' alone are two groups, not one number
 _DATE_SHARE = 0.8  # of the filled cells; the rest may be notes or slips
 _LEADING_ZERO_SHARE = 0.02  # more than stray slips, so the cells are codes
 _FEW_NUMBERS = 10  # distinct ones; so few may be the grades of a scale

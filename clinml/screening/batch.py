@@ -165,7 +165,7 @@ def screen_table(
     if model.evidence.synthetic:
         intake.notes.add(intake.scorable, "The model was trained on synthetic patients.")
     matched = [(each, intake.columns[each.name]) for each in model.inputs if each.name in intake.columns]
-    intake.notes.add_names("Empty", ((column.name, column.missing) for _, column in matched))
+    intake.notes.add_names("Empty", intake.empty_cells(model.inputs))
     risk = model.calibrator.risks(score_intake(model, intake, progress))
     measurements = frozenset(column.name for each, column in matched if not each.categories)
     return Screened(table, risk, model.threshold, intake.notes.to_array(), intake.findings, measurements)

@@ -1,6 +1,7 @@
 """A file of new patients as a model's rows. Types, codings and units come from the model, never from the file's
 other patients; those can only cause a refusal."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -51,6 +52,14 @@ class Intake:
         """These rows in the model's units and codes."""
         absent = np.full(len(self.scorable[rows]), np.nan)
         return np.column_stack([absent if each is None else each[0][each[1][rows]] for each in self.values])
+
+    def empty_cells(self, inputs: Sequence[Input]) -> Iterator[tuple[str, Bools]]:
+        """Each matched column's name, and its empty rows. A minus sign among plus grades is a result."""
+        for each, values in zip(inputs, self.values, strict=True):
+            if values is not None:
+                by_cell, codes = values
+                column = self.columns[each.name]
+                yield column.name, column.missing & np.isnan(by_cell)[codes]
 
     def blocks(self) -> list[slice]:
         step = min(_BLOCK_ROWS, _BLOCK_CELLS // len(self.values))

@@ -8,7 +8,7 @@ from clinml.base.findings import Finding
 from clinml.clinical.recognition import names_sex, sex_codes
 from clinml.clinical.units import pretty, split_header, unit_key
 from clinml.data.cells.diagnosis_codes import group_of
-from clinml.data.cells.grades import same_grade
+from clinml.data.cells.grades import are_plus_grades, same_grade
 from clinml.data.cells.pairs import with_parts
 from clinml.data.inputs import Input
 from clinml.data.labels import MISSING, find_label, label_key, sex_label
@@ -61,7 +61,7 @@ def match_columns(inputs: Sequence[Input], table: Table, mapping: FileMapping | 
 
 def find_matches(inputs: Sequence[Input], table: Table, mapping: FileMapping) -> Matches:
     """A column matches by the user's word, by its name, by its name without a unit, then as the same measurement."""
-    table = with_parts(table, [each.name for each in inputs])
+    table = with_parts(table, inputs)
     said = mapping.for_table(table).columns
     matches = Matches({}, {})
     free = [column for column in table if column.name not in said]
@@ -97,7 +97,7 @@ def match_category(each: Input, text: str) -> str | None:
     """The model's category for a label, whatever the other patients have."""
     if own := find_label(text, each.categories, each.is_sex):
         return own
-    if each.coding:
+    if each.coding or are_plus_grades(each.categories):
         return (group_of if each.coding == "icd" else same_grade)(text, each.categories)
     sex = sex_label(text)
     if not (sex and each.female):

@@ -93,14 +93,14 @@ def are_plus_grades(cells: Sequence[str]) -> bool:
 
 
 def same_grade(text: str, grades: Sequence[str]) -> str | None:
-    """The grade that another spelling means, such as '++' for '2+', or the one band that a number falls in."""
+    """The grade that another spelling means, such as '++' for '2+', or the one band that holds a number or band."""
     key = label_key(text)
     for rank_of in (_plus_grade, _band, _stage):
         ranks = {grade: rank for grade in grades if (rank := rank_of(label_key(grade)))}
         if len(ranks) < len(grades) or (own := rank_of(key)) is None:
             continue
         found = [grade for grade, rank in ranks.items() if rank == own]
-        if not found and rank_of is _band and own[0] == own[1]:
-            found = [grade for grade, rank in ranks.items() if rank[0] <= own[0] <= rank[1]]
+        if not found and rank_of is _band:
+            found = [grade for grade, rank in ranks.items() if rank[0] <= own[0] and own[1] <= rank[1]]
         return found[0] if len(found) == 1 else None
     return None

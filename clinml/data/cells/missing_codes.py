@@ -17,6 +17,7 @@ _LOW = re.compile(r"-(?:[1-9]|9+\d|77+|88+|4+\.4+|9+\.9+)")
 _FEWEST_ROWS = 3  # one high result is a sick patient, and three that are exactly alike are not
 _FAR_BEYOND = 20  # times the highest other value, from which a single row is enough
 _LEAST_GAP = 3  # so that the top of a short scale, such as 9 after 7, is never a code
+_LEAST_GAP_WITHOUT_NINE = 5  # 7 or 8 alone is a code only beside answers such as 0, 1 and 2
 _SHORT_SCALE = 3  # distinct values, beside which a single 9 is enough
 _WIDE_SCALE = 5  # a top value from which -1 is no longer one of a few ordered codes
 _MOSTLY = 0.9  # of the other values must fit a scale, for its bounds to count
@@ -60,8 +61,9 @@ def find_codes(values: Floats, counts: Ints, scales: Sequence[Analyte] = ()) -> 
         is_other = ~(is_outside & (is_high | is_low))
         if counts[~is_outside].sum() >= _MOSTLY * counts[is_other].sum() > 0:
             is_code |= ~is_other
-    is_code[~is_code] = _low_codes(values[~is_code], counts[~is_code], is_low[~is_code])
-    is_code[~is_code] = _high_codes(values[~is_code], counts[~is_code], is_high[~is_code])
+    for _ in range(2):  # a code at one end widens the range, and may hide one at the other
+        is_code[~is_code] = _low_codes(values[~is_code], counts[~is_code], is_low[~is_code])
+        is_code[~is_code] = _high_codes(values[~is_code], counts[~is_code], is_high[~is_code])
     return values[is_code].tolist()
 
 
@@ -85,10 +87,12 @@ def _high_codes(values: Floats, counts: Ints, is_shaped: Bools) -> Bools:
 
 def _stands_apart(ordinary: Floats, codes: Floats, rows: int) -> bool:
     gap = codes[0] - ordinary[-1]
-    if codes[0] < 10:  # 7 and 8 are codes only beside 9, and only on a scale without steps of its own, such as 3, 6, 9
+    if codes[0] < 10:  # a digit is a code only on a scale without steps of its own, such as 3, 6, 9
         is_scale = bool((np.diff(ordinary) <= 1).all() and not (ordinary * 2 % 1).any())
-        is_enough = rows >= _FEWEST_ROWS or len(ordinary) <= _SHORT_SCALE
-        return 9 in codes and is_scale and is_enough and gap >= _LEAST_GAP
+        is_short = len(ordinary) <= _SHORT_SCALE
+        if 9 in codes:
+            return is_scale and (rows >= _FEWEST_ROWS or is_short) and gap >= _LEAST_GAP
+        return is_scale and rows >= _FEWEST_ROWS and is_short and gap >= _LEAST_GAP_WITHOUT_NINE
     if codes[0] >= _FAR_BEYOND * np.abs(ordinary).max():
         return True
     return rows >= _FEWEST_ROWS and bool(gap > np.ptp(ordinary) / 2)
@@ -101,7 +105,7 @@ def _low_codes(values: Floats, counts: Ints, is_shaped: Bools) -> Bools:
     if not is_shaped.any():
         return none
     if (~is_negative).sum() < 2 or not is_shaped[is_negative].all():
-        ordinary = values[~is_shaped | (values > -10)]
+        ordinary = values[~is_shaped | (values > -9)]
         return is_shaped & (values < ordinary[0] - np.ptp(ordinary)) if len(ordinary) > 1 else none
     negatives = values[is_negative]
     lowest, highest = values[~is_negative][[0, -1]]

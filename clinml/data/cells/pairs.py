@@ -1,7 +1,7 @@
 """Cells with two numbers: '120/80' is two columns, and '26/30' is a score with its maximum."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
@@ -11,7 +11,8 @@ import pandas as pd
 from clinml.base.findings import Finding
 from clinml.clinical.units import split_header
 from clinml.data.cells.recode import cell_counts, recoded
-from clinml.data.table import Column, Table
+from clinml.data.inputs import Input
+from clinml.data.table import Column, Table, header_key
 
 _NUMBER = r"(\d{1,3}(?:[.,]\d+)?)"
 _PAIR = re.compile(rf"^{_NUMBER}\s*(?:[/\\]|over)\s*{_NUMBER}\s*(?:mm\s?hg)?$", re.IGNORECASE)
@@ -20,7 +21,7 @@ _PARTS = ("first number", "second number")
 _MOSTLY = 0.8  # of the filled cells; the rest may be notes, or a systolic pressure alone
 _SYSTOLIC = (70, 220)  # medians of a cohort, in mmHg
 _DIASTOLIC = (35, 130)
-_SPLIT: WeakKeyDictionary[Table, dict[frozenset[str], Table]] = WeakKeyDictionary()
+_SPLIT: WeakKeyDictionary[Table, dict[tuple[frozenset[str], frozenset[str]], Table]] = WeakKeyDictionary()
 
 
 def part_names(name: str) -> list[str]:
@@ -28,15 +29,17 @@ def part_names(name: str) -> list[str]:
     return [f"{split_header(name)[0]} {part}" for part in (*_PRESSURES, *_PARTS)]
 
 
-def with_parts(table: Table, wanted: Collection[str] = ()) -> Table:
+def with_parts(table: Table, inputs: Sequence[Input] = ()) -> Table:
     """The table with each column of pairs replaced by its parts. The same table gives the same columns each time.
 
-    A column whose parts are ``wanted`` by a model is split as it was in training, whatever its cells hold.
+    Given a model's ``inputs``, a column is split or left whole as it was in training, whatever its cells hold.
     """
     known = _SPLIT.setdefault(table, {})
-    key = frozenset(wanted)
+    wanted = frozenset(each.name for each in inputs)
+    whole = frozenset(header_key(each.name) for each in inputs if any(map(_PAIR.match, each.categories)))
+    key = (wanted, whole)
     if key not in known:
-        parts = {column.name: _parts(column, key) for column in table}
+        parts = {column.name: _parts(column, wanted) for column in table if header_key(column.name) not in whole}
         parts = {name: new for name, new in parts.items() if new and not _clashes(table, name, new)}
         if not parts:
             return table

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from clinml.base.arrays import Floats
-from clinml.clinical.recognition import recognise, squash
+from clinml.clinical.agreement import agrees
+from clinml.clinical.recognition import candidates, recognise, squash
 from clinml.data.table import Column
 
 FEWEST_PATIENTS = 20
@@ -48,7 +49,16 @@ def named_as_id(column: Column) -> bool:
     name = squash(column.name)
     by_word = column.words[-1:] in (["id"], ["identifier"]) or column.words[:1] == ["id"]
     by_header = bool(by_word or _PERSON_HEADER.fullmatch(name) or _RECORD_HEADER.fullmatch(name))
-    return by_header and distinct(column) > 2 and not is_coded_category(column)
+    return by_header and distinct(column) > 2 and not is_coded_category(column) and not _is_measured(column)
+
+
+def _is_measured(column: Column) -> bool:
+    """'PT' is a patient, unless it holds prothrombin times, which have decimals."""
+    named = candidates(column.name)
+    if not named or column.kind != "numeric":
+        return False
+    values = column.readings.values(column.decimal or ".")[column.codes]
+    return bool((values % 1 > 0).any()) and any(agrees(match.analyte, values) for match in named)
 
 
 def is_coded_category(column: Column) -> bool:
@@ -65,7 +75,7 @@ def is_coded_category(column: Column) -> bool:
 
 
 def names_person(column: Column) -> bool:
-    return bool(_PERSON_HEADER.fullmatch(squash(column.name))) and distinct(column) > 2
+    return bool(_PERSON_HEADER.fullmatch(squash(column.name))) and distinct(column) > 2 and not _is_measured(column)
 
 
 def names_place(column: Column) -> bool:
