@@ -193,6 +193,10 @@ def test_a_category_that_looks_like_a_pair_is_never_split_in_a_new_file():
     np.testing.assert_allclose(risks(model, frame[:2]), risks(model, frame)[:2])
 
 
+def test_a_german_header_names_the_patient():
+    assert clinml.inspect_table(clinml.read_table(CASES / "headers_german.csv")).id.name == "Patienten-Nr"
+
+
 def test_prothrombin_time_is_no_patient_id():
     def role(values):
         (*_, examined) = clinml.inspect_table(clinml.read_table(simulated().assign(PT=values))).columns

@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from clinml.base.errors import DataError
 from clinml.clinical.units import pretty
 from clinml.data.inputs import plain_number
 from clinml.data.inspection import Examined, Inspection
 from clinml.data.table import Column
 from clinml.ui.actions import columns as actions
 from clinml.ui.bound import act
+from clinml.ui.text import literal
 from clinml.ui.workspace import Workspace
 
 _BARS = 12
@@ -79,7 +81,11 @@ def show_columns(space: Workspace, inspection: Inspection) -> None:
     def apply() -> None:
         for number, cells in st.session_state[key]["edited_rows"].items():
             for field, value in cells.items():
-                actions.edit(space, rows[int(number)].name, field, value or "")
+                try:
+                    actions.edit(space, rows[int(number)].name, field, value or "")
+                except DataError as error:  # the top of the page says so too, but is out of sight from here
+                    st.toast(literal(str(error)), icon=":material/warning:", duration="long")
+                    raise
 
     unit_help = f"Type another, or clear it to have it inferred. For sex, type '{actions.FEMALE}2'."
     codes_help = "Numbers that mean 'not done', with commas between them. Add one, or take one out."

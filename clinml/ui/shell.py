@@ -112,7 +112,8 @@ def need_study(space: Workspace) -> Study:
             stop("This page fills in when the run has finished. You can use the other pages meanwhile.")
         first = ("design", "Go to Design") if space.table or space.borrowed else ("data", "Go to Data")
         saved = [("studies", "Open a saved study")] if space.visitor.folder else []
-        stop("First, train a model. This page shows what comes of it.", first, *saved)
+        way = "train a model or open a saved study" if saved else "train a model"
+        stop(f"First, {way}. This page shows what comes of it.", first, *saved)
     study_warnings(space, space.study)
     return space.study
 

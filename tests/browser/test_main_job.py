@@ -21,7 +21,7 @@ def test_the_main_job(serve, visit, tmp_path):
     ):
         user.go(page)
         user.see(words)
-    for label, text in {"Age": "59", "bmi": "36", "bp": "112", "s5": "5.4"}.items():
+    for label, text in {"Age": "59", "Body mass index": "36", "bp": "112", "s5": "5.4"}.items():
         user.type(label, text)
     user.click("Screen this patient")
     user.see_answer("Screen positive")

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 import clinml
 from clinml.storage.library import Library
 from clinml.study.cache import TableCache
-from tests.support import SAMPLE
+from tests.support import ROOT, SAMPLE
 
 
 def saved(home, study, name):
@@ -79,3 +79,26 @@ def test_a_reload_keeps_the_upload_and_panels_stay_open(serve, visit):
     user.click("Discard")
     user.page.reload()
     user.see_answer("Turn a table")
+
+
+def test_an_edit_to_the_table_of_columns_is_kept_or_refused_in_sight(serve, visit):
+    user = visit(serve())
+    user.upload(ROOT / "tests" / "cases" / "missing_codes.csv")
+    user.choose("Outcome column", "dementia")
+
+    def type_in_first_row(left, text):
+        """The grid is a canvas, so its cells are found by their place."""
+        grid = user.main.get_by_test_id("stDataFrame").first
+        grid.scroll_into_view_if_needed()
+        user.page.wait_for_timeout(600)
+        grid.dblclick(position={"x": left, "y": 52}, delay=80)
+        editor = user.page.locator(".gdg-input")
+        editor.fill(text)
+        user.page.wait_for_timeout(200)
+        editor.press("Enter")
+        user.settle()
+
+    type_in_first_row(550, "kg")
+    expect(user.page.get_by_test_id("stToast")).to_contain_text("not a unit of MMSE")
+    type_in_first_row(660, "30, 88, 99, -4")
+    expect(user.main.get_by_test_id("stDataFrame").first).to_contain_text("-4, 30, 88, 99")

@@ -11,7 +11,7 @@ from clinml.clinical.recognition import candidates, recognise, squash
 from clinml.data.table import Column
 
 FEWEST_PATIENTS = 20
-_PERSON = r"(?:patient|pat|pt|subject|subj|participant|person|individual|member|respondent|paciente)"
+_PERSON = r"(?:patient|pat|pt|subject|subj|participant|person|individual|member|respondent|paciente|paziente|patienten)"
 _PERSON_HEADER = re.compile(
     rf"(?:id|unique)?{_PERSON}(?:id|no|nr|nbr|num|number|code|key|identifier|name)?"
     r"|mrn|hn|pid|ptid|rid|eid|seqn|usubjid|nhsnumber|medicalrecordnumber|hospitalnumber"
