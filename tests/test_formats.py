@@ -228,6 +228,7 @@ SITTING = ["Sitting SBP", "Sitting DBP", "Standing SBP", "Standing DBP"]
         ("Clinic\n\nid,Sitting,,Standing,\n,SBP,DBP,SBP,DBP\n,mmHg,mmHg,mmHg,mmHg", ["id", *SITTING]),
         ("id,a,b,Sitting,\n,years,,SBP,DBP", ["id", "a (years)", "b", *SITTING[:2]]),
         ("id,a,b,c,d\n-,-,-,-,-", ["id", *"abcd"]),
+        ("id,a,b,c,d\n,-,,-,-", ["id", *"abcd"]),
         ("Patient,Labs,,,\nid,a,b,c,d", ["id", *"abcd"]),
         ("Site,3,Patients,160,2026\nid,a,b,c,d", ["id", *"abcd"]),
         ("Report,Clinic,Date,31.12.2026,Patients,160,Site,3,Ward,B\nid,a,b,c,d", ["id", *"abcd"]),
@@ -351,3 +352,11 @@ def test_csv_output_keeps_its_accents_in_excel():
     frame = pd.DataFrame({"ward": ["Süd"]})
     assert csv_bytes(frame).startswith(codecs.BOM_UTF8)
     assert not csv_bytes(frame, header=False).startswith(codecs.BOM_UTF8)
+
+
+def test_one_letter_beyond_ascii_keeps_its_unit(tmp_path):
+    header = "PATIENTEN-NR,ALTER,GESCHLECHT,mmst,rr,KREATININ (µMOL/L),crp,URIN PROTEIN,DEMENZ"
+    header = header.replace("µ", "µ".upper())
+    rows = [f"K{n},64,{'mw'[n % 2]},28,142/89,86.2,3.6,+,{'nein' if n % 3 else 'ja'}" for n in range(40)]
+    (tmp_path / "labs.csv").write_text("\n".join([header, *rows]), encoding="utf-8")
+    assert read_table(tmp_path / "labs.csv").how["Encoding"] == "utf-8"

@@ -173,7 +173,7 @@ def has_row_names(rows: list[Row]) -> bool:
 
 def _is_units_row(row: Row, body: list[Row]) -> bool:
     above_numbers = _at(row, _numeric_columns(body))
-    is_dashes = len(row) > 1 and all(_DASHES.fullmatch(cell) for cell in row)  # a rule, or 'no unit' throughout
+    is_dashes = _filled(row) > 1 and all(_DASHES.fullmatch(cell) for cell in row if cell)  # a rule, or 'no unit'
     return is_dashes or (any(map(is_unit, above_numbers)) and not any(map(_is_number, row)))
 
 

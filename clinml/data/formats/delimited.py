@@ -30,7 +30,8 @@ def delimited_grid(content: bytes, name: str, options: ReadOptions) -> Grid:
     check_size(rows=max(content.count(b"\n"), content.count(b"\r")) - ROWS_AROUND_TABLE)
     encoding = options.encoding
     if encoding is None:
-        guess = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0).best()
+        # A table is in no language, and a guess at one can take the 'µ' of UTF-8 for two letters of Windows-1252.
+        guess = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0, language_threshold=1.0).best()
         if guess is None:
             raise DataError(f"{name} is not a table, or its encoding is unusual. If so, name it (--encoding cp1250).")
         encoding = guess.encoding
