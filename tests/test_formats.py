@@ -354,9 +354,6 @@ def test_csv_output_keeps_its_accents_in_excel():
     assert not csv_bytes(frame, header=False).startswith(codecs.BOM_UTF8)
 
 
-def test_one_letter_beyond_ascii_keeps_its_unit(tmp_path):
-    header = "PATIENTEN-NR,ALTER,GESCHLECHT,mmst,rr,KREATININ (µMOL/L),crp,URIN PROTEIN,DEMENZ"
-    header = header.replace("µ", "µ".upper())
-    rows = [f"K{n},64,{'mw'[n % 2]},28,142/89,86.2,3.6,+,{'nein' if n % 3 else 'ja'}" for n in range(40)]
-    (tmp_path / "labs.csv").write_text("\n".join([header, *rows]), encoding="utf-8")
-    assert read_table(tmp_path / "labs.csv").how["Encoding"] == "utf-8"
+def test_one_letter_beyond_ascii_keeps_its_unit():
+    """Synthetic, and in UTF-8, though its letters are nearer to a language in Windows-1252."""
+    assert read_table(CASES / "one_micro_sign.csv")["KREATININ (\u039cMOL/L)"].stated_unit == "\u039cMOL/L"
