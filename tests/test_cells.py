@@ -255,12 +255,12 @@ def test_a_few_repeated_codes_are_a_category(name, role, tmp_path):
 def test_edits_to_the_table_save_to_a_file_that_the_commands_take(tmp_path):
     space = Workspace(Visitor(None))
     frame = pd.read_csv(CASES / "missing_codes.csv").assign(
-        futime=RANDOM.integers(1, 999, 160), w=RANDOM.integers(1, 4, 160)
+        total_cost=RANDOM.integers(1, 999, 160), w=RANDOM.integers(1, 4, 160)
     )
     frame.to_csv(tmp_path / "export.csv", index=False)
     data.upload(space, Upload("export.csv", (tmp_path / "export.csv").read_bytes()))
     columns.edit(space, "dementia", "role", "Outcome")
-    assert rows_of(space.inspection)[0].name == "futime"
+    assert rows_of(space.inspection)[0].name == "total_cost"
     for name, field, value in (
         ("sex", "role", "Left out"),
         ("w", "meaning", "Category"),
