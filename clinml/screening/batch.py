@@ -169,7 +169,7 @@ def screen_table(
     if model.evidence.synthetic:
         intake.notes.add(intake.scorable, "The model was trained on synthetic patients.")
     matched = [(each, intake.columns[each.name]) for each in model.inputs if each.name in intake.columns]
-    intake.notes.add_names("Empty", ((column.name, column.missing) for _, column in matched))
+    intake.notes.add_names("Empty", intake.empty_cells(model.inputs))
     risks = np.minimum.accumulate(
         [each.calibrator.risks(score_intake(each, intake, progress)) for each in model.questions]
     )
