@@ -1,17 +1,20 @@
 """The Data page's controls for a follow-up time and for stages, and the one control that picks a stage's question."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import get_args
 
 import streamlit as st
 
 from clinml.base.errors import DataError
+from clinml.data.follow_up import FollowUp
 from clinml.data.hindsight.flags import MOST_STATES
+from clinml.data.inspection import Inspection
 from clinml.data.observation import FEWEST_STAGES, stage_labels, time_unit
 from clinml.data.outcome import outcome_labels
 from clinml.data.table import Column, Table
-from clinml.data.timing import DAYS_IN, holds_dates
+from clinml.data.timing import DAYS_IN, holds_dates, is_within_reach, proposed_horizon
 from clinml.evidence.over_time import incidence
 from clinml.reporting.exhibits import follow_up
 from clinml.ui.actions import data, question
@@ -117,9 +120,18 @@ def ask_follow_up(space: Workspace, table: Table, column: Column) -> None:
             **bind("competing", list(roles.competing), partial(question.set_competing, space)),
         )
     with right, suppress(DataError):
-        cohort = space.cohort
-        if curve := incidence(cohort.target, cohort.outcome.timing):
-            show(follow_up.incidence(curve))
+        _draw_incidence(space.inspection)
+
+
+def _draw_incidence(inspection: Inspection) -> None:
+    """For a horizon that too few patients reach, the curve ends at one that would do."""
+    timing = inspection.outcome.timing if inspection.outcome else None
+    target = inspection.observed.target.take(inspection.observed.is_known) if inspection.observed else None
+    if timing is None or not isinstance(target, FollowUp) or not len(target):
+        return
+    horizon = timing.horizon if is_within_reach(target) else proposed_horizon(target, timing.unit)
+    if curve := incidence(replace(target, horizon=horizon), replace(timing, horizon=horizon)):
+        show(follow_up.incidence(curve))
 
 
 def ask_stage(space: Workspace, names: tuple[str, ...]) -> int:

@@ -33,7 +33,7 @@ def test_follow_up_is_preselected_and_stages_are_ordered(serve, visit, tmp_path)
     user.screenshot(tmp_path / "screen.png")
 
     user.go("Data")
-    user.upload(tmp_path / "staged.csv", "Upload")
+    user.upload(tmp_path / "staged.csv", "Upload your table")
     user.choose("Outcome column", "y")
     user.view("Stages")
     user.choose("Stages, from the mildest to the worst", *NAMES)
