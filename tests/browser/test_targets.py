@@ -1,7 +1,7 @@
 """Follow-up and stages, from the Data page to one patient's result."""
 
 from tests.test_follow_up import with_early_leavers
-from tests.test_stages import NAMES, staged
+from tests.test_stages import staged
 
 
 def screen(user, values):
@@ -36,7 +36,6 @@ def test_follow_up_is_preselected_and_stages_are_ordered(serve, visit, tmp_path)
     user.upload(tmp_path / "staged.csv", "Upload your table")
     user.choose("Outcome column", "y")
     user.view("Stages")
-    user.choose("Stages, from the mildest to the worst", *NAMES)
     user.choose("Join to the stage before", "severe")
     user.see_answer("Ready")
     user.screenshot(tmp_path / "data2.png")
