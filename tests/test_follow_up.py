@@ -236,3 +236,47 @@ def test_the_five_year_risk_in_gbsg_is_kaplan_meiers():
     cohort = clinml.make_cohort(table, clinml.Roles("status", time="rfstime", horizon=1826, time_unit="days"))
     assert cohort.target.question.prevalence == pytest.approx(0.51, abs=0.005)
     assert str(cohort.outcome) == "status within 5 years"
+
+
+@pytest.mark.parametrize(("missing", "rows"), [({}, 380), ({"years": ["not:999"]}, 400), ({"years": ["none"]}, 400)])
+def test_a_missing_code_is_no_follow_up_time(missing, rows):
+    frame = followed(400)[0]
+    frame.loc[:19, "years"] = 999
+    assert len(timed(frame, missing=missing)) == rows
+
+
+def test_a_stand_in_date_is_no_follow_up_time():
+    frame = followed(400)[0]
+    end = pd.Timestamp("2010-03-15") + pd.to_timedelta((frame.pop("years") * 365).round(), "D")
+    frame = frame.assign(entry="2010-03-15", last_seen=end.dt.strftime("%Y-%m-%d"))
+    frame.loc[:4, "last_seen"] = "9999-12-31"
+    frame.loc[5:7, "entry"] = "1900-01-01"
+    assert len(timed(frame, time="last_seen", start="entry", time_unit="years")) == 392
+
+
+def test_validation_knows_the_codes_of_the_time_and_counts_their_rows_once(tmp_path):
+    frame = followed(900)[0]
+    frame.loc[::30, "years"] = 50
+    trained = run(timed(frame[:600], missing={"years": ["50"]}), quick(classifier="hazards"))
+    frame[600:].to_csv(tmp_path / "site.csv", index=False)
+    results = clinml.validate_model(clinml.screening_model(trained), clinml.read_table(tmp_path / "site.csv")).results
+    assert results.rows == 290
+    assert {"no-time", "no-outcome"} & {finding.code for finding in results.findings} == {"no-time"}
+
+
+def test_an_age_at_exit_needs_the_age_at_entry():
+    frame = followed(400)[0]
+    frame["age"] = np.random.default_rng(0).integers(60, 90, 400)
+    frame["age_at_exit"] = frame["age"] + frame.pop("years")
+    with pytest.raises(DataError, match="holds ages"):
+        timed(frame, time="age_at_exit", horizon=80)
+    assert str(timed(frame, time="age_at_exit", start="age").outcome.timing) == "by time 5 from age"
+
+
+def test_two_day_numbers_stop_a_plain_yes_no():
+    random = np.random.default_rng(0)
+    entry = (11_500 - random.exponential(600, 800)).round()
+    end = np.minimum(entry + random.exponential(700, 800).round(), 11_500)
+    frame = pd.DataFrame({"first": entry, "second": end, "age": random.integers(20, 70, 800), "status": end < 11_500})
+    with pytest.raises(DataError, match="--time second --start first"):
+        cohort_of(frame, "status")

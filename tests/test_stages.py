@@ -7,6 +7,7 @@ from sklearn.metrics import cohen_kappa_score, confusion_matrix, roc_auc_score
 
 import clinml
 from clinml.base.errors import DataError
+from clinml.data.observation import stage_labels
 from clinml.evidence.synthetic import synthetic_check
 from clinml.reporting.document import study_document
 from clinml.reporting.exhibits.stages import patient_stages
@@ -106,3 +107,10 @@ def test_a_small_stage_is_refused_and_can_be_joined_or_left_out():
     for stages, cause in ((NAMES[:2], "3 to 6"), (["normal", "mild", "mild,severe"], "more than one stage")):
         with pytest.raises(DataError, match=cause):
             cohort_of(frame, stages=stages)
+
+
+def test_a_comma_that_can_only_be_a_decimal_mark_is_one(tmp_path):
+    (tmp_path / "cdr.csv").write_text("age;CDR\n70;0\n71;0,5\n72;1\n73;2\n74;1,5\n")
+    column = clinml.read_table(tmp_path / "cdr.csv")["CDR"]
+    found = [stage_labels(column, text) for text in ("0,5", "0,0,5", "1,2", "1,5,2")]
+    assert found == [("0.5",), ("0", "0.5"), ("1", "2"), ("1.5", "2")]

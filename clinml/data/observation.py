@@ -9,14 +9,15 @@ from clinml.base.arrays import Bools, Floats, Ints
 from clinml.base.errors import DataError, count, listing
 from clinml.base.findings import Finding
 from clinml.base.findings.finding import first_rows
-from clinml.data.cells.missing_codes import Said, as_numbers
 from clinml.data.follow_up import CENSORED, COMPETING, EVENT, FollowUp
+from clinml.data.hindsight.headers import Header
+from clinml.data.hindsight.shapes import starts_from_zero
 from clinml.data.outcome import Outcome, define_outcome, doubtful_labels, named_label, outcome_labels, plain_event
 from clinml.data.roles import Roles
 from clinml.data.stages import Stages
 from clinml.data.table import Column, Table
 from clinml.data.target import Target, YesNo
-from clinml.data.timing import DAYS_IN, Timing, durations, holds_dates, unit_of
+from clinml.data.timing import DAYS_IN, Timing, durations, unit_of
 from clinml.data.unknown import says_left_follow_up
 
 FEWEST_STAGES = 3
@@ -64,13 +65,16 @@ def _staged(column: Column, roles: Roles) -> Outcome:
 
 
 def stage_labels(column: Column, text: str) -> tuple[str, ...]:
-    """A comma joins labels, unless it is part of one."""
+    """A comma joins labels, unless it is part of one, or can only be its decimal mark."""
     labels = outcome_labels(column)
     if text in labels:
         return (text,)
     pieces = text.split(",")
     found = []
     while pieces:
+        pair = [piece.strip() for piece in pieces[:2]]
+        if ".".join(pair) in labels and not set(pair) <= set(labels):
+            pieces[:2] = [".".join(pair)]
         longest = next((end for end in range(len(pieces), 1, -1) if ",".join(pieces[:end]).strip() in labels), 1)
         found.append(named_label(column, ",".join(pieces[:longest]).strip()))
         pieces = pieces[longest:]
@@ -85,7 +89,8 @@ def _timed(table: Table, column: Column, roles: Roles) -> Outcome:
         raise DataError(f"Say by when the event counts: a horizon above 0, in the unit of '{time.name}' (--horizon H).")
     other, competing = _competing(table, column, roles.competing)
     start = table[roles.start].name if roles.start else None
-    timing = Timing(time.name, roles.horizon, time_unit(time, roles), start, competing, other)
+    missing = tuple(roles.missing.get(time.name, ()))
+    timing = Timing(time.name, roles.horizon, time_unit(time, roles), start, competing, other, missing)
     own = () if other else competing
     labels = [label for label in outcome_labels(column) if label not in own]
     is_unsaid = not (roles.positive or roles.negative or roles.above or roles.below)
@@ -147,9 +152,10 @@ def recorded_events(table: Table, outcome: Outcome) -> Floats:
 def _followed(table: Table, outcome: Outcome, timing: Timing, roles: Roles) -> Observed:
     events = recorded_events(table, outcome)
     end = table[timing.column]
-    time = durations(end, table[timing.start] if timing.start else None, timing.unit)
-    codes = as_numbers(Said.of(roles.missing.get(end.name, ())).declared, end.name)
-    is_untimed = ~np.isnan(events) & (~(time >= 0) | (False if holds_dates(end) else np.isin(end.numbers, codes)))
+    time = durations(end, table[timing.start] if timing.start else None, timing.unit, roles.missing)
+    if timing.start is None and Header(end.name).says_age and not starts_from_zero(time):
+        raise DataError(f"'{end.name}' holds ages. Name the age at which follow-up starts too (--start COL).")
+    is_untimed = ~np.isnan(events) & ~(time >= 0)
     _require_times_on_both_sides(events, is_untimed, end.name)
     findings = []
     if is_untimed.any():
@@ -170,7 +176,7 @@ def _require_times_on_both_sides(events: Floats, is_untimed: Bools, name: str) -
         if (events == side).any() and is_untimed[events == side].mean() > 0.5:
             raise DataError(
                 f"Most patients {who} the event have no time in '{name}'. It must run for everyone: up to the event, "
-                "or else up to the last contact."
+                "or else up to the last contact. A lone code such as 999 counts as missing."
             )
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from clinml.base.arrays import Floats
 from clinml.base.errors import DataError, listing
 from clinml.clinical.recognition import header_words
+from clinml.data.cells.missing_codes import Said, as_numbers, find_codes
 from clinml.data.follow_up import EVENT, FollowUp
 from clinml.data.table import Column
 
@@ -31,6 +33,8 @@ _ROUND_HORIZONS = {
 }
 _ROUND_NUMBERS = tuple(digit * 10.0**power for power in range(-1, 5) for digit in (1, 2, 3, 5))
 _NEARLY_WHOLE = 0.001  # five years are 1,825 or 1,826 days
+_LEAST_CODE = 99  # follow-up may well end for everyone after 7 days, or after 96 weeks
+_NO_DATE = r"\b[29]999\b|^[29]999\d{4}$|^(?:1900\D?01\D?01|0?1\D0?1\D1900|1899\D12\D3[01])\b"  # databases' stand-ins
 _DAY_AND_MONTH = r"^(\d{1,2})([./-])(\d{1,2})\2\d{2}"
 
 
@@ -46,6 +50,8 @@ class Timing:
     competing
         The labels of an event after which the outcome can no longer happen. They are the outcome column's own, unless
         there is a ``competing_column``.
+    missing
+        What the user said of the missing codes in ``column``.
     """
 
     column: str
@@ -54,9 +60,12 @@ class Timing:
     start: str | None = None
     competing: tuple[str, ...] = ()
     competing_column: str | None = None
+    missing: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         """Such as 'within 5 years'."""
+        if self.unit is None and self.start:
+            return f"by time {self.horizon:,.6g} from {self.start}"
         if self.unit is None:
             return f"by {self.column} {self.horizon:,.6g}"
         years = self.horizon * DAYS_IN[self.unit] / DAYS_IN["years"]
@@ -90,6 +99,7 @@ def holds_dates(column: Column) -> bool:
 def days_between(start: Column, end: Column) -> Floats:
     """Both columns are read with the day first, or both with the month first. A cell that is no date gives NaN."""
     cells = start.cells.append(end.cells).to_series().reset_index(drop=True)
+    cells = cells.mask(cells.str.contains(_NO_DATE, na=False))
     parts = cells.str.extract(_DAY_AND_MONTH)
     first, second = parts[0].astype(float), parts[2].astype(float)
     is_day_first = bool((first > 12).any() or (parts[1] == ".").any())
@@ -107,8 +117,20 @@ def days_between(start: Column, end: Column) -> Floats:
     return days[len(start.cells) :][end.codes] - days[start.codes]
 
 
-def durations(end: Column, start: Column | None, unit: str | None) -> Floats:
-    """Each row's follow-up time. Dates are counted in ``unit``; numbers are in it already."""
+def _without_codes(column: Column, words: Sequence[str]) -> Floats:
+    said = Said.of(words)
+    numbers = column.numbers
+    codes = as_numbers(said.declared, column.name)
+    is_other = ~np.isnan(numbers) & ~np.isin(numbers, codes)
+    if said.looks_for_codes and is_other.any():
+        found = find_codes(*np.unique(numbers[is_other], return_counts=True))
+        ordinary = as_numbers(said.ordinary, column.name)
+        codes += [code for code in found if not 0 <= code < _LEAST_CODE and code not in ordinary]
+    return np.where(np.isin(numbers, codes), np.nan, numbers)
+
+
+def durations(end: Column, start: Column | None, unit: str | None, missing: Mapping[str, Sequence[str]]) -> Floats:
+    """Each row's follow-up time. Dates are counted in ``unit``; numbers are in it already. A missing code gives NaN."""
     if holds_dates(end):
         if start is None or not holds_dates(start):
             raise DataError(f"'{end.name}' holds dates. Name the date on which follow-up starts too (--start COL).")
@@ -116,7 +138,8 @@ def durations(end: Column, start: Column | None, unit: str | None) -> Floats:
     for column in filter(None, (end, start)):
         if column.kind != "numeric" or holds_dates(column):
             raise DataError(f"A follow-up time is a number, or two numbers, or two dates. '{column.name}' won't do.")
-    return end.numbers - (start.numbers if start else 0)
+    first = _without_codes(start, missing.get(start.name, ())) if start else 0
+    return _without_codes(end, missing.get(end.name, ())) - first
 
 
 def is_within_reach(follow_up: FollowUp) -> bool:

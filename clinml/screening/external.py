@@ -12,6 +12,7 @@ from clinml.base.findings import Finding
 from clinml.base.progress import Progress
 from clinml.data.follow_up import FollowUp
 from clinml.data.identity import count_patients, find_id, group_rows, identify, named_as_id
+from clinml.data.observation import recorded_events
 from clinml.data.outcome import Outcome, with_stated_cut_off
 from clinml.data.roles import Roles
 from clinml.data.table import Column, Table
@@ -37,7 +38,7 @@ from clinml.study.study import Study
 
 FEWEST_TO_VALIDATE = 5
 _MANY_LEFT_OUT = 0.1  # of the rows: the rest may no longer stand for the site
-_COSTS_ROWS = ("no-outcome", "not-scored", "overlap", "other-unit", "impossible-values")
+_COSTS_ROWS = ("no-time", "no-outcome", "not-scored", "overlap", "other-unit", "impossible-values")
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +98,8 @@ def validate_model(
         left_out = next(finding.message for finding in findings if finding.code == "overlap")
         raise DataError(f"{table.source} holds the study's own patients. {left_out} {NEEDS_NEW_PATIENTS}")
     refuse_known_file(model, table.source, readings)
-    for code, case, rows in (("no-outcome", "validation", ~has_outcome), ("not-scored", "", ~intake.scorable)):
+    is_unrecorded = np.isnan(recorded_events(table, replace(outcome, column=target.name)))
+    for code, case, rows in (("no-outcome", "validation", is_unrecorded), ("not-scored", "", ~intake.scorable)):
         if rows.any():
             findings.append(Finding.of(code, case=case, count=rows.sum(), is_serious=rows.mean() > _MANY_LEFT_OUT))
     used = intake.scorable & has_outcome & ~overlap

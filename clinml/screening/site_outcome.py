@@ -31,6 +31,8 @@ def site_outcome(table: Table, trained: Outcome, roles: Roles) -> tuple[Outcome,
             raise DataError("This model predicts a plain yes/no, so it cannot be tested by a horizon.")
         return outcome, observe(table, replace(outcome, column=column.name), roles)
     timing = _site_timing(table, trained.timing, roles)
+    if table[timing.column] is table.find(trained.timing.column):
+        roles = replace(roles, missing={timing.column: timing.missing, **roles.missing})
     outcome = replace(trained, column=column.name, timing=timing)
     if redefines(roles):
         outcome = _redefined(table, trained, timing, roles)

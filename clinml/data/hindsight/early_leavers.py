@@ -49,7 +49,7 @@ def find_early_leavers(sheet: Sheet, is_known: Bools) -> EarlyLeavers | None:
         return None
     claims = [
         (claim, duration)
-        for duration in _durations(sheet, is_known)
+        for duration in _durations(sheet, is_known, y)
         if all(np.mean(duration.values[y == side] >= 0) >= _LEAST_KNOWN for side in (0, 1))
         and (claim := _claim(sheet, duration, sheet.outcome, y))
     ]
@@ -65,18 +65,23 @@ def find_early_leavers(sheet: Sheet, is_known: Bools) -> EarlyLeavers | None:
     return EarlyLeavers(own.end.name, own.start, share, horizon)
 
 
-def _durations(sheet: Sheet, is_known: Bools) -> Iterator[_Duration]:
-    ages = [each for each in sheet.undoubted if each.is_amount and sheet.headers[each.name].says_age]
-    for time in sheet.doubted(times.CODE):
+def _durations(sheet: Sheet, is_known: Bools, y: Ints) -> Iterator[_Duration]:
+    amounts = [each for each in sheet.undoubted if each.is_amount]
+    ages = [each for each in amounts if sheet.headers[each.name].says_age]
+    days = [each for each in amounts if not (each.is_recognised or shapes.starts_from_zero(each.amounts))]
+    # Where all the others are followed to the day on which the study closed, the last day gives the outcome away.
+    last_days = [each for each in sheet.doubted("leak") if each.is_amount and shapes.closes_on_one_day(each.amounts, y)]
+    for time in (*sheet.doubted(times.CODE), *last_days):
         if not time.is_amount:
             continue
-        if not sheet.headers[time.name].says_age:
-            yield _Duration(time, None, time.amounts)
-            continue
-        entries = [age for age in ages if shapes.Pair.of(age.amounts, time.amounts).is_one_clock]
+        is_age = sheet.headers[time.name].says_age
+        starts = ages if is_age else [] if shapes.starts_from_zero(time.amounts) else days
+        entries = [each for each in starts if shapes.Pair.of(each.amounts, time.amounts).is_one_clock]
         if entries:
-            entry = max(entries, key=lambda age: np.nanmean(age.amounts))
+            entry = max(entries, key=lambda each: np.nanmean(each.amounts))
             yield _Duration(time, entry.name, time.amounts - entry.amounts)
+        elif not is_age:
+            yield _Duration(time, None, time.amounts)
     for entry, date in dates_in_order(sheet):
         try:
             yield _Duration(date, entry.name, days_between(entry.column, date.column)[is_known])
@@ -105,4 +110,6 @@ def _claim(sheet: Sheet, duration: _Duration, outcome: str, y: Ints) -> tuple[bo
         if header.is_time_of(sheet.headers[rival.name]) or is_shorter:
             return None
     is_plain = header.says_follow_up or shapes.is_shorter(duration.values, y, _LEAST_AUC)
+    if duration.start and duration.end.is_amount:
+        is_plain = is_plain or shapes.closes_on_one_day(duration.end.amounts, y)
     return (False, shortness) if is_plain else None

@@ -14,6 +14,8 @@ _FEWEST_TIES = 0.05  # of the rows
 _FEWEST_TIED_VALUES = 12  # counts and grades are equal for many patients too, but at a few values
 _TIES_OVER_CHANCE = 4
 _LEAST_CORRELATION = 0.15
+_FEWEST_DAYS = 50  # distinct values; a score has a ceiling too, but fewer steps
+_MOST_AT_CLOSE = 0.05  # of those with the event
 FROM_ZERO = 0.45  # lowest tenth over median: 0.2 for an even spread, and far more for ages
 
 
@@ -50,6 +52,15 @@ def is_shorter(values: Floats, happened: Ints, least_auc: float) -> bool:
         return False
     area = auc(happened[rows], -values[rows])
     return bool(area >= max(least_auc, 0.5 + 3 * np.sqrt((1 / counts).sum() / 12)))
+
+
+def closes_on_one_day(values: Floats, happened: Ints) -> bool:
+    """Whether most without the event have the very last value, and hardly anyone with it: the day a study closed."""
+    with_event, without = (known(values[happened == side]) for side in (1, 0))
+    if min(len(with_event), len(without)) < FEWEST_ROWS or len(np.unique(with_event)) < _FEWEST_DAYS:
+        return False
+    last = without.max()
+    return bool(np.mean(without == last) > 0.5 and np.mean(with_event >= last) < _MOST_AT_CLOSE)
 
 
 @dataclass(frozen=True)

@@ -205,6 +205,8 @@ def _is_end_of_a_clock(sheet: Sheet, lower: Suspect, upper: Suspect, pair: Pair)
     if sheet.y is None or sheet.headers[upper.name].says_before or shapes.starts_from_zero(pair.lower):
         return False
     gaps = upper.amounts - lower.amounts
+    if pair.is_one_clock and shapes.closes_on_one_day(upper.amounts, sheet.y):
+        return True
     if not pair.is_one_clock or pair.grows_with_the_lower or not shapes.is_shorter(gaps, sheet.y, _AUC_TIED):
         return False
     return shapes.has_hard_end(gaps[sheet.y == 0])

@@ -22,7 +22,7 @@ def verdict(screening: Screening) -> str:
     outcome = screening.model.outcome
     said = f"Screen {'positive' if screening.positive else 'negative'}: risk {risk_text(screening.risk)}"
     if outcome.stages:
-        return f"{said} of at least {outcome.stage_names[1]}"
+        return f"{said} of stage {outcome.stage_names[1]} or worse"
     return f"{said} {outcome.timing}" if outcome.timing else said
 
 
