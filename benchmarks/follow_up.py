@@ -68,7 +68,7 @@ def cost() -> None:
         frame.to_csv(Path(folder) / "data.csv", index=False)
         for number, (name, options) in enumerate(kinds.items()):
             command = ["run", "data.csv", "--outcome", "status", "--positive", "1", *options, "--out", str(number)]
-            print(name, measure(CLINML, *command, cwd=folder))
+            print(name, measure(CLINML, *command, cwd=Path(folder)))
 
 
 if __name__ == "__main__":

@@ -280,3 +280,10 @@ def test_two_day_numbers_stop_a_plain_yes_no():
     frame = pd.DataFrame({"first": entry, "second": end, "age": random.integers(20, 70, 800), "status": end < 11_500})
     with pytest.raises(DataError, match="--time second --start first"):
         cohort_of(frame, "status")
+
+
+@needs_shared
+def test_the_day_numbers_of_aids_australia_stop_it():
+    table = clinml.read_table(SHARED / "data" / "aids_australia.csv")
+    with pytest.raises(DataError, match=r"65% .* --start diag"):
+        clinml.make_cohort(table, clinml.Roles("status", positive=("D",)))
