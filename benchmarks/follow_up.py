@@ -38,7 +38,7 @@ def panel() -> None:
     print(table.round(4).to_string())
 
 
-def simulation(repeats: int = 200) -> None:
+def simulation(repeats: int = 100) -> None:
     """The hazards model on 1,000 patients, against its own figures on 20,000 new ones."""
     new, truth = followed(20_000, seed=10**6)
     target = FollowUp(new["years"].to_numpy(), new["status"].to_numpy(), 5)

@@ -60,6 +60,12 @@ def test_metrics_match_r(column, case, options):
     assert figures["ppv"]["value"] == pytest.approx(expected["risk_among_positives_0.2"], abs=1e-6)
 
 
+def test_metrics_stop_without_the_follow_up_time():
+    arguments = ["--outcome", "status", "--positive", 1, "--risk", "p_a", "--threshold", 0.2]
+    status, _, errors = cli("metrics", PREDICTIONS, *arguments)
+    assert status == 2 and "--time time --horizon" in errors
+
+
 def test_observed_risk_net_benefit_and_the_paired_test_match_r():
     table = pd.read_csv(PREDICTIONS)
     target = FollowUp(table["time"].to_numpy(), table["status"].to_numpy(), 5)

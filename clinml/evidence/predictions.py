@@ -7,6 +7,7 @@ from clinml.base.errors import DataError
 from clinml.base.findings import Finding
 from clinml.data.follow_up import FollowUp
 from clinml.data.identity import find_id, identify
+from clinml.data.inspection import inspect_table
 from clinml.data.labs import row_numbers
 from clinml.data.observation import censored_findings, observe, outcome_from
 from clinml.data.outcome import with_stated_cut_off
@@ -16,12 +17,23 @@ from clinml.data.timing import require_reach
 from clinml.evidence.scored import Scored
 
 
+def _require_complete_follow_up(table: Table, roles: Roles) -> None:
+    try:
+        findings = inspect_table(table, roles).findings
+    except DataError:  # about a column that is not used here
+        return
+    if stops := [finding.message for finding in findings if finding.code == "left-early"]:
+        raise DataError(stops[0])
+
+
 def scored_table(table: Table, roles: Roles, risk_column: str, threshold: float) -> tuple[Scored, list[Finding]]:
     roles = with_stated_cut_off(table, roles)
     if not roles.outcome:
         raise DataError("Name the outcome column (--outcome COL).")
     target = table[roles.outcome]
     column = table[risk_column]
+    if roles.time is None:
+        _require_complete_follow_up(table, roles)
     outcome = outcome_from(table, roles)
     observed = observe(table, outcome, roles)
     risks = column.numbers

@@ -24,10 +24,10 @@ if TYPE_CHECKING:
 _DOWNLOADED = "nhanes"
 
 
-def _try_sample(space: Workspace) -> None:
+def _try_sample(space: Workspace, name: str) -> None:
     from clinml.ui.actions import training
 
-    training.try_sample(space)
+    training.try_sample(space, name)
 
 
 def _upload(space: Workspace, upload: Upload) -> None:
@@ -50,7 +50,13 @@ def welcome(space: Workspace) -> None:
             type="primary",
             icon=":material/play_arrow:",
             disabled=bool(space.training),
-            on_click=act_and_go("results", _try_sample, space),
+            on_click=act_and_go("results", _try_sample, space, "dementia"),
+        )
+        st.button(
+            "Or one with follow-up",
+            help="The risk of dementia within five years, in synthetic patients.",
+            disabled=bool(space.training),
+            on_click=act_and_go("results", _try_sample, space, "follow-up"),
         )
         link("screen", "I have a model file")
         if space.visitor.folder:

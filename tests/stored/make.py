@@ -7,7 +7,7 @@ import pandas as pd
 
 import clinml
 from clinml.evidence.results import FORMAT
-from tests.support import cohort_of, lightened, patients, quick, run
+from tests.support import cohort_of, followed, lightened, patients, quick, run
 
 folder = Path(__file__).parent / f"format-{FORMAT}"
 shutil.rmtree(folder, ignore_errors=True)
@@ -22,3 +22,7 @@ pd.DataFrame({"risk": risks}).to_csv(folder / "expected.csv", index=False)
 for name, preset in (("auto", "auto"), ("battery-with-rows", "feb-svm")):
     other = run(cohort, lightened(clinml.preset(preset)))
     clinml.export_model(clinml.screening_model(other), folder / f"{name}.clinml", with_patient_data=True)
+timed = cohort_of(followed(150)[0], "status", time="years", horizon=5, competing="2")
+staged = cohort_of(followed(150)[0].drop(columns="years"), "status", stages=(0, 1, 2))
+for name, other in (("follow-up", run(timed, quick(classifier="blend"))), ("stages", run(staged))):
+    clinml.export_model(clinml.screening_model(other), folder / f"{name}.clinml")

@@ -64,8 +64,8 @@ def _discard_trained(library: Library, draft: Draft | None) -> None:
             library.drafts.discard(draft.upload.key)
 
 
-def try_sample(space: Workspace) -> None:
-    data.use_sample(space, SAMPLES["dementia"], SAMPLES["dementia"].content())
+def try_sample(space: Workspace, name: str = "dementia") -> None:
+    data.use_sample(space, SAMPLES[name], SAMPLES[name].content())
     start(space)
 
 
