@@ -193,8 +193,9 @@ def _collect(rows: Iterator[Row], width: int) -> list[Column]:
     while block := list(islice(rows, max(1, min(_BLOCK_ROWS, _BLOCK_CELLS // width)))):
         total += len(block)
         check_size(rows=total - _LOOK_AHEAD, columns=width)
-        for parts, cells in zip(blocks, zip(*block, strict=True), strict=True):
-            parts.append(_encoded(pc.utf8_trim(pa.array(cells, pa.string()), INVISIBLE)))
+        cells = pc.utf8_trim(pa.array(block, pa.list_(pa.string(), width)).values, INVISIBLE)
+        for at, parts in enumerate(blocks):
+            parts.append(_encoded(cells.take(np.arange(at, len(cells), width))))
     return [_joined(blocks.pop(0)) for _ in range(width)]
 
 
