@@ -11,9 +11,14 @@ from .evidence.results import StudyResults, ValidationResults
 from .evidence.shortcuts import shortcut_effects
 from .evidence.smallest_panel import smallest_panel
 from .evidence.study_results import study_results
+from .extract.definition import Definition
+from .extract.extraction import Extraction, extract_table
+from .extract.sample import write_linked_sample
+from .extract.suggest import suggest_definition
 from .reporting.outputs import write_report
 from .screening.batch import screen_table
 from .screening.external import validate_model
+from .screening.linked import extract_inputs
 from .screening.mapping import FileMapping
 from .screening.model import ScreeningModel, screening_model
 from .screening.patient import screen_patient
@@ -31,6 +36,8 @@ __all__ = [
     "Choices",
     "ClinmlError",
     "Cohort",
+    "Definition",
+    "Extraction",
     "FileMapping",
     "Progress",
     "ReadOptions",
@@ -43,6 +50,8 @@ __all__ = [
     "ValidationResults",
     "Workers",
     "export_model",
+    "extract_inputs",
+    "extract_table",
     "inspect_table",
     "learning_curve",
     "load_model",
@@ -59,9 +68,11 @@ __all__ = [
     "shortcut_effects",
     "smallest_panel",
     "study_results",
+    "suggest_definition",
     "validate_model",
     "with_candidate",
     "with_subgroups",
     "with_threshold",
+    "write_linked_sample",
     "write_report",
 ]

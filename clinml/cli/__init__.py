@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from clinml.base.errors import ClinmlError
-from clinml.cli import data, models, studies
+from clinml.cli import data, extract, models, studies
 
 _INTERRUPTED = 130  # the shell's status for Ctrl-C
 
@@ -41,6 +41,7 @@ def app(
 
 
 for command in (
+    extract.extract,
     data.inspect,
     studies.run,
     studies.report,

@@ -89,8 +89,10 @@ def metrics(
 
 
 def sample(
-    name: Annotated[str, typer.Argument(help="dementia (synthetic), alzheimer-csf, diabetes or nhanes.")],
-    out: Annotated[Path, typer.Option(help="The CSV file to write.")],
+    name: Annotated[
+        str, typer.Argument(help="dementia (synthetic), linked (synthetic), alzheimer-csf, diabetes or nhanes.")
+    ],
+    out: Annotated[Path, typer.Option(help="The CSV file to write; for linked, a folder.")],
     source: Annotated[
         str | None, typer.Option(help="For nhanes: a folder of XPT files, or a mirror's address.")
     ] = None,
@@ -99,6 +101,12 @@ def sample(
     from clinml.data.samples import find_sample
     from clinml.reporting.repeat import role_flags
 
+    if name == "linked":
+        from clinml import write_linked_sample
+
+        command = shlex.join(["clinml", "extract", str(write_linked_sample(out)), "--out", "table.csv"])
+        say([f"Wrote three synthetic linked files and their definition in {out}.", f"Try: {command}"])
+        return
     chosen = find_sample(name)
     with progress_bar() as progress:
         content = chosen.content(source, progress)

@@ -15,6 +15,7 @@ from clinml.data.hindsight import Doubt
 from clinml.data.identity import Identity, count_patients, group_rows, id_keys, identify
 from clinml.data.inputs import Input, to_matrix
 from clinml.data.inspection import Examined, Inspection, inspect_table
+from clinml.data.origin import Origin
 from clinml.data.outcome import Outcome, without_naming
 from clinml.data.roles import Roles
 from clinml.data.table import Column, ReadOptions, Table
@@ -63,6 +64,7 @@ class Cohort:
     options: ReadOptions = field(default_factory=ReadOptions)
     doubts: tuple[Doubt, ...] = ()
     persons: pd.Series | None = None
+    origin: Origin | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -188,6 +190,7 @@ def cohort_from(inspection: Inspection) -> Cohort:
         options=table.options,
         doubts=tuple(inspection.doubts),
         persons=identity.persons if identity else None,
+        origin=table.origin,
     )
 
 

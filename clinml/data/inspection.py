@@ -18,6 +18,7 @@ from clinml.data.identity import choose_id
 from clinml.data.identity.signs import repeats
 from clinml.data.inputs import Input
 from clinml.data.labs import ages_in
+from clinml.data.long_file import long_file_findings
 from clinml.data.outcome import Outcome, define_outcome, dropped_rows, outcome_labels, with_stated_cut_off
 from clinml.data.roles import Roles
 from clinml.data.suspect import Suspect
@@ -108,7 +109,11 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
     """
     table = with_parts(table)
     roles = _with_true_names(table, with_stated_cut_off(table, roles or Roles()))
-    findings = list(table.findings)
+    if table.origin:
+        roles = replace(
+            roles, labs={name: lab for name, lab in table.origin.labs.items() if table.find(name)} | roles.labs
+        )
+    findings = [*table.findings, *long_file_findings(table)]
     target = table[roles.outcome] if roles.outcome else None
     outcome = None
     events = None

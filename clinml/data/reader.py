@@ -20,6 +20,7 @@ from clinml.data.formats import frame_grid, open_grid
 from clinml.data.formats.frames import holds_ids, row_names_header
 from clinml.data.grid import INVISIBLE, MAX_COLUMNS, Grid, check_size
 from clinml.data.layout import Layout, Row, find_layout, has_row_names, is_footer, unique_names
+from clinml.data.origin import Origin, read_origin
 from clinml.data.samples import SYNTHETIC, is_synthetic_sample
 from clinml.data.table import Column, ReadOptions, Table
 
@@ -53,11 +54,16 @@ def read_table(
         content = path.read_bytes()
     except OSError as error:
         raise DataError(f"Cannot open {path}: {error.strerror}.") from error
-    return read_bytes(content, path.name, options, keep_blank_rows=keep_blank_rows)
+    return read_bytes(content, path.name, options, keep_blank_rows=keep_blank_rows, origin=read_origin(path))
 
 
 def read_bytes(
-    content: bytes, name: str, options: ReadOptions | None = None, *, keep_blank_rows: bool = False
+    content: bytes,
+    name: str,
+    options: ReadOptions | None = None,
+    *,
+    keep_blank_rows: bool = False,
+    origin: Origin | None = None,
 ) -> Table:
     """Read the content of a file called ``name``."""
     options = options or ReadOptions()
@@ -68,7 +74,20 @@ def read_bytes(
     table = _table(open_grid(content, name, options), name, options, keep_blank_rows)
     if is_synthetic_sample(content):
         table.findings.insert(0, SYNTHETIC)
+    if origin and origin.describes(content):
+        _attach(table, origin)
+    elif origin:
+        table.findings.append(Finding.of("origin-outdated"))
     return table
+
+
+def _attach(table: Table, origin: Origin) -> None:
+    """An extracted table has decimal points, and the units that its linked files gave."""
+    table.origin = origin
+    table.findings[:0] = origin.findings
+    for column in table:
+        column.decimal = "."
+        column.row_unit = origin.units.get(column.name)
 
 
 @dataclass(frozen=True)

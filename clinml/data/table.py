@@ -16,6 +16,7 @@ from clinml.clinical.recognition import header_words, names_sex, recognise, squa
 from clinml.clinical.units import is_unit, split_header
 from clinml.data.labels import MISSING, label_key, unify
 from clinml.data.numbers import TOP_CODED, Readings
+from clinml.data.origin import Origin
 
 Kind = Literal["numeric", "categorical", "date", "empty"]
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -192,6 +193,7 @@ class Table:
     how: dict[str, str] = field(default_factory=dict)
     sheets: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    origin: Origin | None = None
 
     def __len__(self) -> int:
         return len(self.columns[0].codes)

@@ -12,9 +12,9 @@ from clinml.evidence.study_results import study_results
 from clinml.evidence.synthetic import study_resamplers, synthetic_check
 from clinml.reporting import hindsight, sentences, tripod
 from clinml.reporting.exhibit import Exhibit, table_of
-from clinml.reporting.exhibits import cohort, comparison, explanation, performance, synthetic
+from clinml.reporting.exhibits import cohort, comparison, explanation, linked, performance, synthetic
 from clinml.reporting.methods_text import methods_paragraph
-from clinml.reporting.repeat import repeat_command
+from clinml.reporting.repeat import extract_command, repeat_command
 from clinml.study.study import Study
 
 Content = list[str | Exhibit | None]
@@ -54,6 +54,7 @@ class _Sources:
 def _patients(sources: _Sources) -> Content:
     entries = sources.results.cohort
     return [
+        linked.selection(sources.study.cohort.origin),
         cohort.flow(sources.results),
         hindsight.exhibit(sources.study.cohort.doubts),
         cohort.characteristics(entries),
@@ -166,6 +167,8 @@ def _repeating(sources: _Sources) -> Content:
     study = sources.study
     command = repeat_command(study)
     rows = [("Command", command), ("Seed", str(study.recipe.seed)), ("Data digest (SHA-256)", study.cohort.digest)]
+    if extraction := extract_command(study):
+        rows.insert(0, ("Command for the table", extraction))
     rows.append(("Model fingerprint", study.fingerprint))
     rows.append(("Versions", ", ".join(f"{name} {version}" for name, version in study.versions.items())))
     if "--recipe" in command:
@@ -173,7 +176,10 @@ def _repeating(sources: _Sources) -> Content:
             ("" if at else "recipe.toml", part) for at, part in enumerate(study.recipe.to_toml().strip().split("\n\n"))
         ]
     reading = "The same data, recipe and seed give the same figures, on any number of cores."
-    return [Exhibit("repeat", "Command and versions", reading, table_of(rows, "Item", "Value"))]
+    return [
+        Exhibit("repeat", "Command and versions", reading, table_of(rows, "Item", "Value")),
+        linked.definition(study.cohort.origin),
+    ]
 
 
 SECTIONS: dict[str, tuple[str, Callable[[_Sources], Content]]] = {

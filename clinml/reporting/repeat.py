@@ -43,6 +43,32 @@ def repeat_command(study: Study) -> str:
     )
 
 
+def extract_command(study: Study) -> str | None:
+    origin = study.cohort.origin
+    is_extracted = origin and origin.definition
+    return shlex.join(["clinml", "extract", "definition.toml", "--out", study.cohort.source]) if is_extracted else None
+
+
+def _literal(text: str) -> str:
+    return "\n".join(f"    {line!r}" for line in text.splitlines(keepends=True))
+
+
+def _reading(study: Study) -> str:
+    """The lines that make ``table``. For an extracted table, DATA may be the folder of its linked files."""
+    source = study.cohort.source
+    origin = study.cohort.origin
+    if not (origin and origin.definition):
+        return f"table = clinml.read_table(sys.argv[1] if sys.argv[1:] else {source!r}, choices.options)"
+    return f"""DEFINITION = (
+{_literal(origin.definition)}
+)
+data = sys.argv[1] if sys.argv[1:] else "."
+if data.endswith((".csv", ".parquet")):
+    table = clinml.read_table(data, choices.options)
+else:  # the folder from which the definition's paths start
+    table = clinml.extract_table(clinml.Definition.from_toml(DEFINITION), data).table({source!r})"""
+
+
 def _call(choices: Any) -> str:
     default = type(choices)()
     given = (
@@ -55,7 +81,7 @@ def _call(choices: Any) -> str:
 
 def repeat_script(study: Study) -> str:
     """Users' text appears in it only as Python literals."""
-    recipe = "\n".join(f"    {line!r}" for line in study.recipe.to_toml().splitlines(keepends=True))
+    recipe = _literal(study.recipe.to_toml())
     return f'''"""Repeats a study made with clinml {study.versions["clinml"]}: python repeat.py [DATA [CHOICES]]"""
 
 import sys
@@ -69,7 +95,7 @@ RECIPE = (
 choices = clinml.Choices({_call(study.cohort.roles)}, {_call(study.cohort.options)})
 if sys.argv[2:]:
     choices = clinml.Choices.read(sys.argv[2])
-table = clinml.read_table(sys.argv[1] if sys.argv[1:] else {study.cohort.source!r}, choices.options)
+{_reading(study)}
 cohort = clinml.make_cohort(table, choices.roles)
 if cohort.digest != {study.cohort.digest!r}:
     print("These are not the study's data, so the figures will differ.", file=sys.stderr)

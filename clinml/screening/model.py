@@ -10,6 +10,7 @@ import numpy as np
 from clinml.base.arrays import Bools, Floats
 from clinml.base.findings import Finding
 from clinml.data.inputs import Input, display_names
+from clinml.data.origin import Origin
 from clinml.data.outcome import Outcome
 from clinml.evidence.assessment import Assessment, Tested
 from clinml.evidence.calibration import RiskBand
@@ -76,6 +77,7 @@ class ScreeningModel:
     row_holders: tuple[str, ...]
     versions: dict[str, str]
     traces: tuple[Trace, ...] = ()
+    origin: Origin | None = None
 
     @property
     def inputs(self) -> tuple[Input, ...]:
@@ -151,4 +153,5 @@ def _screening_model(study: Study) -> ScreeningModel:
         row_holders=tuple(method.label for method in study.candidate().row_holders),
         versions=study.versions,
         traces=_traces(study),
+        origin=study.cohort.origin,
     )

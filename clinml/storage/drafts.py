@@ -10,6 +10,7 @@ from typing import Any
 
 from clinml.base.errors import StoreError
 from clinml.base.records import restore
+from clinml.data.origin import Origin
 from clinml.data.roles import Roles
 from clinml.data.table import ReadOptions
 from clinml.evidence.results import FORMAT
@@ -25,6 +26,7 @@ class Upload:
     name: str
     content: bytes = field(repr=False)
     options: ReadOptions = field(default_factory=ReadOptions)
+    origin: Origin | None = None
 
     @cached_property
     def key(self) -> str:
@@ -48,6 +50,7 @@ class _Record:
     options: ReadOptions
     roles: Roles
     recipe: dict[str, Any] | None
+    origin: Origin | None = None
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ class Drafts:
 
     def save(self, draft: Draft) -> None:
         upload = draft.upload
-        record = json_bytes(_Record(FORMAT, upload.name, upload.options, draft.roles, draft.recipe))
+        record = json_bytes(_Record(FORMAT, upload.name, upload.options, draft.roles, draft.recipe, upload.origin))
         folder = self.root / upload.key
         if folder.is_dir():
             write_file(folder / _RECORD, record)
@@ -80,7 +83,7 @@ class Drafts:
         record = self._record(key)
         with opening("the draft", "draft"):
             content = (self.root / key / _CONTENT).read_bytes()
-        return Draft(Upload(record.name, content, record.options), record.roles, record.recipe)
+        return Draft(Upload(record.name, content, record.options, record.origin), record.roles, record.recipe)
 
     def discard(self, key: str) -> None:
         shutil.rmtree(self.root / key, ignore_errors=True)

@@ -11,6 +11,7 @@ import numpy as np
 from clinml.base.errors import StoreError
 from clinml.base.records import restore
 from clinml.data.inputs import Input
+from clinml.data.origin import Origin
 from clinml.data.outcome import Outcome
 from clinml.evidence.profile import Profile
 from clinml.evidence.results import FORMAT
@@ -48,6 +49,7 @@ class _Manifest:
     row_holders: tuple[str, ...]
     versions: dict[str, str]
     traces: tuple[Trace, ...]
+    origin: Origin | None = None
 
 
 def _sums(members: dict[str, bytes]) -> bytes:
@@ -77,6 +79,7 @@ def model_bytes(model: ScreeningModel, with_patient_data: bool = False) -> bytes
         row_holders=model.row_holders,
         versions=model.versions,
         traces=model.traces,
+        origin=model.origin,
     )
     members = {_MANIFEST: json_bytes(manifest), _PIPELINE: dump_pipeline(model.pipeline)}
     file = io.BytesIO()
@@ -122,6 +125,7 @@ def model_from_bytes(content: bytes, name: str) -> ScreeningModel:
             row_holders=manifest.row_holders,
             versions=manifest.versions,
             traces=manifest.traces,
+            origin=manifest.origin,
         )
         verify(model.risks(check_patients(model.background)), manifest.check_risks, model.versions)
         return model

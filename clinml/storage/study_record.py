@@ -9,6 +9,7 @@ from clinml.base.findings import Finding
 from clinml.data.cohort import Cohort
 from clinml.data.hindsight import Doubt
 from clinml.data.inputs import Input
+from clinml.data.origin import Origin
 from clinml.data.outcome import Outcome
 from clinml.data.roles import Roles
 from clinml.data.table import ReadOptions
@@ -33,6 +34,7 @@ class CohortRecord:
     roles: Roles
     options: ReadOptions
     doubts: tuple[Doubt, ...]
+    origin: Origin | None = None
 
     @classmethod
     def of(cls, cohort: Cohort) -> "CohortRecord":
@@ -46,6 +48,7 @@ class CohortRecord:
             roles=cohort.roles,
             options=cohort.options,
             doubts=cohort.doubts,
+            origin=cohort.origin,
         )
 
     def cohort(self, data: pd.DataFrame, rows: pd.DataFrame) -> Cohort:
@@ -64,6 +67,7 @@ class CohortRecord:
             options=self.options,
             doubts=self.doubts,
             persons=rows.get("person"),
+            origin=self.origin,
         )
 
 

@@ -147,7 +147,9 @@ class Workspace:
 
         def attempt() -> Table | DataError:
             try:
-                return read_bytes(upload.content, upload.name, upload.options, keep_blank_rows=keep_blank_rows)
+                return read_bytes(
+                    upload.content, upload.name, upload.options, keep_blank_rows=keep_blank_rows, origin=upload.origin
+                )
             except DataError as error:
                 return error
 

@@ -1,0 +1,96 @@
+"""The command that builds a table from linked files."""
+
+import datetime
+import os
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clinml.base.errors import ClinmlError, count, listing
+from clinml.cli.options import progress_bar, require_apart, say
+from clinml.storage.files import write_file
+
+_MOST_RARE_LISTED = 500
+
+
+def extract(
+    source: Annotated[Path, typer.Argument(help="A definition in TOML. With --suggest or --for, a folder or a zip.")],
+    out: Annotated[Path | None, typer.Option(help="The table to write: .csv or .parquet.")] = None,
+    suggest: Annotated[Path | None, typer.Option(help="Draft a definition here.", metavar="FILE.toml")] = None,
+    model: Annotated[
+        Path | None, typer.Option("--for", help="Build this model's inputs, with no outcome.", metavar="MODEL")
+    ] = None,
+    on: Annotated[
+        datetime.datetime | None, typer.Option(help="With --for: the index date for everyone.", formats=["%Y-%m-%d"])
+    ] = None,
+) -> None:
+    """Build one row for each patient from linked files, as of each patient's index date."""
+    if on and not model:
+        raise ClinmlError("--on goes with --for. For a study, set 'index' in the definition.")
+    if suggest and model:
+        raise ClinmlError("Give either --suggest or --for, not both.")
+    if not (out or suggest):
+        raise ClinmlError("Give --out FILE.csv to build the table, or --suggest FILE.toml to draft a definition.")
+    if out and out.suffix.casefold() not in (".csv", ".parquet"):
+        raise ClinmlError(f"The table is written as .csv or .parquet, and {out} is neither.")
+    if suggest:
+        _suggest(source, suggest)
+    elif not model and (source.is_dir() or source.suffix.casefold() == ".zip"):
+        raise ClinmlError(f"{source} is no definition. Draft one first: clinml extract {source} --suggest FILE.toml")
+    if out:
+        _extract(suggest or source, out, model, on and on.date())
+
+
+def _suggest(place: Path, out: Path) -> None:
+    import clinml
+    from clinml.extract.sources import base_folder
+
+    if out.exists() and out.stat().st_size:
+        raise ClinmlError(f"{out} already exists. Choose another name for the draft.")
+    with progress_bar() as progress:
+        suggestion = clinml.suggest_definition(place, progress)
+
+    def from_definition(name: str) -> str:
+        path = base_folder(place).resolve() / name
+        is_near = path.is_relative_to(out.resolve().parent.parent)
+        return Path(os.path.relpath(path, out.resolve().parent) if is_near else path).as_posix()
+
+    write_file(
+        out, replace(suggestion, definition=suggestion.definition.with_files(from_definition)).to_toml().encode()
+    )
+    say([f"Recognised {suggestion.layout}.", *suggestion.notes])
+    say([f"Wrote {out}. Check it, and then run: {shlex.join(['clinml', 'extract', str(out), '--out', 'table.csv'])}"])
+
+
+def _extract(source: Path, out: Path, model: Path | None, on: datetime.date | None) -> None:
+    import clinml
+    from clinml.base.findings import merged
+    from clinml.data.origin import origin_path
+    from clinml.reporting.repeat import role_flags
+
+    with progress_bar() as progress:
+        if model:
+            extraction = clinml.extract_inputs(clinml.load_model(model), source, on, progress)
+        else:
+            extraction = clinml.extract_table(source, progress=progress)
+    definition = clinml.Definition.from_toml(extraction.origin.definition)
+    folder = source if source.is_dir() else source.parent
+    require_apart(out, source, *(folder / name for name in definition.files))
+    content, origin = extraction.file(out.name)
+    write_file(out, content)
+    write_file(origin_path(out), origin.to_json())
+    say([f"{origin.patients:>9,}  Patients in the files"])
+    say(f"{-step.left_out:>9,}  {step.reason}" for step in origin.steps)
+    say(f"{'!' if line.limits else '-'} {line.text}" for line in merged(origin.findings))
+    say(f"- Too rare in {file}: {listing(names, _MOST_RARE_LISTED)}." for file, names in extraction.rare.items())
+    rows, columns = extraction.frame.shape
+    say([f"Wrote {out}: {count(rows, 'patient')} and {count(columns, 'column')}."])
+    if model:
+        if isinstance(definition.patients.index, datetime.date):
+            say([f"The inputs are as of {definition.patients.index}."])
+        say([f"Next: {shlex.join(['clinml', 'screen', str(model), str(out), '--out', 'risks.csv'])}"])
+    elif extraction.roles.outcome:
+        say([f"Next: {shlex.join(['clinml', 'run', str(out), *role_flags(extraction.roles), '--out', 'study'])}"])

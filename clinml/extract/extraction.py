@@ -1,0 +1,198 @@
+"""Build the table: who is in, their inputs as of the index, and then what became of them."""
+
+import hashlib
+import io
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+
+from clinml.base.errors import DataError, listing
+from clinml.base.findings import Finding
+from clinml.base.progress import Progress
+from clinml.clinical.recognition import recognise
+from clinml.data.labs import NO_LAB
+from clinml.data.origin import Origin
+from clinml.data.reader import read_bytes
+from clinml.data.roles import Roles
+from clinml.data.samples import SYNTHETIC
+from clinml.data.spreadsheet import defused
+from clinml.data.table import Table
+from clinml.extract.columns import Built
+from clinml.extract.definition import Definition
+from clinml.extract.follow_up import DIED_FIRST, EVENT, follow, leave_out_dead, leave_out_prevalent
+from clinml.extract.history import history_inputs
+from clinml.extract.linked import Linked, open_linked
+from clinml.extract.measurements import measurement_inputs
+from clinml.extract.moments import numbers_of
+from clinml.extract.population import Population, find_population
+from clinml.extract.sample import is_sample
+
+OUTCOME = "outcome"
+TIME = "follow_up_days"
+_INPUTS_SPAN = (0.15, 0.9)  # of the progress bar
+
+
+@dataclass(frozen=True, eq=False)
+class Extraction:
+    """The table, with a row for each patient who is in, and how it came about.
+
+    Attributes
+    ----------
+    origin
+        The definition, who was left out and why, and the findings.
+    roles
+        The table's ID, outcome and time.
+    rare
+        By file, the tests and codes that too few patients have.
+
+    Examples
+    --------
+    >>> extraction = clinml.extract_table(clinml.write_linked_sample("linked"))
+    >>> extraction.table().names[-2:], extraction.roles.id
+    (['outcome', 'follow_up_days'], 'patient_id')
+    """
+
+    frame: pd.DataFrame
+    origin: Origin
+    roles: Roles
+    rare: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def file(self, name: str = "extracted.csv") -> tuple[bytes, Origin]:
+        """The table as CSV or Parquet, by the name's ending, and the origin that goes with those bytes."""
+        buffer = io.BytesIO()
+        if name.casefold().endswith(".parquet"):
+            pyarrow.parquet.write_table(pa.Table.from_pandas(self.frame, preserve_index=False), buffer)
+        elif name.casefold().endswith(".csv"):
+            texts = {name: defused(cells) for name, cells in self.frame.select_dtypes(exclude="number").items()}
+            table = pa.Table.from_pandas(self.frame.assign(**texts), preserve_index=False)
+            pyarrow.csv.write_csv(table.rename_columns(defused(pd.Series(self.frame.columns)).tolist()), buffer)
+        else:
+            raise DataError(f"The table is written as .csv or .parquet, and {name} is neither.")
+        content = buffer.getvalue()
+        return content, replace(self.origin, digest=hashlib.sha256(content).hexdigest())
+
+    def table(self, name: str = "extracted.csv") -> Table:
+        """Ready for ``make_cohort``, with ``roles``."""
+        content, origin = self.file(name)
+        return read_bytes(content, name, origin=origin)
+
+
+def extract_table(
+    definition: Definition | str | Path,
+    folder: str | Path | None = None,
+    progress: Progress | None = None,
+    *,
+    confined: bool = False,
+) -> Extraction:
+    """Build one row for each patient from linked files.
+
+    The files are looked for in ``folder``: by default, beside the definition's file. ``confined`` refuses any other.
+
+    Examples
+    --------
+    >>> extraction = clinml.extract_table(clinml.write_linked_sample("linked"))
+    >>> len(extraction.frame) + sum(step.left_out for step in extraction.origin.steps)
+    1200
+    """
+    if not isinstance(definition, Definition):
+        folder = folder or Path(definition).parent
+        definition = Definition.read(definition)
+    with open_linked(definition, Path(folder or "."), progress, confined) as linked:
+        return build(linked)
+
+
+def build(linked: Linked, wanted: Mapping[str, str | None] | None = None) -> Extraction:
+    """With ``wanted``, the stems and units of a model's inputs, nobody is followed up."""
+    definition = linked.definition
+    outcome = definition.outcome
+    linked.database.stage("Finding who is in", 0.05, _INPUTS_SPAN[0])
+    population = find_population(linked)
+    onset = leave_out_prevalent(linked, population, outcome) if outcome else None
+    # Before anyone is left out for what came later, which could otherwise decide what is rare, or the commonest unit.
+    inputs = _inputs(linked, population, wanted)
+    columns = [Built(linked.own.find(definition.patients.id) or "id", linked.ids.to_numpy()), *inputs]
+    roles = Roles(id=columns[0].stem)
+    if outcome and wanted is not None:
+        leave_out_dead(linked, population, outcome)
+    elif outcome and onset is not None:
+        linked.database.stage("Following the patients up", _INPUTS_SPAN[1], 1)
+        followed = follow(linked, population, outcome, onset)
+        columns += [Built(OUTCOME, followed.outcomes), Built(TIME, followed.days)]
+        roles = _with_outcome(roles, outcome.label, DIED_FIRST in followed.outcomes[population.is_in])
+    if not population.is_in.any():
+        reasons = (f"{step.reason.lower()} ({step.left_out:,})" for step in population.steps)
+        raise DataError(f"No patient is left. They were left out for: {listing(reasons)}.")
+    if repeated := [name for name, times in Counter(each.stem.casefold() for each in columns).items() if times > 1]:
+        raise DataError(
+            f"Two columns would be called '{repeated[0]}'. Keep only one, or give one file of measurements a 'suffix' "
+            "or one file of diagnoses another 'prefix'."
+        )
+    origin = Origin(
+        definition=definition.to_toml(),
+        patients=len(linked),
+        steps=tuple(population.steps),
+        units={each.header: each.unit for each in inputs if each.unit},
+        labs={each.header: each.lab for each in inputs if each.lab and (each.lab != NO_LAB or recognise(each.header))},
+        findings=tuple(_findings(linked)),
+    )
+    frame = pd.DataFrame({each.header: each.values[population.is_in] for each in columns}, copy=False)
+    return Extraction(frame, origin, roles, linked.rare)
+
+
+def _with_outcome(roles: Roles, name: str, has_deaths: bool) -> Roles:
+    return replace(roles, outcome=OUTCOME, outcome_name=name, positive=(str(EVENT),))
+
+
+def _findings(linked: Linked) -> list[Finding]:
+    return [SYNTHETIC, *linked.findings] if is_sample(linked.ids) else linked.findings
+
+
+def _inputs(linked: Linked, population: Population, wanted: Mapping[str, str | None] | None) -> list[Built]:
+    definition = linked.definition
+    inputs = _own_columns(linked, population, wanted)
+    taken = {name.casefold() for name in (*definition.patients.keep, *(each.stem for each in inputs))}
+    edges = np.linspace(*_INPUTS_SPAN, len(definition.measurements) + len(definition.diagnoses) + 1)
+    spans = zip(edges, edges[1:], strict=False)
+    for measurements in definition.measurements:
+        linked.database.stage(f"Summarising {measurements.file}", *next(spans))
+        inputs += measurement_inputs(linked, population, measurements, taken, wanted)
+    for diagnoses in definition.diagnoses:
+        linked.database.stage(f"Summarising {diagnoses.file}", *next(spans))
+        inputs += history_inputs(linked, population, diagnoses, wanted)
+    return inputs
+
+
+def _own_columns(linked: Linked, population: Population, wanted: Mapping[str, str | None] | None) -> list[Built]:
+    part = linked.definition.patients
+    outcome = linked.definition.outcome
+    moments = (outcome.follow_up_end, outcome.died) if outcome else ()
+    later = {linked.own.find(moment) for moment in moments if isinstance(moment, str)} - {None}
+    has_age = population.ages is not None and bool(part.birth or part.age_year)
+    built = [Built("age", population.ages)] if has_age and population.ages is not None else []
+    for header in part.keep:
+        if linked.own.find(header) in later:
+            raise DataError(f"'{header}' tells what happened after the index, so it cannot be kept as an input.")
+        name = part.rename.get(header, header)
+        is_replaced = has_age and name.casefold() == "age"
+        is_unneeded = wanted is not None and name.casefold() not in wanted and not linked.own.find(header)
+        if not (is_replaced or is_unneeded):
+            built.append(Built(name, _as_numbers(linked.texts(header), linked.definition.decimal)))
+    return built
+
+
+def _as_numbers(texts: pd.Series, decimal: str | None) -> Any:
+    """Numbers where every cell is a bare one, so that the table has one decimal mark. Anything else stays as it is."""
+    cells = pd.Series(texts.dropna().unique(), dtype="str")
+    if cells.str.fullmatch(r"[-+]?[\d.,' ]+(?:[eE][-+]?\d+)?").all() and not cells.str.fullmatch(r"0\d+").any():
+        numbers = numbers_of(texts, decimal)
+        if (np.isnan(numbers) == texts.isna()).all():
+            return numbers
+    return texts.array

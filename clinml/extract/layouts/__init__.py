@@ -1,0 +1,1 @@
+"""Layouts that are known by their files and columns, so that a definition can be drafted."""

@@ -1,0 +1,115 @@
+"""Who is in, judged only by what was known at the index."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from clinml.base.arrays import Bools, Floats
+from clinml.base.errors import DataError
+from clinml.base.findings import Finding
+from clinml.clinical.code_groups import CODE_GROUPS
+from clinml.data.origin import Step
+from clinml.extract.codes import chosen_codes, rows_with
+from clinml.extract.dates import DAY
+from clinml.extract.definition import Event
+from clinml.extract.linked import Linked
+from clinml.extract.moments import ages_at, by_patient, record_span, times_of
+
+LAST_INSTANT = DAY - 0.001  # of a day
+
+
+@dataclass
+class Population:
+    """``closes`` is the last instant that an input may come from: the index, or the end of its day if it is a date."""
+
+    index: Floats
+    closes: Floats
+    ages: Floats | None
+    is_in: Bools
+    steps: list[Step] = field(default_factory=list)
+
+    def leave_out(self, is_out: Bools, reason: str) -> None:
+        if left_out := int((self.is_in & is_out).sum()):
+            self.steps.append(Step(reason, left_out))
+            self.is_in = self.is_in & ~is_out
+
+    def windows(self, linked: Linked, lookback_days: float | None) -> str:
+        """A table of ``patient``, ``id``, ``opens`` and ``closes``. It is the only way from an event to an input."""
+        return linked.database.lookup(
+            patient=linked.ids.index.to_numpy("int32"),
+            id=linked.ids,
+            opens=self.index - (np.inf if lookback_days is None else lookback_days * DAY),
+            closes=np.where(self.is_in, self.closes, np.nan),
+        )
+
+
+def closing(linked: Linked, index: Floats) -> Floats:
+    is_day = linked.kind == "dates" and not np.nansum(index % DAY)
+    return index + LAST_INSTANT if is_day else index
+
+
+def find_population(linked: Linked) -> Population:
+    part = linked.definition.patients
+    index = times_of(linked, part.index, "the index")
+    if np.isnan(index).all():
+        raise DataError("No patient has an index date. Check the column or the event that 'index' names.")
+    if isinstance(part.index, Event) and part.index.which == "last":
+        linked.note(Finding.of("last-as-index"))
+    ages = ages_at(linked, index)
+    population = Population(index, closing(linked, index), ages, np.ones(len(linked), bool))
+    population.leave_out(np.isnan(index), "No index date")
+    _by_age(linked, population)
+    _by_history(linked, population)
+    _by_codes(linked, population)
+    return population
+
+
+def _by_age(linked: Linked, population: Population) -> None:
+    limits = linked.definition.include
+    ages = population.ages
+    if ages is not None and linked.definition.patients.birth:
+        population.leave_out(ages < 0, "Born after the index")
+    if limits.min_age is None and limits.max_age is None:
+        return
+    if ages is None:
+        raise DataError("Age limits need each patient's age. Under [patients], name the column of 'birth' or 'age'.")
+    population.leave_out(np.isnan(ages), "Age unknown")
+    if limits.min_age is not None:
+        population.leave_out(ages < limits.min_age, f"Younger than {limits.min_age:g}")
+    if limits.max_age is not None:
+        population.leave_out(np.floor(ages) > limits.max_age, f"Older than {limits.max_age:g}")
+
+
+def _by_history(linked: Linked, population: Population) -> None:
+    given = linked.definition.patients.history_start
+    days = linked.definition.include.history_days
+    if given is None and not days:
+        return
+    start = record_span(linked, "min") if given is None else times_of(linked, given, "history_start", population.index)
+    reason = f"Under {days:g} days of history" if days else "Not yet in the records at the index"
+    population.leave_out(~(start <= population.closes - days * DAY), reason)
+
+
+def _by_codes(linked: Linked, population: Population) -> None:
+    include = linked.definition.include
+    for name in include.require:
+        population.leave_out(~_had(linked, population, name), f"No {name} by the index")
+    for name in include.exclude:
+        population.leave_out(_had(linked, population, name), f"Had {name} by the index")
+
+
+def _had(linked: Linked, population: Population, name: str) -> Bools:
+    definition = linked.definition
+    if not definition.diagnoses:
+        raise DataError(f"To require or exclude '{name}', the definition needs a file of [[diagnoses]].")
+    groups = [name] if name in (*definition.groups, *CODE_GROUPS, "charlson") else []
+    had = np.zeros(len(linked), bool)
+    is_recorded = False
+    for part in definition.diagnoses:
+        codes = chosen_codes(linked, part, [name], groups)
+        is_recorded |= bool(codes)
+        rows = rows_with(linked, part, [codes])
+        had |= by_patient(linked, f"SELECT patient, min(time) FROM {rows} GROUP BY ALL") <= population.closes
+    if not is_recorded:
+        linked.note(Finding.of("code-unseen", pattern=name))
+    return had
