@@ -23,18 +23,24 @@ with page("data") as space:
                 link("design")
             elif space.draft:
                 answer(f"{space.draft.upload.name} could not be read.")
+                from clinml.ui.data_rows import offer_extraction
+
+                offer_extraction(space, None)
             else:
                 welcome(space)
         st.stop()
 
     # Imported here, so that the first screen does not wait for pandas.
-    from clinml.ui import column_table, data_audit, data_labs, data_roles
+    from clinml.ui import column_table, data_audit, data_labs, data_roles, data_rows
     from clinml.ui.widgets import panel, show_findings
 
+    with top:
+        data_rows.offer_extraction(space, table)
     st.subheader("Outcome")
     data_roles.choose_outcome(space, table)
     audit = st.container()
     data_roles.choose_excluded(space, table)
+    data_rows.choose_rows(space)
     data_roles.keep_choices(space)
     with panel(f"The first {min(len(table), _ROWS_SHOWN)} rows, as they were read", "rows", "table_rows"):
         st.dataframe(table.frame(slice(_ROWS_SHOWN)), height=240, hide_index=True)
@@ -58,6 +64,7 @@ with page("data") as space:
             f"Ready: {len(cohort):,} {synthetic}rows, {cohort.events:,} with the outcome, "
             f"and {count(len(cohort.inputs), 'input')}."
         )
+    data_rows.show_flow(inspection.table)
     show_findings(cohort.findings)
     with st.container(horizontal=True):
         link("explore")

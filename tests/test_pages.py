@@ -34,7 +34,7 @@ def widget(widgets, label):
     return next(each for each in widgets if each.label == label)
 
 
-@pytest.mark.parametrize("name", [name for name in PAGES if name not in ("data", "studies")])
+@pytest.mark.parametrize("name", [name for name in PAGES if name not in ("linked", "data", "studies")])
 def test_a_page_opened_too_early_says_what_to_do_and_links_there(app, name):
     go(app, name)
     assert app.info[0].value.startswith("First")

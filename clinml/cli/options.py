@@ -60,6 +60,7 @@ _ROLES = {
     "competing": _many("A label, such as death, that rules the event out; COL=LABEL for another column's.", "LABEL"),
     "stage": _many("A stage, from the mildest to the worst; '1,2' joins two labels.", "LABEL"),
     "id": _one("The patient ID. By default it is found; '' says that there is none.", "COL"),
+    "where": _many("Study only the rows that meet this condition, such as 'age >= 65'.", "CONDITION"),
     "exclude": _many("A column to leave out.", "COL"),
     "keep": _many("A column to use, though the audit would leave it out.", "COL"),
     "later_from": _one("This column, and every one to its right, is only known after screening.", "COL"),

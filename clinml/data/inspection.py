@@ -21,8 +21,10 @@ from clinml.data.inputs import Input
 from clinml.data.labs import ages_in
 from clinml.data.long_file import long_file_findings
 from clinml.data.observation import Observed, observe, outcome_from, recorded_events
+from clinml.data.origin import Origin
 from clinml.data.outcome import Outcome, dropped_rows, outcome_labels, with_stated_cut_off
 from clinml.data.roles import Roles
+from clinml.data.row_filter import filter_rows
 from clinml.data.suspect import Suspect
 from clinml.data.table import Column, Table
 
@@ -134,6 +136,8 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
             findings += [*dropped_rows(target, recorded_events(table, outcome)), *observed.findings]
         except DataError as error:
             findings.append(Finding.of("outcome-unclear", target.name, problem=str(error)))
+    if roles.where:
+        table, observed = _filtered(table, roles, observed, findings)
     events = observed.events if observed else None
     id_column = choose_id(table, roles, target, findings)
     examined = {}
@@ -184,6 +188,18 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
         findings=findings,
         early_leavers=early_leavers,
     )
+
+
+def _filtered(
+    table: Table, roles: Roles, observed: Observed | None, findings: list[Finding]
+) -> tuple[Table, Observed | None]:
+    """The rows that fail a condition keep their numbers, but have no outcome. The table's origin counts them."""
+    is_in, steps = filter_rows(table, roles)
+    origin = table.origin or Origin("", len(table))
+    findings.append(Finding.of("row-filter", count=(~is_in).sum(), conditions=roles.where))
+    if observed:
+        observed = replace(observed, events=np.where(is_in, observed.events, np.nan))
+    return replace(table, origin=replace(origin, steps=(*origin.steps, *steps))), observed
 
 
 def _left_early(leavers: EarlyLeavers) -> Finding:

@@ -25,7 +25,7 @@ class Origin:
     Attributes
     ----------
     definition
-        In TOML.
+        In TOML. It is empty for a plain table whose rows were filtered.
     patients
         How many there were before the ``steps``.
     units, labs

@@ -43,6 +43,8 @@ class Roles:
         Labels of an event after which the outcome cannot happen, or ``"COLUMN=LABEL"`` where another column has it.
     stages
         Ordered labels, from the mildest. ``"1,2"`` joins two.
+    where
+        Conditions that a row must meet to be studied, such as ``"age >= 65"``.
 
     Examples
     --------
@@ -76,10 +78,11 @@ class Roles:
     time_unit: str | None = None
     competing: tuple[str, ...] = ()
     stages: tuple[str, ...] = ()
+    where: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         """In Python it is natural to give one label without a tuple, and a number without quotes."""
-        for name in ("positive", "negative", "exclude", "keep", "categorical", "competing", "stages"):
+        for name in ("positive", "negative", "exclude", "keep", "categorical", "competing", "stages", "where"):
             object.__setattr__(self, name, _texts(getattr(self, name)))
         object.__setattr__(self, "missing", {column: _texts(codes) for column, codes in self.missing.items()})
         for name in ("above", "below", "female"):

@@ -106,4 +106,5 @@ def rows_with(linked: Linked, part: Coded, members: Iterable[list[Code]]) -> str
         code=[code.code for _, code in pairs],
         version=[code.version for _, code in pairs],
     )
-    return f"(SELECT patient, time, member::INTEGER AS member FROM {linked.coded(part)} JOIN {lookup} USING (code, version))"
+    joined = f"{linked.coded(part)} JOIN {lookup} USING (code, version)"
+    return f"(SELECT patient, time, member::INTEGER AS member FROM {joined})"

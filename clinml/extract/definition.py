@@ -214,7 +214,13 @@ class Definition(_Part):
         settings = self.model_dump(exclude_defaults=True)
         for written, part in zip(settings.get("measurements", ()), self.measurements, strict=True):
             written.update(lookback_days=part.lookback_days, summaries=part.summaries)
-        return tomli_w.dumps(_tidied(settings))
+        blocks = [_lines({key: item for key, item in settings.items() if not isinstance(item, dict | tuple)})]
+        for key, item in settings.items():
+            if isinstance(item, dict):
+                blocks.append([f"[{key}]", *_lines(item)])
+            elif isinstance(item, tuple):
+                blocks += [[f"[[{key}]]", *_lines(part)] for part in item]
+        return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
     @classmethod
     def from_toml(cls, content: str | bytes, name: str = "The definition") -> "Definition":
@@ -261,13 +267,18 @@ def _files(settings: Any) -> list[str]:
     return [name for item in settings for name in _files(item)] if isinstance(settings, list | tuple) else []
 
 
-def _tidied(value: Any) -> Any:
-    """Whole numbers without a point."""
+def _lines(settings: dict[str, Any]) -> list[str]:
+    """A setting a line, with lists and tables in line, as people write them."""
+    return [f"{tomli_w.dumps({key: 0}).rpartition(' = ')[0]} = {_value(item)}" for key, item in settings.items()]
+
+
+def _value(value: Any) -> str:
     if isinstance(value, dict):
-        return {key: _tidied(item) for key, item in value.items()}
+        return f"{{ {', '.join(_lines(value))} }}"
     if isinstance(value, list | tuple):
-        return [_tidied(item) for item in value]
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+        return f"[{', '.join(map(_value, value))}]"
+    whole = int(value) if isinstance(value, float) and value.is_integer() else value
+    return tomli_w.dumps({"v": whole}).removeprefix("v = ").rstrip()
 
 
 def _explained(error: ValidationError, name: str) -> str:

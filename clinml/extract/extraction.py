@@ -5,6 +5,7 @@ import io
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from clinml.base.errors import DataError, listing
 from clinml.base.findings import Finding
 from clinml.base.progress import Progress
 from clinml.clinical.recognition import recognise
+from clinml.data.follow_up import CENSORED, COMPETING, EVENT
 from clinml.data.labs import NO_LAB
 from clinml.data.origin import Origin
 from clinml.data.reader import read_bytes
@@ -27,7 +29,7 @@ from clinml.data.spreadsheet import defused
 from clinml.data.table import Table
 from clinml.extract.columns import Built
 from clinml.extract.definition import Definition
-from clinml.extract.follow_up import DIED_FIRST, EVENT, follow, leave_out_dead, leave_out_prevalent
+from clinml.extract.follow_up import follow, leave_out_dead, leave_out_prevalent
 from clinml.extract.history import history_inputs
 from clinml.extract.linked import Linked, open_linked
 from clinml.extract.measurements import measurement_inputs
@@ -37,6 +39,8 @@ from clinml.extract.sample import is_sample
 
 OUTCOME = "outcome"
 TIME = "follow_up_days"
+_HORIZONS = (1, 7, 30, 90, 180, 365, 730, 1096, 1826)  # days
+_LIKE_IDS = ("pt", "cl")  # tests that the audit would take for a patient and a cluster
 _INPUTS_SPAN = (0.15, 0.9)  # of the progress bar
 
 
@@ -64,6 +68,18 @@ class Extraction:
     origin: Origin
     roles: Roles
     rare: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+    @property
+    def events(self) -> int:
+        return int((self.frame[OUTCOME] == EVENT).sum()) if self.roles.outcome else 0
+
+    @property
+    def inputs(self) -> int:
+        return len(set(self.frame.columns) - {self.roles.id, self.roles.outcome, self.roles.time})
+
+    @property
+    def is_synthetic(self) -> bool:
+        return SYNTHETIC in self.origin.findings
 
     def file(self, name: str = "extracted.csv") -> tuple[bytes, Origin]:
         """The table as CSV or Parquet, by the name's ending, and the origin that goes with those bytes."""
@@ -126,7 +142,9 @@ def build(linked: Linked, wanted: Mapping[str, str | None] | None = None) -> Ext
         linked.database.stage("Following the patients up", _INPUTS_SPAN[1], 1)
         followed = follow(linked, population, outcome, onset)
         columns += [Built(OUTCOME, followed.outcomes), Built(TIME, followed.days)]
-        roles = _with_outcome(roles, outcome.label, DIED_FIRST in followed.outcomes[population.is_in])
+        roles = _with_outcome(
+            roles, outcome.label, followed.outcomes[population.is_in], followed.days[population.is_in]
+        )
     if not population.is_in.any():
         reasons = (f"{step.reason.lower()} ({step.left_out:,})" for step in population.steps)
         raise DataError(f"No patient is left. They were left out for: {listing(reasons)}.")
@@ -147,8 +165,20 @@ def build(linked: Linked, wanted: Mapping[str, str | None] | None = None) -> Ext
     return Extraction(frame, origin, roles, linked.rare)
 
 
-def _with_outcome(roles: Roles, name: str, has_deaths: bool) -> Roles:
-    return replace(roles, outcome=OUTCOME, outcome_name=name, positive=(str(EVENT),))
+def _with_outcome(roles: Roles, name: str, outcomes: np.ndarray, days: np.ndarray) -> Roles:
+    """The horizon is the longest round one that half of the censored patients reach."""
+    censored = days[outcomes == CENSORED]
+    reach = np.median(censored) if len(censored) else days.max(initial=0)
+    return replace(
+        roles,
+        outcome=OUTCOME,
+        outcome_name=name,
+        positive=(str(EVENT),),
+        competing=(str(COMPETING),) if COMPETING in outcomes else (),
+        time=TIME,
+        time_unit="days",
+        horizon=max(horizon for horizon in _HORIZONS if horizon <= max(reach, 1)),
+    )
 
 
 def _findings(linked: Linked) -> list[Finding]:
@@ -158,9 +188,9 @@ def _findings(linked: Linked) -> list[Finding]:
 def _inputs(linked: Linked, population: Population, wanted: Mapping[str, str | None] | None) -> list[Built]:
     definition = linked.definition
     inputs = _own_columns(linked, population, wanted)
-    taken = {name.casefold() for name in (*definition.patients.keep, *(each.stem for each in inputs))}
+    taken = {name.casefold() for name in (*_LIKE_IDS, *definition.patients.keep, *(each.stem for each in inputs))}
     edges = np.linspace(*_INPUTS_SPAN, len(definition.measurements) + len(definition.diagnoses) + 1)
-    spans = zip(edges, edges[1:], strict=False)
+    spans = pairwise(edges)
     for measurements in definition.measurements:
         linked.database.stage(f"Summarising {measurements.file}", *next(spans))
         inputs += measurement_inputs(linked, population, measurements, taken, wanted)

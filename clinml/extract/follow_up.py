@@ -7,6 +7,7 @@ import numpy as np
 from clinml.base.arrays import Floats, Ints
 from clinml.base.errors import DataError, suggest
 from clinml.base.findings import Finding
+from clinml.data.follow_up import CENSORED, COMPETING, EVENT
 from clinml.extract.codes import chosen_codes, codes_in
 from clinml.extract.dates import DAY
 from clinml.extract.definition import Event, Outcome
@@ -14,7 +15,6 @@ from clinml.extract.linked import Linked
 from clinml.extract.moments import by_patient, event_rows, record_span, times_of
 from clinml.extract.population import LAST_INSTANT, Population
 
-CENSORED, EVENT, DIED_FIRST = 0, 1, 2
 # Model-labelled.
 DEAD = set("1 1.0 yes y true t dead died deceased death ja oui si sí sim".split())
 ALIVE = set("0 0.0 no n false f alive living censored nein non não".split())
@@ -88,7 +88,7 @@ def follow(linked: Linked, population: Population, outcome: Outcome, onset: Floa
     end = np.fmin(end, death)
     through = np.where((end % DAY == 0) & (linked.kind == "dates"), end + LAST_INSTANT, end)
     has_event = onset <= through
-    outcomes = np.select([has_event, death <= through], [EVENT, DIED_FIRST if event else EVENT], CENSORED)
+    outcomes = np.select([has_event, death <= through], [EVENT, COMPETING if event else EVENT], CENSORED)
     last = np.where(has_event, onset, end)
     population.leave_out(~(last > population.closes), "No follow-up after the index")
     if gap := outcome.gap_days:

@@ -237,5 +237,8 @@ def _column(stem: str, summary: Summary, values: Floats, test: _Test, conversion
     values[:] = _rounded(values)
     if summary == "slope":
         return Built(stem, values, conversion.unit and conversion.unit + PER_YEAR, lab=NO_LAB)
-    lab = conversion.analyte.key if test.loinc and conversion.analyte else None
+    analyte = conversion.analyte if test.loinc else None  # its name alone would not be recognised
+    # Sources mislabel units, and a measurement that is named for a column must fit it.
+    fits = analyte and analyte.impossible(values, conversion.unit or "").sum() <= np.isfinite(values).sum() / 10
+    lab = analyte.key if analyte and fits else None
     return Built(stem, values, conversion.unit, conversion.is_mixed, lab if summary == "last" else None)

@@ -36,7 +36,8 @@ def timeline(linked: Linked, patient_id: str) -> Timeline:
     for tests in definition.measurements:
         rows = database.rows(
             f"""SELECT DISTINCT trim(code), time FROM {long_rows(linked, tests, from_sample=True)}
-                WHERE id = {database.constant(patient_id)} AND time IS NOT NULL AND code IS NOT NULL AND cell IS NOT NULL"""
+                WHERE id = {database.constant(patient_id)} AND time IS NOT NULL
+                    AND code IS NOT NULL AND cell IS NOT NULL"""
         )
         names = read_names(linked, tests.names, [code for code, _ in rows])
         for code, time in rows:

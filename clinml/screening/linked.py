@@ -35,7 +35,7 @@ def extract_inputs(
     False
     """
     place = Path(place)
-    trained = Definition.from_toml(model.origin.definition) if model.origin else None
+    trained = Definition.from_toml(model.origin.definition) if model.origin and model.origin.definition else None
     is_given = place.suffix.casefold() == ".toml"
     if is_given:
         definition = Definition.read(place)

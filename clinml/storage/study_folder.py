@@ -81,6 +81,8 @@ def _with_record(study: Study, files: dict[str, bytes], known: dict[str, str], c
         author_notes=study.author_notes,
         higher=tuple(_question_record(question, _model_check(question)) for question in study.questions[1:]),
     )
+    if (origin := study.cohort.origin) and origin.definition:
+        files = files | {"definition.toml": origin.definition.encode()}
     return files | {
         RECORD: json_bytes(record),
         "results.json": json_bytes(study_results(study)),

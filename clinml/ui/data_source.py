@@ -52,6 +52,7 @@ def welcome(space: Workspace) -> None:
             disabled=bool(space.training),
             on_click=act_and_go("results", _try_sample, space),
         )
+        link("linked", "I have linked files")
         link("screen", "I have a model file")
         if space.visitor.folder:
             link("studies", "Open a saved study")

@@ -9,6 +9,7 @@ from clinml.base.paths import BUNDLED
 from clinml.ui.launch import never_look_up_address
 
 PAGES = {
+    "linked": ("Build", "Linked files", "link"),
     "data": ("Build", "Data", "table"),
     "explore": ("Build", "Explore", "search_insights"),
     "design": ("Build", "Design", "tune"),

@@ -31,6 +31,7 @@ if TYPE_CHECKING:  # the first page comes up before these are imported
     from clinml.study.tasks import Fits
     from clinml.ui.actions.training import Finished
     from clinml.ui.event_answer import EventAnswer
+    from clinml.ui.linked_state import LinkedState
 
 Value = TypeVar("Value")
 
@@ -101,6 +102,7 @@ class Workspace:
     """
 
     visitor: Visitor
+    linked: LinkedState | None = None
     draft: Draft | None = None
     previous_draft: Draft | None = None
     event: EventAnswer | None = None

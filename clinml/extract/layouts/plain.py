@@ -10,7 +10,7 @@ from clinml.clinical.recognition import recognise
 from clinml.clinical.units import is_unit
 from clinml.extract.definition import Definition, Diagnoses, Measurements, Names, Patients
 from clinml.extract.follow_up import ALIVE, DEAD
-from clinml.extract.layouts.survey import BIRTH, DEATH, END, IDENTIFIER, INDEX, Suggestion, Survey, says
+from clinml.extract.layouts.survey import BIRTH, DEATH, END, IDENTIFIER, INDEX, PLAIN, Suggestion, Survey, says
 
 Kind = Literal["patients", "measurements", "diagnoses", "drugs", "unused"]
 _PATIENT_ID = r"^(patient|subject|person|participant|pat|pt|record)\w* ?(id|no|nr|number|key)?$|^(mrn|hn|pid|eid)$"
@@ -181,4 +181,4 @@ def plain(surveys: list[Survey], given: Mapping[str, Kind]) -> Suggestion:
         keep=tuple(each for each in keep if not says(each, f"{IDENTIFIER}|{DEATH}|{END}|^outcome$")),
     )
     definition = Definition(patients=patients, measurements=tuple(measurements), diagnoses=tuple(diagnoses))
-    return Suggestion("plain linked files", definition, notes, needs_index=not index, follow_up_end=end, died=died)
+    return Suggestion(PLAIN, definition, notes, needs_index=not index, follow_up_end=end, died=died)

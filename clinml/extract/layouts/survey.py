@@ -13,6 +13,7 @@ from clinml.data.numbers import Readings
 from clinml.extract.dates import readings
 from clinml.extract.definition import Coded, Definition, Moment
 
+PLAIN = "plain linked files"
 BIRTH = r"birth|\bdob\b|born|geburt|naissance|nacimiento"
 DEATH = r"death|\bdod\b|died|dead|deceased|\btod|sterbe|décès|^(vital )?status$"
 END = r"futime|follow|\bfu\b|last (contact|seen|visit)|censor|\bend\b|\bexit\b"
@@ -43,6 +44,10 @@ class Suggestion:
     follow_up_end: Moment | None = None
     died: Moment | None = None
     flags: tuple[Coded, ...] = ()
+
+    @property
+    def is_plain(self) -> bool:
+        return self.layout == PLAIN
 
     def to_toml(self) -> str:
         comments = [f"Drafted from {self.layout}. Paths are relative to this file.", *self.notes]

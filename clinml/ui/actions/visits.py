@@ -40,7 +40,7 @@ def save_unsaved(space: Workspace) -> None:
 def free(space: Workspace, idle_seconds: float) -> None:
     """Let go of everything in memory, unless work is still running."""
     is_busy = any(job and not job.is_done() for job in (space.training, space.revising))
-    held = (space.draft, space.previous_draft, space.study, space.other_model, space.training)
+    held = (space.linked, space.draft, space.previous_draft, space.study, space.other_model, space.training)
     if is_busy or all(each is None for each in held):
         return
     space.forget_computed()

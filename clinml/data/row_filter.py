@@ -1,0 +1,58 @@
+"""Conditions that a row must meet to be studied, such as 'age >= 65'."""
+
+import operator
+import re
+
+import numpy as np
+
+from clinml.base.arrays import Bools
+from clinml.base.errors import DataError, suggest
+from clinml.data.cells.missing_codes import Said, as_numbers
+from clinml.data.labels import label_key
+from clinml.data.numbers import read_cell
+from clinml.data.origin import Step
+from clinml.data.roles import Roles
+from clinml.data.table import Column, Table
+
+_SIGNS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "=": operator.eq, "!=": operator.ne}
+_SPELLINGS = {"≥": ">=", "≤": "<=", "==": "=", "≠": "!=", "more": ">=", "older": ">=", "less": "<=", "younger": "<="}
+_SIGNED = re.compile(r"(?P<name>.+?)\s*(?P<sign>[<>=!]=|[<>=≥≤≠])\s*(?P<value>.+)")
+_WORDED = re.compile(r"(?P<name>.+?)\s+(?P<value>\S+) or (?P<sign>more|older|less|younger)")
+
+
+def _meets(column: Column, sign: str, value: str, roles: Roles) -> Bools:
+    """An empty cell meets no condition."""
+    if column.kind == "numeric":
+        reading = read_cell(value)
+        number = reading.comma if np.isnan(reading.point) else reading.point
+        if np.isnan(number) or reading.unit:
+            raise DataError(f"'{column.name}' holds numbers, so compare it with a plain number, in the file's unit.")
+        codes = as_numbers(Said.of(roles.missing.get(column.name, ())).declared, column.name)
+        return _SIGNS[sign](column.numbers, number) & ~np.isnan(column.numbers) & ~np.isin(column.numbers, codes)
+    if sign not in ("=", "!="):
+        raise DataError(f"'{column.name}' holds labels, so it can be filtered only with = or !=.")
+    is_spelled_so = np.array([label_key(cell) == label_key(value) for cell in column.cells])[column.codes]
+    labels = column.labels.cat.categories
+    meant = {*column.labels[is_spelled_so].dropna(), *(each for each in labels if label_key(each) == label_key(value))}
+    if not meant:
+        raise DataError(f"No row has '{value}' in '{column.name}'. {suggest(value, labels)}")
+    return (column.labels.isin(meant).to_numpy(bool) == (sign == "=")) & ~column.missing
+
+
+def filter_rows(table: Table, roles: Roles) -> tuple[Bools, tuple[Step, ...]]:
+    """The rows that meet every condition, and how many each one left out."""
+    is_in = np.ones(len(table), bool)
+    steps = []
+    for text in roles.where:
+        parts = _SIGNED.fullmatch(text.strip()) or _WORDED.fullmatch(text.strip())
+        if parts is None:
+            raise DataError(f"'{text}' is no condition. Write one as 'age >= 65', 'age 65 or more' or 'sex = F'.")
+        column = table[parts["name"]]
+        if column.name in (roles.outcome, roles.time):
+            raise DataError(f"Rows cannot be chosen by '{column.name}', which is not known on the day of screening.")
+        meets = _meets(column, _SPELLINGS.get(parts["sign"], parts["sign"]), parts["value"], roles)
+        steps.append(Step(f"Did not meet: {text.strip()}", int((is_in & ~meets).sum())))
+        is_in &= meets
+        if not is_in.any():
+            raise DataError(f"No row is left after the condition '{text}'.")
+    return is_in, tuple(steps)

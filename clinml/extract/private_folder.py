@@ -1,0 +1,30 @@
+"""Uploaded files on disk, for as long as they are in use."""
+
+import shutil
+import tempfile
+import weakref
+from pathlib import Path, PureWindowsPath
+
+from clinml.base.errors import DataError
+
+MOST_BYTES = 2**30
+MOST_FILES = 60
+
+
+class PrivateFolder:
+    """Only its owner can read it. It is removed by ``remove``, when nothing refers to it, or when clinml stops."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="clinml-linked-"))
+        self.remove = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+    def add(self, name: str, content: bytes) -> None:
+        """A browser's name for a file is never a path."""
+        plain = "".join(filter(str.isprintable, PureWindowsPath(name).name)).lstrip(". ")[-150:] or "table.csv"
+        others = [path for path in self.path.iterdir() if path.name != plain]
+        if len(others) >= MOST_FILES or len(content) + sum(path.stat().st_size for path in others) > MOST_BYTES:
+            raise DataError(f"At most {MOST_FILES} files and 1 GB can be uploaded. For more, use clinml extract.")
+        try:
+            (self.path / plain).write_bytes(content)
+        except OSError as error:
+            raise DataError(f"Cannot keep {plain}: {error.strerror}.") from error

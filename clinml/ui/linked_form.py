@@ -1,0 +1,148 @@
+"""The Linked files page's questions: the index, the outcome, who is in, and the inputs."""
+
+import datetime
+from functools import partial
+from typing import Any, get_args
+
+import streamlit as st
+
+from clinml.base.errors import count
+from clinml.extract.catalogue import Entry, search
+from clinml.extract.definition import Event, Moment, Summary
+from clinml.extract.layouts.survey import Suggestion, Survey
+from clinml.ui.actions import linked
+from clinml.ui.bound import bind
+from clinml.ui.linked_state import LinkedState
+from clinml.ui.text import literal
+from clinml.ui.widgets import panel
+
+_ENTRIES_SHOWN = 6
+_ENTRIES_OFFERED = 500
+_ONE_DATE = "One date for everyone"
+_DATES = (datetime.date(1900, 1, 1), datetime.date(2250, 1, 1))
+
+
+def _in_words(moment: Moment) -> str:
+    if isinstance(moment, Event):
+        return f"The {moment.which} {moment.time} in {moment.file}"
+    if isinstance(moment, datetime.date):
+        return _ONE_DATE
+    return f"Day {moment:g}" if isinstance(moment, float) else f"The column {moment}"
+
+
+def choose_index(state: LinkedState, now: Suggestion, first: Suggestion, surveys: list[Survey]) -> None:
+    definition = now.definition
+    index = definition.patients.index
+    own = next(survey for survey in surveys if survey.file == definition.patients.file)
+    moments: list[Moment] = [*own.dates]
+    if not isinstance(first.definition.patients.index, float):
+        moments.append(datetime.date.today())
+    for part in (*definition.measurements, *definition.diagnoses):
+        event = Event(file=part.file, id=part.id, time=part.time, via=part.via, where=part.where)
+        moments += [event, event.changed(which="last")]
+    options = {_in_words(moment): moment for moment in (*moments, first.definition.patients.index, index)}
+    change = partial(linked.change_section, state, now, "patients", "index")
+    st.selectbox(
+        "Index: the day of screening",
+        list(options),
+        help="Inputs come from this day and before. The outcome is counted after it.",
+        **bind("linked-index", _in_words(index), lambda words: change(options[words])),
+    )
+    if isinstance(index, datetime.date):
+        st.date_input("Index date", min_value=_DATES[0], max_value=_DATES[1], **bind("linked-date", index, change))
+
+
+def _label(entry: Entry) -> str:
+    kind = " (group of ICD codes)" if entry.is_group else "" if entry.label == entry.code else f" ({entry.code})"
+    return f"{entry.label}{kind}: {count(entry.patients, 'patient')}, {entry.new:,} new after the index"
+
+
+def choose_outcome(state: LinkedState, now: Suggestion, entries: list[Entry]) -> None:
+    outcome = now.definition.outcome
+    source = outcome.event.source if outcome and outcome.event else None
+    chosen = [
+        entry
+        for entry in entries
+        if outcome and entry.source == source and entry.code in (outcome.groups if entry.is_group else outcome.codes)
+    ]
+    st.text_input(
+        "Search the codes by name, and tick the outcome",
+        placeholder="Such as: dementia",
+        help="Tick several to count any of them.",
+        **bind("linked-search", state.search, partial(linked.set_search, state)),
+    )
+    found = search(entries, state.search)
+    shown = found[:_ENTRIES_SHOWN]
+    for entry in [*shown, *(each for each in chosen if each not in shown)]:
+        action = partial(linked.set_outcome, state, now, chosen, entry)
+        st.checkbox(literal(_label(entry)), **bind(f"linked-entry-{entries.index(entry)}", entry in chosen, action))
+    if now.died is not None:
+        is_death = outcome is not None and outcome.file is None
+        st.checkbox("Death", **bind("linked-death", is_death, partial(linked.set_death_as_outcome, state, now)))
+    if len(found) > len(shown):
+        st.caption(f"{len(found) - len(shown):,} more. Type a word to narrow them.")
+    elif not found:
+        st.caption("No code has that name." if entries else "These files have no dated diagnoses.")
+
+
+def _number(label: str, key: str, value: float | None, action: Any, help: str, is_optional: bool = False) -> None:
+    bound = bind(f"linked-{key}", None if value is None else int(value), action)
+    st.number_input(label, 0, 40_000, None if is_optional else "min", help=help, placeholder="No limit", **bound)
+
+
+def choose_patients(state: LinkedState, now: Suggestion, entries: list[Entry]) -> None:
+    definition = now.definition
+    limits = definition.include
+    change = partial(linked.change_section, state, now, "include")
+    with panel("Who is in", "linked-include", "filter_alt"):
+        with st.container(horizontal=True):
+            for setting, label in (("min_age", "Youngest age"), ("max_age", "Oldest age")):
+                _number(label, setting, getattr(limits, setting), partial(change, setting), "At the index.", True)
+        with st.container(horizontal=True):
+            help = "The least time from a patient's first record to the index."
+            _number("Days of history", "history", limits.history_days, partial(change, "history_days"), help)
+            if definition.outcome:
+                help = "Leaves out outcomes this soon after the index, whose work-up may already show in the inputs."
+                action = partial(linked.change_section, state, now, "outcome", "gap_days")
+                _number("Gap in days", "gap", definition.outcome.gap_days, action, help)
+        sources = [part.source for part in definition.diagnoses]
+        labels = {code: code for code in (*limits.require, *limits.exclude)}
+        labels |= {entry.code: entry.label for entry in entries[:_ENTRIES_OFFERED] if entry.source in sources}
+        for setting, label in (("require", "Must have had"), ("exclude", "Must not have had")):
+            st.multiselect(
+                label,
+                list(labels),
+                format_func=labels.__getitem__,
+                placeholder="Nothing",
+                help="On or before the index.",
+                **bind(f"linked-{setting}", list(getattr(limits, setting)), partial(change, setting)),
+            )
+
+
+def choose_inputs(state: LinkedState, now: Suggestion, surveys: list[Survey]) -> None:
+    definition = now.definition
+    patients = definition.patients
+    own = next(survey for survey in surveys if survey.file == patients.file)
+    with panel("The inputs", "linked-inputs", "science"):
+        st.multiselect(
+            "Columns of the patients' file",
+            [
+                name
+                for name in dict.fromkeys([*patients.keep, *own.headers])
+                if name not in (patients.id, now.died, now.follow_up_end)
+            ],
+            placeholder="None",
+            help="They have no date, so keep only what was known at the index.",
+            **bind("linked-keep", list(patients.keep), partial(linked.change_section, state, now, "patients", "keep")),
+        )
+        if definition.measurements:
+            tests = definition.measurements[0]
+            change = partial(linked.change_files, state, now, "measurements", None)
+            help = "Results from this many days before the index, up to the index."
+            _number("Look-back in days", "lookback", tests.lookback_days, partial(change, "lookback_days"), help)
+            st.multiselect(
+                "Summaries of each test",
+                get_args(Summary),
+                help="The slope is the change in a year.",
+                **bind("linked-summaries", list(tests.summaries), lambda new: change("summaries", new or ["last"])),
+            )

@@ -1,0 +1,69 @@
+"""Build a table with one row for each patient from a hospital's linked files."""
+
+from functools import partial
+
+import streamlit as st
+
+from clinml.base.errors import count
+from clinml.reporting.exhibits.linked import selection
+from clinml.ui import linked_form, linked_source, linked_views
+from clinml.ui.actions import linked
+from clinml.ui.navigation import link
+from clinml.ui.shell import act_and_go, page
+from clinml.ui.text import answer
+from clinml.ui.waiting import computed
+from clinml.ui.widgets import show
+
+with page("linked") as space:
+    top = st.container()
+    linked_source.choose_files(space)
+    state = space.linked
+    if state is None:
+        with top:
+            answer("Turn a list of patients, their test results and their diagnoses into one row for each patient.")
+            link("data", "My table already has one row for each patient")
+        st.stop()
+
+    with st.container():
+        work = partial(linked_source.drafted, state.files, state.kinds)
+        found = computed(space, "linked-draft", (state.files, state.kinds), work)
+    if found is None:
+        st.stop()
+    now = state.edited or found.suggestion
+    linked_source.confirm_files(state, found, now)
+    if now is None or found.suggestion is None:
+        st.stop()
+
+    st.subheader("The outcome, and who is in")
+    left, right = st.columns(2, gap="large")
+    with left:
+        linked_form.choose_index(state, now, found.suggestion, found.surveys)
+        with st.container():
+            entries = linked_views.entries_of(space, state.files, now)
+        with st.container():
+            if entries is not None:
+                linked_form.choose_outcome(state, now, entries)
+        linked_form.choose_patients(state, now, entries or [])
+        linked_form.choose_inputs(state, now, found.surveys)
+    with right:
+        extraction = linked_views.extraction_of(space, state.files, now.definition)
+        if extraction is None:
+            st.stop()
+        show(selection(extraction.origin))
+        has_outcome = now.definition.outcome is not None
+        st.button(
+            "Use this table" if has_outcome else "Use it without an outcome",
+            type="primary" if has_outcome else "secondary",
+            icon=":material/arrow_forward:",
+            help="Opens it on the Data page, with its ID, outcome, time and units set.",
+            on_click=act_and_go("data", linked.hand_over, space, extraction),
+        )
+    with top:
+        patients = count(len(extraction.frame), "synthetic patient" if extraction.is_synthetic else "patient")
+        if has_outcome:
+            answer(
+                f"Ready: {patients}, {extraction.events:,} with the outcome, and {count(extraction.inputs, 'input')}."
+            )
+        else:
+            answer(f"{patients} and {count(extraction.inputs, 'input')}. Now tick the outcome, below.")
+    linked_views.show_table(space, state, now.definition, extraction)
