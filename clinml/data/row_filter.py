@@ -7,8 +7,9 @@ import numpy as np
 
 from clinml.base.arrays import Bools
 from clinml.base.errors import DataError, suggest
+from clinml.clinical.recognition import names_sex
 from clinml.data.cells.missing_codes import Said, as_numbers
-from clinml.data.labels import label_key
+from clinml.data.labels import label_key, unify
 from clinml.data.numbers import read_cell
 from clinml.data.origin import Step
 from clinml.data.roles import Roles
@@ -33,7 +34,11 @@ def _meets(column: Column, sign: str, value: str, roles: Roles) -> Bools:
         raise DataError(f"'{column.name}' holds labels, so it can be filtered only with = or !=.")
     is_spelled_so = np.array([label_key(cell) == label_key(value) for cell in column.cells])[column.codes]
     labels = column.labels.cat.categories
-    meant = {*column.labels[is_spelled_so].dropna(), *(each for each in labels if label_key(each) == label_key(value))}
+    spelled = unify([value], names_sex(column.name))[value]
+    meant = {
+        *column.labels[is_spelled_so].dropna(),
+        *(each for each in labels if label_key(each) == label_key(spelled)),
+    }
     if not meant:
         raise DataError(f"No row has '{value}' in '{column.name}'. {suggest(value, labels)}")
     return (column.labels.isin(meant).to_numpy(bool) == (sign == "=")) & ~column.missing

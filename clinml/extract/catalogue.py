@@ -44,7 +44,7 @@ def catalogue(linked: Linked, flags: Iterable[Coded] = ()) -> list[Entry]:
             members[name, group.label, True] = [code for code in codes if code.is_in(name, linked.definition)]
         keys = list(members)
         entries += [
-            Entry(source, *keys[member], patients, new)
+            Entry(source, *keys[member], patients=patients, new=new)
             for member, patients, new in linked.database.rows(
                 f"""SELECT member, count(*), count(*) FILTER (first > closes) FROM (
                         SELECT member, patient, min(time) AS first

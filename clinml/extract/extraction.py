@@ -19,7 +19,7 @@ from clinml.base.errors import DataError, listing
 from clinml.base.findings import Finding
 from clinml.base.progress import Progress
 from clinml.clinical.recognition import recognise
-from clinml.data.follow_up import CENSORED, COMPETING, EVENT
+from clinml.data.follow_up import COMPETING, EVENT, FollowUp
 from clinml.data.labs import NO_LAB
 from clinml.data.origin import Origin
 from clinml.data.reader import read_bytes
@@ -27,6 +27,7 @@ from clinml.data.roles import Roles
 from clinml.data.samples import SYNTHETIC
 from clinml.data.spreadsheet import defused
 from clinml.data.table import Table
+from clinml.data.timing import proposed_horizon
 from clinml.extract.columns import Built
 from clinml.extract.definition import Definition
 from clinml.extract.follow_up import follow, leave_out_dead, leave_out_prevalent
@@ -39,7 +40,7 @@ from clinml.extract.sample import is_sample
 
 OUTCOME = "outcome"
 TIME = "follow_up_days"
-_HORIZONS = (1, 7, 30, 90, 180, 365, 730, 1096, 1826)  # days
+_LONGEST_HORIZON = 1826.0  # days; a longer one is for the user to ask for
 _LIKE_IDS = ("pt", "cl")  # tests that the audit would take for a patient and a cluster
 _INPUTS_SPAN = (0.15, 0.9)  # of the progress bar
 
@@ -135,16 +136,12 @@ def build(linked: Linked, wanted: Mapping[str, str | None] | None = None) -> Ext
     # Before anyone is left out for what came later, which could otherwise decide what is rare, or the commonest unit.
     inputs = _inputs(linked, population, wanted)
     columns = [Built(linked.own.find(definition.patients.id) or "id", linked.ids.to_numpy()), *inputs]
-    roles = Roles(id=columns[0].stem)
     if outcome and wanted is not None:
         leave_out_dead(linked, population, outcome)
     elif outcome and onset is not None:
         linked.database.stage("Following the patients up", _INPUTS_SPAN[1], 1)
         followed = follow(linked, population, outcome, onset)
         columns += [Built(OUTCOME, followed.outcomes), Built(TIME, followed.days)]
-        roles = _with_outcome(
-            roles, outcome.label, followed.outcomes[population.is_in], followed.days[population.is_in]
-        )
     if not population.is_in.any():
         reasons = (f"{step.reason.lower()} ({step.left_out:,})" for step in population.steps)
         raise DataError(f"No patient is left. They were left out for: {listing(reasons)}.")
@@ -162,13 +159,13 @@ def build(linked: Linked, wanted: Mapping[str, str | None] | None = None) -> Ext
         findings=tuple(_findings(linked)),
     )
     frame = pd.DataFrame({each.header: each.values[population.is_in] for each in columns}, copy=False)
+    roles = Roles(id=columns[0].stem)
+    if outcome and wanted is None:
+        roles = _with_outcome(roles, outcome.label, frame[OUTCOME].to_numpy(), frame[TIME].to_numpy())
     return Extraction(frame, origin, roles, linked.rare)
 
 
 def _with_outcome(roles: Roles, name: str, outcomes: np.ndarray, days: np.ndarray) -> Roles:
-    """The horizon is the longest round one that half of the censored patients reach."""
-    censored = days[outcomes == CENSORED]
-    reach = np.median(censored) if len(censored) else days.max(initial=0)
     return replace(
         roles,
         outcome=OUTCOME,
@@ -177,7 +174,7 @@ def _with_outcome(roles: Roles, name: str, outcomes: np.ndarray, days: np.ndarra
         competing=(str(COMPETING),) if COMPETING in outcomes else (),
         time=TIME,
         time_unit="days",
-        horizon=max(horizon for horizon in _HORIZONS if horizon <= max(reach, 1)),
+        horizon=min(proposed_horizon(FollowUp(days, outcomes, 1), "days"), _LONGEST_HORIZON),
     )
 
 

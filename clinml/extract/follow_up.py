@@ -21,7 +21,7 @@ ALIVE = set("0 0.0 no n false f alive living censored nein non não".split())
 
 
 @dataclass(frozen=True)
-class FollowUp:
+class Followed:
     outcomes: Ints
     days: Floats
 
@@ -76,7 +76,7 @@ def leave_out_dead(linked: Linked, population: Population, outcome: Outcome) -> 
         population.leave_out(_ends(linked, population, outcome)[1] <= population.closes, "Died by the index")
 
 
-def follow(linked: Linked, population: Population, outcome: Outcome, onset: Floats) -> FollowUp:
+def follow(linked: Linked, population: Population, outcome: Outcome, onset: Floats) -> Followed:
     """Leaves out those whose outcome cannot be known, or falls in the gap."""
     if event := outcome.event:
         check_codes(linked, event)
@@ -98,4 +98,4 @@ def follow(linked: Linked, population: Population, outcome: Outcome, onset: Floa
     if late := int((population.is_in & (onset > through)).sum()):
         linked.note(Finding.of("outcome-after-end", count=late))
     days = (last - population.index) / DAY
-    return FollowUp(outcomes, np.where(population.closes > population.index, np.floor(days), days))
+    return Followed(outcomes, np.where(population.closes > population.index, np.floor(days), days))

@@ -227,6 +227,10 @@ def _note_units(linked: Linked, test: _Test, conversion: Conversion) -> None:
     unit = conversion.unit or ""
     if converted := sum(rows for scale, rows in scales if scale not in (None, (1, 0))):
         linked.note(Finding.of("linked-units", count=converted, test=test.name, unit=unit))
+    if unit and "" in conversion.scales and len(conversion.scales) > 1:
+        assumed = sum(rows for (_, spelled), rows in test.rows.items() if not _unit_of(spelled))
+        if assumed:
+            linked.note(Finding.of("linked-units", case="assumed", count=assumed, test=test.name))
     if lost := sum(rows for scale, rows in scales if scale is None):
         linked.note(Finding.of("linked-units", case="lost", count=lost, test=test.name, unit=unit))
 

@@ -22,6 +22,7 @@ import pyarrow.parquet as pq
 from clinml.base.errors import DataError, suggest
 from clinml.data.formats.delimited import delimited_grid
 from clinml.data.grid import INVISIBLE, MAX_UNZIPPED
+from clinml.data.origin import origin_path
 from clinml.data.reader import read_table
 from clinml.data.table import ReadOptions, header_key
 from clinml.extract.database import Database
@@ -84,7 +85,7 @@ def list_tables(place: Path) -> list[str]:
         if path.is_file() and path.suffix.casefold() == ".zip":
             with _opening(name), zipfile.ZipFile(path) as archive:
                 names += [f"{name}/{member}" for member in sorted(archive.namelist()) if _is_table(member)]
-        elif path.is_file() and (_is_table(name) or path == place):
+        elif path.is_file() and (path == place or (_is_table(name) and not origin_path(path).exists())):
             names.append(name)
     if not names:
         raise DataError("There is no table among these files. Use CSV, Parquet or Excel files, or a zip of them.")
@@ -126,7 +127,7 @@ class Sources:
         return self._opened[name]
 
     def _paths(self, name: str) -> list[Path]:
-        """A folder or a zip stands for all the tables in it, which are parts of one."""
+        """A folder, a zip or a name such as 'labs_*.csv' stands for several tables, which are parts of one."""
         path = (self._folder / name).resolve()
         if self._confined and not path.is_relative_to(self._folder.resolve()):
             raise DataError(f"{name} is not among the uploaded files.")
@@ -134,6 +135,8 @@ class Sources:
             return [part for inner in list_tables(path) for part in self._paths(str(base_folder(path) / inner))]
         if path.is_file():
             return [path]
+        if "*" in path.name and (parts := sorted(path.parent.glob(glob.escape(path.name).replace("[*]", "*")))):
+            return [part for part in parts if part.is_file()] or [path]
         holder = next((parent for parent in path.parents if parent.is_file()), None)
         if holder is None:
             raise DataError(f"There is no file {name} in {self._folder}.")

@@ -1,9 +1,12 @@
 """Draft a definition from the files themselves."""
 
 import datetime
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+
+import pandas as pd
 
 from clinml.base.errors import DataError
 from clinml.base.progress import Progress
@@ -34,7 +37,22 @@ def survey_files(place: Path, progress: Progress, confined: bool = False) -> tup
                 problems.append(str(error))
     if not (surveys := [survey for survey in surveys if survey.headers]):
         raise DataError(" ".join(problems) or "These files have no headers.")
-    return surveys, problems
+    return _with_parts_joined(surveys), problems
+
+
+def _with_parts_joined(surveys: list[Survey]) -> list[Survey]:
+    """Files such as labs_2019.csv and labs_2020.csv, with the same columns, are one table."""
+    alike: dict[tuple[str, ...], list[Survey]] = {}
+    for survey in surveys:
+        folder, slash, name = survey.file.rpartition("/")
+        pattern = (
+            survey.file if ".zip/" in survey.file.casefold() else folder + slash + re.sub(r"(?<!bz)\d+", "*", name)
+        )
+        alike.setdefault((pattern, *survey.headers), []).append(survey)
+    return [
+        Survey(key[0], pd.concat([part.rows for part in parts], ignore_index=True)) if parts[1:] else parts[0]
+        for key, parts in alike.items()
+    ]
 
 
 def draft(

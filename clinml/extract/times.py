@@ -44,6 +44,8 @@ def read_times(
     number = f"try_cast({column} AS DOUBLE)"
     with_comma = f"try_cast(replace({column}, ',', '.') AS DOUBLE)"
     iso = _between(f"epoch(try_cast({column} AS TIMESTAMP))", *_ISO_SECONDS)
+    # DuckDB takes the PM of '2:30 PM' for a time zone, and drops it.
+    iso = f"CASE WHEN strlen({column}) <= 10 OR NOT (contains({column}, 'M') OR contains({column}, 'm')) THEN {iso} END"
     blank = database.constant(f"(?i)\\s*(?:{MISSING.pattern})\\s*")
     rows = f"(SELECT {column} FROM {relation} {f'LIMIT {SAMPLE_ROWS}' if from_sample else ''})"
     [(filled, numbers, with_commas, isos)] = database.rows(

@@ -65,7 +65,7 @@ def _nearest(place: Path, name: str) -> str:
         return f"{place.name}/{parts[-1]}" if place.suffix.casefold() == ".zip" else place.name
     tails = (Path(*parts[start:]) for start in range(len(parts)))
     return next(
-        (tail.as_posix() for tail in tails if (place / tail).exists() or (place / tail).parent.is_file()), parts[-1]
+        (tail.as_posix() for tail in tails if any(place.glob(str(tail))) or (place / tail).parent.is_file()), parts[-1]
     )
 
 

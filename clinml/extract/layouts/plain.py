@@ -43,6 +43,11 @@ def _unit(survey: Survey, among: list[str]) -> str | None:
     return survey.named(_UNIT, among) or next(spelled, None)
 
 
+def _names_labs(survey: Survey, header: str) -> bool:
+    """One or two letters may as well be a sex or a ward."""
+    return any(len(name) > 2 and recognise(name) for name in survey.cells(header).value_counts().index[:5])
+
+
 def long_measurements(survey: Survey, id: str) -> Measurements | None:
     """A file with a test's name and its result on each row."""
     if (time := _time(survey, id)) is None:
@@ -51,7 +56,7 @@ def long_measurements(survey: Survey, id: str) -> Measurements | None:
     numbers = [each for each in rest if each in survey.numbers and not says(each, IDENTIFIER)]
     unit = _unit(survey, [each for each in rest if each not in numbers])
     texts = [each for each in rest if each not in (*survey.numbers, unit)]
-    of_labs = (each for each in texts if any(map(recognise, survey.cells(each).value_counts().index[:5])))
+    of_labs = (each for each in texts if _names_labs(survey, each))
     value = survey.named(_VALUE, numbers)
     name = next(of_labs, None) or survey.named(_TEST, texts)
     if value:
@@ -134,12 +139,15 @@ def plain(surveys: list[Survey], given: Mapping[str, Kind]) -> Suggestion:
     ids = {survey.file: _id(survey, shared) for survey in surveys}
     kinds = _kinds(surveys, ids, given)
     notes = []
+    seen: set[str] = set()
     measurements: list[Measurements] = []
     diagnoses: list[Diagnoses] = []
     for survey in surveys:
         id, kind = ids[survey.file], kinds[survey.file]
         if kind == "measurements" and (tests := long_measurements(survey, id) or _wide_measurements(survey, id)):
-            measurements.append(tests)
+            names = {name.casefold() for name in (survey.cells(tests.name).unique() if tests.name else tests.columns)}
+            measurements.append(tests.changed(suffix=f"_{survey.stem}") if names & seen else tests)
+            seen |= names
         elif kind in ("diagnoses", "drugs") and (codes := _diagnoses(survey, id, kind == "drugs")):
             is_taken = any(each.prefix == codes.prefix for each in diagnoses)
             diagnoses.append(codes.changed(prefix=f"{codes.prefix}_{survey.stem}") if is_taken else codes)

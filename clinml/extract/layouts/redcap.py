@@ -74,7 +74,7 @@ def redcap(surveys: list[Survey]) -> Suggestion | None:
         if time is None:
             notes.append(f"The rows of {form or 'later events'} have no date, so they are not used.")
             continue
-        of_form = {instrument: (form,)} if instrument else {}
+        of_form: dict[str, tuple[str, ...]] = {instrument: (form,)} if instrument else {}
         flags = [each for each in own if set(survey.cells(each).str.casefold()) <= DEAD | ALIVE]
         coded += [Coded(file=survey.file, id=record, time=time, code=flag, where=of_form) for flag in flags]
         if form and (amounts := tuple(each for each in own if each in survey.numbers and each not in flags)):

@@ -20,7 +20,7 @@ def omop(surveys: list[Survey]) -> Suggestion | None:
     if person is None:
         return None
     concept = _table(surveys, "concept_id", "concept_name", "concept_code")
-    names = concept and Names(file=concept.file, key=("concept_id",), label="concept_name")
+    names = Names(file=concept.file, key=("concept_id",), label="concept_name") if concept else None
     measurements = []
     if table := _table(surveys, "measurement_concept_id", "measurement_date", "value_as_number"):
         has_spelled_units = table.has("unit_source_value") and len(table.cells("unit_source_value"))
@@ -84,7 +84,7 @@ def mimic(surveys: list[Survey]) -> Suggestion | None:
                 name="itemid",
                 value="valuenum",
                 unit="valueuom",
-                names=items and Names(file=items.file, key=("itemid",), label="label", specimen="fluid"),
+                names=Names(file=items.file, key=("itemid",), label="label", specimen="fluid") if items else None,
             )
         )
     diagnoses = []
@@ -99,7 +99,7 @@ def mimic(surveys: list[Survey]) -> Suggestion | None:
                 via=Via(file=stays.file, key="hadm_id"),
                 code="icd_code",
                 version="icd_version",
-                names=titles and Names(file=titles.file, key=("icd_code", "icd_version"), label="long_title"),
+                names=Names(file=titles.file, key=("icd_code", "icd_version"), label="long_title") if titles else None,
                 groups=("charlson",),
             )
         )
