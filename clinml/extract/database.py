@@ -17,7 +17,7 @@ import pyarrow as pa
 from clinml.base.errors import DataError
 from clinml.base.progress import Progress
 
-_MEMORY = "900MB"  # with the finished table and Python itself, under 2 GB for 500,000 patients
+_MEMORY = "1200MB"  # with the finished table and Python itself, under 2 GB for 500,000 patients
 _MOST_THREADS = 8  # each needs its own share of that memory
 _BATCH_ROWS = 500_000
 _WATCH_SECONDS = 0.1
