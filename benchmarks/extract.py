@@ -1,5 +1,6 @@
 """clinml extract against a hand-written DuckDB query, on synthetic files: python -m benchmarks.extract [ROWS ...]"""
 
+import os
 import sys
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import measure, scratch
+from benchmarks.common import Run, measure, scratch
 
 TESTS = [f"test{number:02}" for number in range(20)]
 ROWS_FOR_A_PATIENT = 100
@@ -62,23 +63,31 @@ def write_files(folder: Path, rows: int) -> None:
     (folder / "definition.toml").write_text(DEFINITION)
 
 
+def timed(folder: Path, *arguments: str) -> tuple[Run, float]:
+    """With its processor time, which other work on the machine disturbs less."""
+    before = os.times()
+    run = measure(sys.executable, *arguments, cwd=folder)
+    after = os.times()
+    return run, after.children_user + after.children_system - before.children_user - before.children_system
+
+
 def main() -> None:
     with scratch() as name:
         folder = Path(name)
-        print("| Lab rows | clinml | Memory | By hand | Ratio |\n|---|---|---|---|---|")
+        print("| Lab rows | Tool | Wall time | Processor time | Memory |\n|---|---|---|---|---|")
         for rows in map(int, sys.argv[1:] or (5_000_000, 50_000_000)):
             write_files(folder, rows)
-            ours = measure(
-                sys.executable, "-m", "clinml", "extract", "definition.toml", "--out", "t.parquet", cwd=folder
-            )
-            hand = measure(sys.executable, "-c", "import duckdb, sys; duckdb.execute(sys.argv[1])", BY_HAND, cwd=folder)
+            runs = {
+                "clinml": timed(folder, "-m", "clinml", "extract", "definition.toml", "--out", "t.parquet"),
+                "By hand": timed(folder, "-c", "import duckdb, sys; duckdb.execute(sys.argv[1])", BY_HAND),
+            }
             expected = pd.read_parquet(folder / "by_hand.parquet").sort_values("id").drop(columns="id")
             np.testing.assert_allclose(pd.read_parquet(folder / "t.parquet")[expected.columns], expected, rtol=1e-9)
-            print(
-                f"| {rows:,} | {ours.seconds:.1f} s | {ours.megabytes:,.0f} MB | {hand.seconds:.1f} s "
-                f"| {ours.seconds / hand.seconds:.2f} |",
-                flush=True,
-            )
+            for tool, (run, seconds) in runs.items():
+                print(
+                    f"| {rows:,} | {tool} | {run.seconds:.1f} s | {seconds:.1f} s | {run.megabytes:,.0f} MB |",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

@@ -207,6 +207,7 @@ def test_rare_tests_are_listed_and_an_unknown_test_keeps_only_its_commonest_unit
         ({"labs": LABS.replace("\nb,", "\n00b,")}, "leading zeros"),
         ({"labs": 'id,date,test,value,unit\na,2020-01-01,x,"1,234",\n'}, "decimal mark"),
         ({"labs": LABS + "b,2020-01-20,Zeta,3,U\n" * 30 + "b,2020-01-20,Zeta,3,5,U\n"}, "Line 39 of labs.csv has more"),
+        ({"patients": PATIENTS.replace("21.5", '"21,500"').replace("30.25", "30")}, "'bmi' is ambiguous"),
         ({"labs": ""}, "labs.csv is empty"),
         ({"patients": PATIENTS + "a,1950-06-15,F,28,2020-06-15,2023-06-15,0\n"}, "1 patient differ in 'bmi'"),
         ({"patients": PATIENTS.replace(",1\n", ",2\n")}, "'dead' must say who died"),

@@ -94,7 +94,7 @@ class Linked:
 
     def texts(self, header: str) -> pd.Series:
         frame = self.database.frame(f"SELECT patient, c0 FROM {self.cells(header)}")
-        return pd.Series(frame["c0"].array, frame["patient"].to_numpy(), "str").reindex(self.ids.index)
+        return pd.Series(frame["c0"].array, frame["patient"].to_numpy(), "str", header).reindex(self.ids.index)
 
     def agree(self, kind: Kind, place: str) -> None:
         """All times are dates, or all are days."""

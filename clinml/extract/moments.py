@@ -73,6 +73,11 @@ def record_span(linked: Linked, pick: str) -> Floats:
 def numbers_of(texts: pd.Series, decimal: str | None) -> Floats:
     codes, cells = pd.factorize(texts)
     read = Readings.of(pd.Index(cells, dtype="str"))
+    if not (decimal or read.mark) and any("," in cell for cell in cells[read.ambiguous]):
+        raise DataError(
+            f"Column '{texts.name}' is ambiguous: in a value such as 1,234 the comma may be a decimal mark or a "
+            'thousands separator. Set the decimal mark (decimal = "," or ".", at the top of the definition).'
+        )
     return np.append(read.values(decimal or read.mark or "."), np.nan)[codes]
 
 
