@@ -41,6 +41,9 @@ class Database:
             }
         )
         self.connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
+        # DuckDB takes a CSV file of unknown length for a short one, and would hold it in memory. Joins here have the
+        # long side on the left.
+        self.connection.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
         self.connection.execute("SET TimeZone = 'UTC'")
 
     def name(self) -> str:

@@ -187,7 +187,7 @@ def _inputs(linked: Linked, population: Population, wanted: Mapping[str, str | N
     inputs = _own_columns(linked, population, wanted)
     taken = {name.casefold() for name in (*_LIKE_IDS, *definition.patients.keep, *(each.stem for each in inputs))}
     edges = np.linspace(*_INPUTS_SPAN, len(definition.measurements) + len(definition.diagnoses) + 1)
-    spans = pairwise(edges)
+    spans = pairwise(edges.tolist())
     for measurements in definition.measurements:
         linked.database.stage(f"Summarising {measurements.file}", *next(spans))
         inputs += measurement_inputs(linked, population, measurements, taken, wanted)

@@ -34,6 +34,7 @@ _HEAD_BYTES = 2**16
 _BLOCK_BYTES = 2**22
 _CHECKED_BLOCKS = 16  # for UTF-8; a later slip stops the reading, with its line
 _HEAD_ROWS = 20
+_LONG_BYTES = 20 * 2**20
 SAMPLE_ROWS = 50_000
 
 
@@ -197,12 +198,14 @@ class Sources:
                 path = self._copy((part.encode() for part in texts), ".csv", name)
         constant = self._database.constant
         columns = ", ".join(f"'c{at}': 'VARCHAR'" for at in range(len(headers)))
+        is_long = path.stat().st_size > _LONG_BYTES  # nothing is left to detect but the length, which progress needs
         compression = "gzip" if path.suffix.casefold() == ".gz" else "none"
         return Source(
             name,
             headers,
             f"""read_csv({constant(glob.escape(str(path)))}, columns = {{{columns}}}, header = true,
-                delim = {constant(grid.separator)}, quote = '"', escape = '"', auto_detect = false,
+                delim = {constant(grid.separator)}, quote = '"', escape = '"', skip = 0, comment = '',
+                auto_detect = {is_long}, sample_size = {_HEAD_ROWS},
                 compression = '{compression}', hive_partitioning = false)""",
         )
 

@@ -72,9 +72,7 @@ def redcap(surveys: list[Survey]) -> Suggestion | None:
         own = filled(is_form, [each for each in fields if each not in survey.dates])
         time = next(iter(filled(is_form, visit_dates)), event if visit_days else None)
         if time is None:
-            notes.append(
-                f"The rows of {form or 'later events'} have no date, so they are not used. [visit_days] can date events."
-            )
+            notes.append(f"The rows of {form or 'later events'} have no date, and are not used. See [visit_days].")
             continue
         of_form: dict[str, tuple[str, ...]] = {instrument: (form,)} if instrument else {}
         flags = [each for each in own if set(survey.cells(each).str.casefold()) <= DEAD | ALIVE]
