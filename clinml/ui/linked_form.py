@@ -11,7 +11,7 @@ from clinml.extract.catalogue import Entry, search
 from clinml.extract.definition import Event, Moment, Summary
 from clinml.extract.layouts.survey import Suggestion, Survey
 from clinml.ui.actions import linked
-from clinml.ui.bound import bind
+from clinml.ui.bound import bind_anew
 from clinml.ui.linked_state import LinkedState
 from clinml.ui.text import literal
 from clinml.ui.widgets import panel
@@ -46,10 +46,10 @@ def choose_index(state: LinkedState, now: Suggestion, first: Suggestion, surveys
         "Index: the day of screening",
         list(options),
         help="Inputs come from this day and before. The outcome is counted after it.",
-        **bind("linked-index", _in_words(index), lambda words: change(options[words])),
+        **bind_anew("linked-index", _in_words(index), lambda words: change(options[words])),
     )
     if isinstance(index, datetime.date):
-        st.date_input("Index date", min_value=_DATES[0], max_value=_DATES[1], **bind("linked-date", index, change))
+        st.date_input("Index date", min_value=_DATES[0], max_value=_DATES[1], **bind_anew("linked-date", index, change))
 
 
 def _label(entry: Entry) -> str:
@@ -69,16 +69,17 @@ def choose_outcome(state: LinkedState, now: Suggestion, entries: list[Entry]) ->
         "Search the codes by name, and tick the outcome",
         placeholder="Such as: dementia",
         help="Tick several to count any of them.",
-        **bind("linked-search", state.search, partial(linked.set_search, state)),
+        **bind_anew("linked-search", state.search, partial(linked.set_search, state)),
     )
     found = search(entries, state.search)
     shown = found[:_ENTRIES_SHOWN]
     for entry in [*shown, *(each for each in chosen if each not in shown)]:
+        key = f"linked-entry-{hash((entry.source.model_dump_json(), entry.code, entry.label, entry.is_group))}"
         action = partial(linked.set_outcome, state, now, chosen, entry)
-        st.checkbox(literal(_label(entry)), **bind(f"linked-entry-{entries.index(entry)}", entry in chosen, action))
+        st.checkbox(literal(_label(entry)), **bind_anew(key, entry in chosen, action))
     if now.died is not None:
         is_death = outcome is not None and outcome.file is None
-        st.checkbox("Death", **bind("linked-death", is_death, partial(linked.set_death_as_outcome, state, now)))
+        st.checkbox("Death", **bind_anew("linked-death", is_death, partial(linked.set_death_as_outcome, state, now)))
     if len(found) > len(shown):
         st.caption(f"{len(found) - len(shown):,} more. Type a word to narrow them.")
     elif not found:
@@ -86,7 +87,7 @@ def choose_outcome(state: LinkedState, now: Suggestion, entries: list[Entry]) ->
 
 
 def _number(label: str, key: str, value: float | None, action: Any, help: str, is_optional: bool = False) -> None:
-    bound = bind(f"linked-{key}", None if value is None else int(value), action)
+    bound = bind_anew(f"linked-{key}", None if value is None else int(value), action)
     st.number_input(label, 0, 40_000, None if is_optional else "min", help=help, placeholder="No limit", **bound)
 
 
@@ -115,7 +116,7 @@ def choose_patients(state: LinkedState, now: Suggestion, entries: list[Entry]) -
                 format_func=labels.__getitem__,
                 placeholder="Nothing",
                 help="On or before the index.",
-                **bind(f"linked-{setting}", list(getattr(limits, setting)), partial(change, setting)),
+                **bind_anew(f"linked-{setting}", list(getattr(limits, setting)), partial(change, setting)),
             )
 
 
@@ -133,7 +134,9 @@ def choose_inputs(state: LinkedState, now: Suggestion, surveys: list[Survey]) ->
             ],
             placeholder="None",
             help="They have no date, so keep only what was known at the index.",
-            **bind("linked-keep", list(patients.keep), partial(linked.change_section, state, now, "patients", "keep")),
+            **bind_anew(
+                "linked-keep", list(patients.keep), partial(linked.change_section, state, now, "patients", "keep")
+            ),
         )
         if definition.measurements:
             tests = definition.measurements[0]
@@ -144,5 +147,7 @@ def choose_inputs(state: LinkedState, now: Suggestion, surveys: list[Survey]) ->
                 "Summaries of each test",
                 get_args(Summary),
                 help="The slope is the change in a year.",
-                **bind("linked-summaries", list(tests.summaries), lambda new: change("summaries", new or ["last"])),
+                **bind_anew(
+                    "linked-summaries", list(tests.summaries), lambda new: change("summaries", new or ["last"])
+                ),
             )

@@ -12,7 +12,7 @@ from clinml.extract.layouts.plain import Kind
 from clinml.extract.layouts.survey import Suggestion, Survey
 from clinml.extract.suggest import draft, survey_files
 from clinml.ui.actions import linked
-from clinml.ui.bound import act, bind
+from clinml.ui.bound import act, bind_anew
 from clinml.ui.linked_state import Drafted, Files, LinkedState
 from clinml.ui.text import bullets, literal
 from clinml.ui.widgets import panel
@@ -54,7 +54,7 @@ def choose_files(space: Workspace) -> None:
         right.text_input(
             "Or name a folder on this machine",
             help="For files over 200 MB. They are read where they are.",
-            **bind(
+            **bind_anew(
                 "linked-folder",
                 str(files.place) if files and not files.confined else "",
                 partial(linked.use_folder, space),
@@ -93,7 +93,7 @@ def confirm_files(state: LinkedState, found: Drafted, now: Suggestion | None) ->
         for survey in found.surveys:
             with st.container(horizontal=True):
                 kind = state.kinds.get(survey.file) or _kind(now, survey.file)
-                bound = bind(f"linked-kind-{survey.file}", kind, partial(linked.set_kind, state, survey.file))
+                bound = bind_anew(f"linked-kind-{survey.file}", kind, partial(linked.set_kind, state, survey.file))
                 st.selectbox(literal(survey.file), list(_KINDS), format_func=_KINDS.__getitem__, width=210, **bound)
                 if now:
                     _columns(state, now, survey)
@@ -109,7 +109,11 @@ def column_box(label: str, key: str, headers: list[str], value: str | None, acti
     """With a ``placeholder``, it may be left empty."""
     options = headers if value in (None, *headers) else [value, *headers]
     st.selectbox(
-        label, options, None if "placeholder" in settings else 0, **settings, **bind(f"linked-{key}", value, action)
+        label,
+        options,
+        None if "placeholder" in settings else 0,
+        **settings,
+        **bind_anew(f"linked-{key}", value, action),
     )
 
 
@@ -148,7 +152,9 @@ def _spelling(state: LinkedState, now: Suggestion) -> None:
             _ORDERS.__getitem__,
             placeholder="Automatic",
             help="Needed only if every date could be read either way.",
-            **bind("linked-order", now.definition.date_order, lambda new: linked.change(state, now, date_order=new)),
+            **bind_anew(
+                "linked-order", now.definition.date_order, lambda new: linked.change(state, now, date_order=new)
+            ),
         )
         st.selectbox(
             "Decimal mark",
@@ -157,5 +163,5 @@ def _spelling(state: LinkedState, now: Suggestion) -> None:
             _MARKS.__getitem__,
             placeholder="Automatic",
             help="Settles cells such as 1,234.",
-            **bind("linked-decimal", now.definition.decimal, lambda new: linked.change(state, now, decimal=new)),
+            **bind_anew("linked-decimal", now.definition.decimal, lambda new: linked.change(state, now, decimal=new)),
         )

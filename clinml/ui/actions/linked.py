@@ -75,16 +75,19 @@ def set_patient(state: LinkedState, row: int) -> None:
 
 
 def change(state: LinkedState, now: Suggestion, **changes: Any) -> None:
-    state.edited = replace(now, definition=now.definition.changed(**changes))
+    """Two fields may be changed between one drawing of the page and the next."""
+    latest = (state.edited or now).definition
+    state.edited = replace(now, definition=latest.changed(**changes))
 
 
 def change_section(state: LinkedState, now: Suggestion, section: str, setting: str, value: Any) -> None:
     """In ``patients``, ``include`` or ``outcome``."""
-    change(state, now, **{section: getattr(now.definition, section).changed(**{setting: value})})
+    change(state, now, **{section: getattr((state.edited or now).definition, section).changed(**{setting: value})})
 
 
 def change_files(state: LinkedState, now: Suggestion, section: str, at: int | None, setting: str, value: Any) -> None:
     """In one of the ``measurements`` or ``diagnoses``, or in all. An outcome from that file moves with it."""
+    now = state.edited or now
     before = getattr(now.definition, section)
     parts = tuple(
         each.changed(**{setting: value}) if at in (None, number) else each for number, each in enumerate(before)
