@@ -30,19 +30,3 @@ def bind(key: str, value: Any, on_change: Callable[[Any], object]) -> dict[str, 
     if st.session_state.get(key, _ABSENT) != value:  # setting it anyway would overwrite what is being typed
         st.session_state[key] = value
     return {"key": key, "on_change": act(lambda: on_change(st.session_state[key]))}
-
-
-def bind_anew(key: str, value: Any, on_change: Callable[[Any], object]) -> dict[str, Any]:
-    """As ``bind``, for a page that background work keeps redrawing. A browser can then miss a value that the user did
-    not enter, and send its old one back as a change; so such a value gets a new widget."""
-    record = f"shown-{key}"
-    number, shown = st.session_state.get(record, (0, value))
-    if shown != value:
-        number += 1
-    st.session_state[record] = (number, value)
-
-    def entered(new: Any) -> None:
-        st.session_state[record] = (number, new)
-        on_change(new)
-
-    return bind(f"{key}-{number}", value, entered)

@@ -11,13 +11,14 @@ from clinml.extract.catalogue import Entry, search
 from clinml.extract.definition import Event, Moment, Summary
 from clinml.extract.layouts.survey import Suggestion, Survey
 from clinml.ui.actions import linked
-from clinml.ui.bound import bind_anew
+from clinml.ui.bound_default import holding, one_of, some_of
 from clinml.ui.linked_state import LinkedState
 from clinml.ui.text import literal
 from clinml.ui.widgets import panel
 
 _ENTRIES_SHOWN = 6
 _ENTRIES_OFFERED = 500
+_MOST_DAYS = 40_000
 _ONE_DATE = "One date for everyone"
 _DATES = (datetime.date(1900, 1, 1), datetime.date(2250, 1, 1))
 
@@ -44,12 +45,11 @@ def choose_index(state: LinkedState, now: Suggestion, first: Suggestion, surveys
     change = partial(linked.change_section, state, now, "patients", "index")
     st.selectbox(
         "Index: the day of screening",
-        list(options),
         help="Inputs come from this day and before. The outcome is counted after it.",
-        **bind_anew("linked-index", _in_words(index), lambda words: change(options[words])),
+        **one_of("linked-index", options, _in_words(index), lambda words: change(options[words])),
     )
     if isinstance(index, datetime.date):
-        st.date_input("Index date", min_value=_DATES[0], max_value=_DATES[1], **bind_anew("linked-date", index, change))
+        st.date_input("Index date", min_value=_DATES[0], max_value=_DATES[1], **holding("linked-date", index, change))
 
 
 def _label(entry: Entry) -> str:
@@ -69,17 +69,17 @@ def choose_outcome(state: LinkedState, now: Suggestion, entries: list[Entry]) ->
         "Search the codes by name, and tick the outcome",
         placeholder="Such as: dementia",
         help="Tick several to count any of them.",
-        **bind_anew("linked-search", state.search, partial(linked.set_search, state)),
+        **holding("linked-search", state.search, partial(linked.set_search, state)),
     )
     found = search(entries, state.search)
     shown = found[:_ENTRIES_SHOWN]
     for entry in [*shown, *(each for each in chosen if each not in shown)]:
         key = f"linked-entry-{hash((entry.source.model_dump_json(), entry.code, entry.label, entry.is_group))}"
         action = partial(linked.set_outcome, state, now, chosen, entry)
-        st.checkbox(literal(_label(entry)), **bind_anew(key, entry in chosen, action))
+        st.checkbox(literal(_label(entry)), **holding(key, entry in chosen, action))
     if now.died is not None:
         is_death = outcome is not None and outcome.file is None
-        st.checkbox("Death", **bind_anew("linked-death", is_death, partial(linked.set_death_as_outcome, state, now)))
+        st.checkbox("Death", **holding("linked-death", is_death, partial(linked.set_death_as_outcome, state, now)))
     if len(found) > len(shown):
         st.caption(f"{len(found) - len(shown):,} more. Type a word to narrow them.")
     elif not found:
@@ -87,8 +87,9 @@ def choose_outcome(state: LinkedState, now: Suggestion, entries: list[Entry]) ->
 
 
 def _number(label: str, key: str, value: float | None, action: Any, help: str, is_optional: bool = False) -> None:
-    bound = bind_anew(f"linked-{key}", None if value is None else int(value), action)
-    st.number_input(label, 0, 40_000, None if is_optional else "min", help=help, placeholder="No limit", **bound)
+    """For an optional number, 0 stands for none."""
+    bound = holding(f"linked-{key}", int(value or 0), lambda new: action((new or None) if is_optional else new))
+    st.number_input(label, 0, _MOST_DAYS, help=help, **bound)
 
 
 def choose_patients(state: LinkedState, now: Suggestion, entries: list[Entry]) -> None:
@@ -98,7 +99,14 @@ def choose_patients(state: LinkedState, now: Suggestion, entries: list[Entry]) -
     with panel("Who is in", "linked-include", "filter_alt"):
         with st.container(horizontal=True):
             for setting, label in (("min_age", "Youngest age"), ("max_age", "Oldest age")):
-                _number(label, setting, getattr(limits, setting), partial(change, setting), "At the index.", True)
+                _number(
+                    label,
+                    setting,
+                    getattr(limits, setting),
+                    partial(change, setting),
+                    "At the index. 0 sets no limit.",
+                    True,
+                )
         with st.container(horizontal=True):
             help = "The least time from a patient's first record to the index."
             _number("Days of history", "history", limits.history_days, partial(change, "history_days"), help)
@@ -112,11 +120,10 @@ def choose_patients(state: LinkedState, now: Suggestion, entries: list[Entry]) -
         for setting, label in (("require", "Must have had"), ("exclude", "Must not have had")):
             st.multiselect(
                 label,
-                list(labels),
                 format_func=labels.__getitem__,
                 placeholder="Nothing",
                 help="On or before the index.",
-                **bind_anew(f"linked-{setting}", list(getattr(limits, setting)), partial(change, setting)),
+                **some_of(f"linked-{setting}", labels, list(getattr(limits, setting)), partial(change, setting)),
             )
 
 
@@ -125,17 +132,16 @@ def choose_inputs(state: LinkedState, now: Suggestion, surveys: list[Survey]) ->
     patients = definition.patients
     own = next(survey for survey in surveys if survey.file == patients.file)
     with panel("The inputs", "linked-inputs", "science"):
+        offered = [name for name in own.headers if name not in (patients.id, now.died, now.follow_up_end)]
         st.multiselect(
             "Columns of the patients' file",
-            [
-                name
-                for name in dict.fromkeys([*patients.keep, *own.headers])
-                if name not in (patients.id, now.died, now.follow_up_end)
-            ],
             placeholder="None",
             help="They have no date, so keep only what was known at the index.",
-            **bind_anew(
-                "linked-keep", list(patients.keep), partial(linked.change_section, state, now, "patients", "keep")
+            **some_of(
+                "linked-keep",
+                offered,
+                list(patients.keep),
+                partial(linked.change_section, state, now, "patients", "keep"),
             ),
         )
         if definition.measurements:
@@ -145,9 +151,11 @@ def choose_inputs(state: LinkedState, now: Suggestion, surveys: list[Survey]) ->
             _number("Look-back in days", "lookback", tests.lookback_days, partial(change, "lookback_days"), help)
             st.multiselect(
                 "Summaries of each test",
-                get_args(Summary),
                 help="The slope is the change in a year.",
-                **bind_anew(
-                    "linked-summaries", list(tests.summaries), lambda new: change("summaries", new or ["last"])
+                **some_of(
+                    "linked-summaries",
+                    get_args(Summary),
+                    list(tests.summaries),
+                    lambda new: change("summaries", new or ["last"]),
                 ),
             )

@@ -12,7 +12,8 @@ from clinml.extract.layouts.plain import Kind
 from clinml.extract.layouts.survey import Suggestion, Survey
 from clinml.extract.suggest import draft, survey_files
 from clinml.ui.actions import linked
-from clinml.ui.bound import act, bind_anew
+from clinml.ui.bound import act
+from clinml.ui.bound_default import holding, one_of
 from clinml.ui.linked_state import Drafted, Files, LinkedState
 from clinml.ui.text import bullets, literal
 from clinml.ui.widgets import panel
@@ -54,7 +55,7 @@ def choose_files(space: Workspace) -> None:
         right.text_input(
             "Or name a folder on this machine",
             help="For files over 200 MB. They are read where they are.",
-            **bind_anew(
+            **holding(
                 "linked-folder",
                 str(files.place) if files and not files.confined else "",
                 partial(linked.use_folder, space),
@@ -93,8 +94,8 @@ def confirm_files(state: LinkedState, found: Drafted, now: Suggestion | None) ->
         for survey in found.surveys:
             with st.container(horizontal=True):
                 kind = state.kinds.get(survey.file) or _kind(now, survey.file)
-                bound = bind_anew(f"linked-kind-{survey.file}", kind, partial(linked.set_kind, state, survey.file))
-                st.selectbox(literal(survey.file), list(_KINDS), format_func=_KINDS.__getitem__, width=210, **bound)
+                bound = one_of(f"linked-kind-{survey.file}", _KINDS, kind, partial(linked.set_kind, state, survey.file))
+                st.selectbox(literal(survey.file), format_func=_KINDS.__getitem__, width=210, **bound)
                 if now:
                     _columns(state, now, survey)
     if found.problems:
@@ -105,16 +106,11 @@ def confirm_files(state: LinkedState, found: Drafted, now: Suggestion | None) ->
         _spelling(state, now)
 
 
-def column_box(label: str, key: str, headers: list[str], value: str | None, action: Any, **settings: Any) -> None:
-    """With a ``placeholder``, it may be left empty."""
-    options = headers if value in (None, *headers) else [value, *headers]
-    st.selectbox(
-        label,
-        options,
-        None if "placeholder" in settings else 0,
-        **settings,
-        **bind_anew(f"linked-{key}", value, action),
-    )
+def column_box(
+    label: str, key: str, headers: list[str], value: str | None, action: Any, optional: bool = False
+) -> None:
+    bound = one_of(f"linked-{key}", [None, *headers] if optional else headers, value, action)
+    st.selectbox(label, format_func=lambda header: header or "(none)", **bound)
 
 
 def _columns(state: LinkedState, now: Suggestion, survey: Survey) -> None:
@@ -123,19 +119,17 @@ def _columns(state: LinkedState, now: Suggestion, survey: Survey) -> None:
     if patients.file == survey.file and _kind(now, survey.file) == "patients":
         change = partial(linked.change_section, state, now, "patients")
         column_box("Patient ID", "id", survey.headers, patients.id, partial(change, "id"))
-        column_box(
-            "Date of birth", "birth", survey.headers, patients.birth, partial(change, "birth"), placeholder="None"
-        )
+        column_box("Date of birth", "birth", survey.headers, patients.birth, partial(change, "birth"), optional=True)
         for setting, label in (("follow_up_end", "End of follow-up"), ("died", "Death")):
             action = partial(linked.set_ending, state, now, setting)
-            column_box(label, setting, survey.headers, getattr(now, setting), action, placeholder="None")
+            column_box(label, setting, survey.headers, getattr(now, setting), action, optional=True)
     for section in ("measurements", "diagnoses"):
         for at, part in enumerate(getattr(definition, section)):
             for setting, label in _COLUMNS.items() if part.file == survey.file else ():
                 value = getattr(part, setting, None)
                 action = partial(linked.change_files, state, now, section, at, setting)
                 if setting == "unit" and getattr(part, "name", None):
-                    column_box(label, f"{section}-{at}-unit", survey.headers, value, action, placeholder="None")
+                    column_box(label, f"{section}-{at}-unit", survey.headers, value, action, optional=True)
                 elif value:
                     column_box(label, f"{section}-{at}-{setting}", survey.headers, value, action)
 
@@ -147,21 +141,23 @@ def _spelling(state: LinkedState, now: Suggestion) -> None:
     ):
         st.selectbox(
             "Order of dates",
-            list(_ORDERS),
-            None,
-            _ORDERS.__getitem__,
-            placeholder="Automatic",
+            format_func=lambda key: _ORDERS.get(key, "Automatic"),
             help="Needed only if every date could be read either way.",
-            **bind_anew(
-                "linked-order", now.definition.date_order, lambda new: linked.change(state, now, date_order=new)
+            **one_of(
+                "linked-order",
+                [None, *_ORDERS],
+                now.definition.date_order,
+                lambda new: linked.change(state, now, date_order=new),
             ),
         )
         st.selectbox(
             "Decimal mark",
-            list(_MARKS),
-            None,
-            _MARKS.__getitem__,
-            placeholder="Automatic",
+            format_func=lambda key: _MARKS.get(key, "Automatic"),
             help="Settles cells such as 1,234.",
-            **bind_anew("linked-decimal", now.definition.decimal, lambda new: linked.change(state, now, decimal=new)),
+            **one_of(
+                "linked-decimal",
+                [None, *_MARKS],
+                now.definition.decimal,
+                lambda new: linked.change(state, now, decimal=new),
+            ),
         )
