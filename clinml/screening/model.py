@@ -10,6 +10,7 @@ import numpy as np
 from clinml.base.arrays import Bools, Floats
 from clinml.base.findings import Finding
 from clinml.data.inputs import Input, display_names
+from clinml.data.origin import Origin
 from clinml.data.outcome import Outcome
 from clinml.evidence.assessment import Assessment, Tested
 from clinml.evidence.calibration import RiskBand
@@ -83,6 +84,7 @@ class ScreeningModel:
     row_holders: tuple[str, ...]
     versions: dict[str, str]
     traces: tuple[Trace, ...] = ()
+    origin: Origin | None = None
     higher: tuple["ScreeningModel", ...] = ()
 
     @property
@@ -168,5 +170,6 @@ def _screening_model(study: Study) -> ScreeningModel:
         row_holders=tuple(dict.fromkeys(method.label for method in holders)),
         versions=study.versions,
         traces=_traces(study),
+        origin=study.cohort.origin,
         higher=tuple(map(screening_model, study.questions[1:])),
     )

@@ -12,6 +12,7 @@ from clinml.base.arrays import Floats
 from clinml.base.errors import StoreError
 from clinml.base.records import restore
 from clinml.data.inputs import Input
+from clinml.data.origin import Origin
 from clinml.data.outcome import Outcome
 from clinml.evidence.profile import Profile
 from clinml.evidence.results import FORMAT
@@ -60,6 +61,7 @@ class _Manifest:
     row_holders: tuple[str, ...]
     versions: dict[str, str]
     traces: tuple[Trace, ...]
+    origin: Origin | None = None
     higher: tuple[_Stage, ...] = ()
 
 
@@ -98,6 +100,7 @@ def model_bytes(model: ScreeningModel, with_patient_data: bool = False) -> bytes
         row_holders=model.row_holders,
         versions=model.versions,
         traces=model.traces,
+        origin=model.origin,
         higher=tuple(
             _Stage(each.label, each.calibrator, each.threshold, _check_risks(each).tolist(), each.evidence)
             for each in model.higher
@@ -149,6 +152,7 @@ def model_from_bytes(content: bytes, name: str) -> ScreeningModel:
             row_holders=manifest.row_holders,
             versions=manifest.versions,
             traces=manifest.traces,
+            origin=manifest.origin,
         )
         verify(_check_risks(model), manifest.check_risks, model.versions)
         higher = (
