@@ -26,4 +26,4 @@ install: .venv/installed
 
 pins:  ## rewrite requirements.txt from pyproject.toml
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--extra cluster --group dev pyproject.toml --output-file requirements.txt
+		--extra cluster --extra onnx --group dev pyproject.toml --output-file requirements.txt

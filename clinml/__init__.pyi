@@ -11,6 +11,7 @@ from .evidence.results import StudyResults, ValidationResults
 from .evidence.shortcuts import shortcut_effects
 from .evidence.smallest_panel import smallest_panel
 from .evidence.study_results import study_results
+from .reporting.export import export_model
 from .reporting.outputs import write_report
 from .screening.batch import screen_table
 from .screening.external import validate_model
@@ -18,7 +19,6 @@ from .screening.mapping import FileMapping
 from .screening.model import ScreeningModel, screening_model
 from .screening.patient import screen_patient
 from .screening.recalibration import recalibrate
-from .storage.model_file import export_model
 from .storage.study_folder import load_model, load_study, save_study
 from .study.presets import preset
 from .study.recipe import Recipe

@@ -59,6 +59,11 @@ def followed(rows=600, seed=0, signal=1.0):
     return frame.assign(years=times.min(axis=0).round(4), status=times.argmin(axis=0)), truth
 
 
+def with_gaps(frame, outcome, share=0.1):
+    is_input = ~frame.columns.isin([outcome, "patient_id"])
+    return frame.mask((np.random.default_rng(0).random(frame.shape) < share) & is_input)
+
+
 def cohort_of(frame, outcome="y", **roles):
     return clinml.make_cohort(clinml.read_table(frame), clinml.Roles(outcome, **roles))
 

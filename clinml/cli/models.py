@@ -142,7 +142,7 @@ def validate(
 
 def export(
     study: StudyFolder,
-    out: Annotated[Path, typer.Option(help="The .clinml file to write.")],
+    out: Annotated[Path, typer.Option(help=".clinml for clinml, .html for a calculator, or .onnx for other systems.")],
     with_patient_data: WithPatientData = False,
     refit: Annotated[
         bool, typer.Option("--refit", help="If it holds rows, refit and retest it with methods that don't.")
@@ -151,10 +151,12 @@ def export(
 ) -> None:
     """Write a study's model to a file that can be passed on."""
     import clinml
+    from clinml.reporting.export import export_form
     from clinml.screening.rowless import rowless_recipe
 
     if refit and with_patient_data:
         raise ClinmlError("Give either --refit or --with-patient-data, not both.")
+    export_form(out)
     require_apart(out, study)
     opened = clinml.load_study(study)
     if refit and clinml.screening_model(opened).row_holders:

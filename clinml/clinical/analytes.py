@@ -109,13 +109,18 @@ class Analyte:
         """Which values no living patient of that age has. Without an age, the patient is an adult."""
         return self._beyond(self.possible, values, unit, ages)
 
+    @property
+    def ordinary_ranges(self) -> list[list[float]]:
+        """Ranges around the typical one, from the loosest to the closest."""
+        low, high = self.typical
+        return [[low / min(widening, 2.0), min(high * widening, self.plausible[1])] for widening in (4.0, 1.5, 1.0)]
+
     def other_unit(self, values: Floats, unit: str, ages: Floats | None = None) -> np.ndarray:
         """For each value that is absurd in ``unit`` but ordinary in another common unit, that unit; else ''."""
         likely = np.full(len(values), "", dtype=object)
         absurd = self._beyond(self.plausible, values, unit, ages)
         others = [other for other in (self.unit, *self.common) if self.convert(1.0, other, unit) != 1]
-        for widening in (4.0, 1.5, 1.0):  # a closer fit overwrites a looser one
-            ordinary = [self.typical[0] / min(widening, 2.0), min(self.typical[1] * widening, self.plausible[1])]
+        for ordinary in self.ordinary_ranges:  # a closer fit overwrites a looser one
             for other in reversed(others):
                 likely[absurd & ~_outside(self.convert(values, other), ordinary)] = other
         return likely

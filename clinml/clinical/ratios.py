@@ -30,11 +30,15 @@ class Ratio:
         """The measurements that the ratio would be made from, or None if some are lacking."""
         return next((_parts(f) for f in self.formulas if set(_parts(f)) <= set(available)), None)
 
+    def formula(self, values: Mapping[str, Floats]) -> Floats:
+        """The bare arithmetic, which an export records."""
+        formula = next(f for f in self.formulas if set(_parts(f)) <= set(values))
+        return formula(*(values[part] for part in _parts(formula)))
+
     def compute(self, values: Mapping[str, Floats]) -> Floats:
         """The ratio for each patient; NaN where it is undefined, as with no lymphocytes."""
-        formula = next(f for f in self.formulas if set(_parts(f)) <= set(values))
         with np.errstate(all="ignore"):
-            result = formula(*(values[part] for part in _parts(formula)))
+            result = self.formula(values)
         return np.where(np.isfinite(result), result, np.nan)
 
 

@@ -23,7 +23,7 @@ _USUAL_GAPS = 4  # one probe in this many has a training row's gaps, since tests
 _MOST_ROWS = 5_000  # of each outcome: enough for a correlation
 _MOST_SLOPES = 100  # with more inputs than this, the probes cannot tell their slopes apart, and all share one
 _PENALTY = 2.0  # draws each input's part toward an equal share; it weighs about as much as 15 probes
-_FLATTEST = 0.05  # however much is unknown, a higher score stays a higher risk
+FLATTEST = 0.05  # however much is unknown, a higher score stays a higher risk
 _LEAST_VARIANCE = 1e-3  # correlations from rows with gaps can contradict one another, and this mends them
 
 
@@ -116,5 +116,5 @@ class MissingInputAdjustment(Record):
     def apply(self, scores: Floats, unknown: Floats) -> Floats:
         """The score that stands for the mean risk. A full row is left as it is."""
         shifted = scores + unknown @ self.mean
-        shifted += (scores - self.centre) * np.maximum(unknown @ self.slope, _FLATTEST - 1)
+        shifted += (scores - self.centre) * np.maximum(unknown @ self.slope, FLATTEST - 1)
         return shifted / np.sqrt(1 + np.pi / 8 * (unknown @ self.variance))  # the probit approximation (MacKay 1992)

@@ -14,7 +14,7 @@ from clinml.methods.plain.records import Classifier, Transformer, UnknownStep, d
 from clinml.methods.plain.transformers import Extraction, Selection
 from clinml.methods.preparation import Encoder, Feature, Filler
 
-_MARGIN = 0.002  # keeps a unanimous vote from becoming infinite log-odds
+MARGIN = 0.002  # keeps a unanimous vote from becoming infinite log-odds
 BLOCK_ROWS = 20_000  # scored at a time, to bound memory
 _BLOCK_CELLS = 2_000_000  # so a wide table has fewer rows in a block
 _FEWEST_BLOCK_ROWS = 100
@@ -23,12 +23,12 @@ _FEWEST_BLOCK_ROWS = 100
 def classifier_scores(classifier: Classifier, features: Floats) -> Floats:
     """Log-odds, or the decision value of a classifier that has no probabilities. Above 0 is its own 'positive'."""
     predicted = classifier.predict(features)
-    return logit(_MARGIN + (1 - 2 * _MARGIN) * predicted) if classifier.gives_probabilities else predicted
+    return logit(MARGIN + (1 - 2 * MARGIN) * predicted) if classifier.gives_probabilities else predicted
 
 
 def score_probabilities(scores: Floats) -> Floats:
     """The classifier's own probabilities, back from its scores."""
-    return np.clip((expit(scores) - _MARGIN) / (1 - 2 * _MARGIN), 0, 1)
+    return np.clip((expit(scores) - MARGIN) / (1 - 2 * MARGIN), 0, 1)
 
 
 def reduced_features(features: list[Feature], reducer: Transformer | None) -> list[Feature]:

@@ -15,8 +15,8 @@ from clinml.methods.converters import to_plain
 from clinml.methods.gaps import lacks_all, trust
 from clinml.methods.plain.records import Record, Transformer, are_positions, require
 
-_DECIMALS = 9  # rounding to these makes the features the same whatever unit the file had
-_HALF_UP = 1e-9  # a guess halfway between two levels takes the higher, whatever its last digit
+DECIMALS = 9  # rounding to these makes the features the same whatever unit the file had
+HALF_UP = 1e-9  # a guess halfway between two levels takes the higher, whatever its last digit
 
 
 class Feature(NamedTuple):
@@ -93,7 +93,7 @@ class Filler(Record):
             part = np.ix_(rows, self.imputed)
             standard = self.imputer.transform((X[part] - self.mean) / self.scale)
             guesses[part] = np.clip(standard * self.scale + self.mean, self.low, self.high)
-        guesses[:, self.rounded] = np.round(guesses[:, self.rounded] + _HALF_UP)
+        guesses[:, self.rounded] = np.round(guesses[:, self.rounded] + HALF_UP)
         replaced = np.isnan(X)
         replaced[:, list(self.ignored)] = True
         return np.where(replaced, guesses, X)
@@ -171,7 +171,7 @@ class Encoder(Record):
             for feature, (position, _) in enumerate(self.levels):
                 if len(self.inputs[position].categories) > 2 and position not in learned:
                     dummies[feature] = np.where(missing[:, position], self.shares[feature], dummies[feature])
-        features = np.column_stack([numbers.round(_DECIMALS), *dummies, *flags])
+        features = np.column_stack([numbers.round(DECIMALS), *dummies, *flags])
         return features if features.shape[1] else np.zeros((len(X), 1))
 
     def without_flags(self) -> "Encoder":

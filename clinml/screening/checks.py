@@ -87,10 +87,15 @@ def impossible(each: Input, values: Floats, unit: str | None, ages: Floats | Non
     return each.lab.impossible(values, unit, ages) if each.lab and unit else np.zeros(len(values), bool)
 
 
+def training_range(profile: Profile) -> tuple[float, float]:
+    slack = _CONVERSION_SLACK * max(abs(profile.low), abs(profile.high))
+    return profile.low - slack, profile.high + slack
+
+
 def outside_training(profile: Profile, values: Floats) -> Bools:
     """``values`` are in the model's units."""
-    slack = _CONVERSION_SLACK * max(abs(profile.low), abs(profile.high))
-    return (values < profile.low - slack) | (values > profile.high + slack)
+    low, high = training_range(profile)
+    return (values < low) | (values > high)
 
 
 def atypical_median(each: Input, profile: Profile, values: Floats) -> float | None:

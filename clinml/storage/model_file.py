@@ -20,7 +20,6 @@ from clinml.screening.model import ModelEvidence, ScreeningModel
 from clinml.screening.trace import Trace
 from clinml.storage.documents import json_bytes, opening, read_document
 from clinml.storage.estimators import check_patients, check_unzipped, dump_pipeline, load_pipeline, verify
-from clinml.storage.files import write_file
 from clinml.storage.migration import records as migration
 from clinml.study.recipe import Threshold
 
@@ -110,18 +109,6 @@ def model_bytes(model: ScreeningModel, with_patient_data: bool = False) -> bytes
         for name, content in {**members, _SUMS: _sums(members)}.items():
             archive.writestr(name, content)
     return file.getvalue()
-
-
-def export_model(model: ScreeningModel, path: str | Path, with_patient_data: bool = False) -> None:
-    """Write a .clinml file. A model that holds patients' rows is refused, unless that is asked for.
-
-    Examples
-    --------
-    >>> clinml.export_model(model, "model.clinml")
-    >>> clinml.load_model("model.clinml").fingerprint == model.fingerprint
-    True
-    """
-    write_file(Path(path), model_bytes(model, with_patient_data))
 
 
 def model_from_bytes(content: bytes, name: str) -> ScreeningModel:

@@ -1,9 +1,11 @@
 """Which model the Screen and Another hospital pages use, and passing it on."""
 
 from functools import partial
+from importlib.util import find_spec
 
 import streamlit as st
 
+from clinml.reporting.export import export_bytes
 from clinml.screening.model import ScreeningModel, screening_model
 from clinml.storage.model_file import model_bytes
 from clinml.ui.actions import models, study, training
@@ -51,10 +53,22 @@ def offer_export(space: Workspace, model: ScreeningModel, name: str = "model.cli
         return
     if not model.row_holders:
         help = "It holds no patient's row, and opens on the Screen page."
-        download("Model file", name, lambda: model_bytes(model), help=help)
+        stem = name.removesuffix(".clinml")
+        with st.container(horizontal=True):
+            download("Model file", name, lambda: model_bytes(model), help=help)
+            help = "One page that works offline, on a phone too."
+            download("Calculator (HTML)", f"{stem}.html", partial(export_bytes, model, "html"), help=help)
+            if find_spec("onnx"):
+                help = "For a hospital's own systems."
+                download("ONNX model", f"{stem}.onnx", partial(export_bytes, model, "onnx"), help=help)
+            else:
+                st.caption("For an ONNX model, install the extra: `pip install 'clinml[onnx]'`.")
         return
     st.info(
-        literal(f"This model contains patients' rows, because it uses: {', '.join(model.row_holders)}."),
+        literal(
+            f"This model contains patients' rows, because it uses: {', '.join(model.row_holders)}. "
+            "So it cannot become a calculator or an ONNX model."
+        ),
         icon=":material/lock:",
     )
     if space.study and model is screening_model(space.study):

@@ -12,20 +12,20 @@ from clinml.methods.plain.trees import Trees
 
 # Saved models are evaluated with these numbers, so a change to one needs a new kind of step.
 BENDS = (-1, 0, 1)  # in standard deviations
-_BEND_HEIGHT = 0.7  # with the steepness, it gives a bend a slope of about 1 at its centre, like the straight term
-_BEND_STEEPNESS = 1.5
-_FARTHEST_STANDARD = 1e3  # standard deviations; it keeps the powers finite
-_FARTHEST_SMOOTH = 4  # standard deviations, after the power transform
-_VOTE_MARGIN = 0.005  # keeps a unanimous vote from becoming infinite log-odds
-_SUREST_MEMBER = 8  # in log-odds, so that no one member outvotes the rest
+BEND_HEIGHT = 0.7  # with the steepness, it gives a bend a slope of about 1 at its centre, like the straight term
+BEND_STEEPNESS = 1.5
+FARTHEST_STANDARD = 1e3  # standard deviations; it keeps the powers finite
+FARTHEST_SMOOTH = 4  # standard deviations, after the power transform
+VOTE_MARGIN = 0.005  # keeps a unanimous vote from becoming infinite log-odds
+SUREST_MEMBER = 8  # in log-odds, so that no one member outvotes the rest
 
 
 def vote_log_odds(probabilities: Floats) -> Floats:
-    return logit(_VOTE_MARGIN + (1 - 2 * _VOTE_MARGIN) * probabilities)
+    return logit(VOTE_MARGIN + (1 - 2 * VOTE_MARGIN) * probabilities)
 
 
 def standardised(numbers: Floats, moments: Floats) -> Floats:
-    return np.clip((numbers - moments[0]) / moments[1], -_FARTHEST_STANDARD, _FARTHEST_STANDARD)
+    return np.clip((numbers - moments[0]) / moments[1], -FARTHEST_STANDARD, FARTHEST_STANDARD)
 
 
 def yeo_johnson(numbers: Floats, powers: Floats) -> Floats:
@@ -59,12 +59,12 @@ class Basis(Record):
         """The features with their skew taken out, so that no extreme value carries a prediction."""
         powered = yeo_johnson(standardised(X[:, self.numeric], self.moments), self.powers)
         numbers = (powered - self.powered_moments[0]) / self.powered_moments[1]
-        return np.hstack([np.clip(numbers, -_FARTHEST_SMOOTH, _FARTHEST_SMOOTH), X[:, ~self.numeric]])
+        return np.hstack([np.clip(numbers, -FARTHEST_SMOOTH, FARTHEST_SMOOTH), X[:, ~self.numeric]])
 
     def terms(self, X: Floats) -> Floats:
         """The additive model's terms: the features, and then every number's bend at each of ``BENDS``."""
         numbers = standardised(np.clip(X[:, self.numeric], *self.bounds), self.moments)
-        bends = (_BEND_HEIGHT * np.tanh(_BEND_STEEPNESS * (numbers - centre)) for centre in BENDS)
+        bends = (BEND_HEIGHT * np.tanh(BEND_STEEPNESS * (numbers - centre)) for centre in BENDS)
         return np.hstack([numbers, X[:, ~self.numeric], *bends])
 
 
@@ -91,4 +91,4 @@ class BlendedModels(Classifier):
             self.additive[0] + self.basis.terms(X) @ self.additive[1:],
             *(vote_log_odds(trees.predict(smooth)) for trees in self.trees),
         ]
-        return expit(np.average(np.clip(log_odds, -_SUREST_MEMBER, _SUREST_MEMBER), axis=0, weights=self.weights))
+        return expit(np.average(np.clip(log_odds, -SUREST_MEMBER, SUREST_MEMBER), axis=0, weights=self.weights))

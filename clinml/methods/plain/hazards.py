@@ -12,8 +12,8 @@ from clinml.methods.plain.records import Classifier, require
 from clinml.methods.plain.trees import Trees
 
 # Saved models are evaluated with these numbers, so a change to one needs a new kind of step.
-_LARGEST_LOG_RATIO = 30  # keeps an absurd input from overflowing
-_SUREST = 1e-4  # no member's risk is nearer to 0 or 1
+LARGEST_LOG_RATIO = 30  # keeps an absurd input from overflowing
+SUREST = 1e-4  # no member's risk is nearer to 0 or 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Hazards(OverTime):
 
     def incidence(self, X: Floats, times: Floats) -> Floats:
         require(len(self.edges) == self.rates.shape[1] + 1, "the hazards do not have one rate for each interval")
-        ratios = np.exp(np.clip(self.coefficients @ X.T, -_LARGEST_LOG_RATIO, _LARGEST_LOG_RATIO))
+        ratios = np.exp(np.clip(self.coefficients @ X.T, -LARGEST_LOG_RATIO, LARGEST_LOG_RATIO))
         incidence = np.zeros((2, len(X), len(times)))
         for start, end, rates in zip(self.edges[:-1], self.edges[1:], self.rates.T, strict=True):
             hazards = (rates[:, None] * ratios)[:, :, None]
@@ -74,7 +74,7 @@ class BlendedHazards(OverTime):
         smooth = self.basis.smooth(X)
         risks = np.array([self.linear.predict(smooth), self.additive.predict(self.basis.terms(X))])
         log_odds = [
-            *logit(np.clip(risks, _SUREST, 1 - _SUREST)),
+            *logit(np.clip(risks, SUREST, 1 - SUREST)),
             *(vote_log_odds(trees.predict(smooth)) for trees in self.trees),
         ]
         return expit(np.average(log_odds, axis=0, weights=self.weights))

@@ -18,12 +18,17 @@ _HEADROOM = 1.15  # leaves room for the text beside the longest bar
 _TOP_OF_AXIS = 1.05  # keeps a risk of 100% off the edge
 
 
-def verdict(screening: Screening) -> str:
-    outcome = screening.model.outcome
-    said = f"Screen {'positive' if screening.positive else 'negative'}: risk {risk_text(screening.risk)}"
+def risk_of(model: ScreeningModel) -> str:
+    """What follows a risk, where it is of a stage or by a time."""
+    outcome = model.outcome
     if outcome.stages:
-        return f"{said} of at least {outcome.stage_names[1]}"
-    return f"{said} {outcome.timing}" if outcome.timing else said
+        return f" of at least {outcome.stage_names[1]}"
+    return f" {outcome.timing}" if outcome.timing else ""
+
+
+def verdict(screening: Screening) -> str:
+    decision = "positive" if screening.positive else "negative"
+    return f"Screen {decision}: risk {risk_text(screening.risk)}{risk_of(screening.model)}"
 
 
 def meaning(screening: Screening) -> str:

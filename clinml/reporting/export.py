@@ -1,0 +1,43 @@
+"""A model as a file to pass on. The file's ending chooses its form."""
+
+from pathlib import Path
+
+from clinml.base.errors import ClinmlError
+from clinml.screening.model import ScreeningModel
+from clinml.storage.files import write_file
+from clinml.storage.model_file import model_bytes
+
+FORMS = ("clinml", "html", "onnx")
+
+
+def export_form(path: str | Path) -> str:
+    form = Path(path).suffix.lower().removeprefix(".")
+    if form not in FORMS:
+        raise ClinmlError(
+            f"Cannot export a model as '{Path(path).name}'. End the name in .clinml for clinml itself, .html for a "
+            "calculator, or .onnx for other systems."
+        )
+    return form
+
+
+def export_bytes(model: ScreeningModel, form: str, with_patient_data: bool = False) -> bytes:
+    from clinml.reporting.calculator import calculator_bytes
+    from clinml.storage.portable.onnx_file import onnx_bytes
+
+    if form == "clinml":
+        return model_bytes(model, with_patient_data)
+    return calculator_bytes(model) if form == "html" else onnx_bytes(model)
+
+
+def export_model(model: ScreeningModel, path: str | Path, with_patient_data: bool = False) -> None:
+    """Write a .clinml file, an .html calculator or an .onnx model.
+
+    A model that holds patients' rows is refused. ``with_patient_data`` allows it in a .clinml file alone.
+
+    Examples
+    --------
+    >>> clinml.export_model(model, "model.clinml")
+    >>> clinml.load_model("model.clinml").fingerprint == model.fingerprint
+    True
+    """
+    write_file(Path(path), export_bytes(model, export_form(path), with_patient_data))

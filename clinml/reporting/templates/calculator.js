@@ -1,0 +1,120 @@
+// The calculator's form. Its refusals are looked up in tables made by storage/portable/zones.py.
+const byId = (id) => document.getElementById(id);
+const model = JSON.parse(byId("settings").textContent);
+const form = document.querySelector("form");
+const count = (items, test) => items.filter(test).length;
+const riskText = (risk) => (risk < 0.001 ? "under 0.1%" : risk > 0.999 ? "over 99.9%" : (100 * risk).toFixed(1) + "%");
+let numbers;
+
+// The value in the model's unit, or NaN for an empty field. A value in doubt throws a RangeError.
+function readField(field, age) {
+  const control = byId("value-" + field.position);
+  if (field.categories.length) return control.selectedIndex > 0 ? control.selectedIndex - 1 : NaN;
+  const text = control.value.trim().replace("−", "-");
+  if (!text) return NaN;
+  if (/^[-+]?[1-9]\d{0,2},\d{3}$/.test(text)) {
+    throw new RangeError(`${text} could be ${text.replace(",", "")} or ${text.replace(",", ".")}. Type it without the comma.`);
+  }
+  const value = /^[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?$/i.test(text) ? Number(text.replace(",", ".")) : NaN;
+  if (!Number.isFinite(value)) throw new RangeError(`'${text}' is not a number.`);
+  const unit = field.units[byId("unit-" + field.position)?.selectedIndex ?? 0];
+  if (unit.missing_codes.includes(value)) return NaN;
+  const { ages, edges, verdicts } = unit.zones;
+  const zone = count(edges, (edge) => value > edge) + count(edges, (edge) => value >= edge);
+  const verdict = verdicts[Number.isNaN(age) ? 0 : 1 + count(ages, (under) => age >= under)][zone];
+  if (verdict === "impossible") throw new RangeError(`${text} ${unit.label} is not possible. Leave it empty if unknown.`);
+  if (verdict) {
+    const other = field.units.find((each) => each.name === verdict).label;
+    throw new RangeError(`${text} looks like ${other}, not ${unit.label}. Change the unit, or the value.`);
+  }
+  return field.is_lab ? roundHalfEven((value * unit.factor + unit.offset) * 1e8) / 1e8 : value;
+}
+
+function showProblem(field, message) {
+  byId("problem-" + field.position).textContent = message;
+  byId("value-" + field.position).setAttribute("aria-invalid", Boolean(message));
+}
+
+function readRow() {
+  const row = Array(model.inputs).fill(NaN);
+  const refused = [];
+  const ageFirst = [...model.fields].sort((a, b) => (b.position === model.age) - (a.position === model.age));
+  for (const field of ageFirst) {
+    showProblem(field, "");
+    try {
+      row[field.position] = readField(field, row[model.age] ?? NaN);
+    } catch (error) {
+      if (!(error instanceof RangeError)) throw error;
+      showProblem(field, error.message);
+      refused.push(field.label);
+    }
+  }
+  return { row, refused };
+}
+
+function notesOn(row, risks) {
+  const named = (heading, test) => {
+    const labels = model.fields.filter((field) => test(field, row[field.position])).map((field) => field.label);
+    return labels.length ? [`${heading}: ${labels.join(", ")}.`] : [];
+  };
+  const isOutside = (field, value) => field.units.length && (value < field.training[0] || value > field.training[1]);
+  return [
+    ...model.stages.slice(1).map((stage, at) => `The risk of at least ${stage} is ${riskText(risks[at + 1])}.`),
+    ...named("Outside the range of the training patients, so check the value and its unit", isOutside),
+    ...named("Not entered, so the risk is less sure", (field, value) => Number.isNaN(value)),
+  ];
+}
+
+function forgetResult() {
+  byId("result").hidden = true;
+  delete byId("result").dataset.risk;
+  byId("refusal").textContent = "";
+}
+
+function refuse(message) {
+  byId("refusal").textContent = message;
+  byId("refusal").scrollIntoView({ block: "nearest" });
+}
+
+function calculate() {
+  forgetResult();
+  const { row, refused } = readRow();
+  if (refused.length) return refuse(`No risk is given. Check: ${refused.join(", ")}.`);
+  const given = count(row, (value) => !Number.isNaN(value));
+  if (given < model.fewest) {
+    return refuse(`A risk needs at least ${model.fewest} of the ${model.fields.length} inputs, and there are ${given}.`);
+  }
+  const values = evaluate(model.nodes, numbers, row);
+  const risks = model.risks.map((at) => values[at][0]);
+  if (!risks.every(Number.isFinite)) return refuse("No risk can be computed from these values. Check them.");
+  const result = byId("result");
+  result.className = risks[0] >= model.threshold ? "positive" : "negative";
+  result.dataset.risk = risks[0];
+  byId("verdict").textContent = `Screen ${result.className}: risk ${riskText(risks[0])}${model.suffix}`;
+  const items = notesOn(row, risks).map((note) => Object.assign(document.createElement("li"), { textContent: note }));
+  byId("notes").replaceChildren(...items);
+  result.hidden = false;
+  result.scrollIntoView({ block: "nearest" });
+}
+
+form.addEventListener("input", forgetResult);
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  calculate();
+});
+byId("print").addEventListener("click", () => print());
+byId("clear").addEventListener("click", () => {
+  for (const field of model.fields) {
+    byId("value-" + field.position).value = "";
+    showProblem(field, "");
+  }
+  forgetResult();
+  scrollTo(0, 0);
+});
+unpack(byId("numbers").textContent).then(
+  (unpacked) => {
+    numbers = unpacked;
+    form.querySelector("[type=submit]").disabled = false;
+  },
+  () => refuse("The calculator could not start: this file is damaged, or this browser is from before 2023."),
+);

@@ -1,0 +1,57 @@
+"""The exported calculator, in Chromium."""
+
+import numpy as np
+import pytest
+
+import clinml
+from tests.support import lightened, patients, quick, run, with_gaps
+
+SCORE = """rows => rows.map(row => {
+    for (const control of document.querySelectorAll("[data-input]")) control.value = row[control.dataset.input];
+    document.querySelector("[type=submit]").click();
+    return Number(document.getElementById("result").dataset.risk);
+})"""
+
+
+def opened(browser, model, folder):
+    clinml.export_model(model, folder / "model.html")
+    page = browser.new_page(viewport={"width": 375, "height": 700})
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((folder / "model.html").as_uri())
+    page.wait_for_selector("[type=submit]:enabled")
+    return page, requests
+
+
+@pytest.mark.parametrize("classifier", ["blend"])
+def test_it_gives_the_risks_of_screen_and_makes_no_request(browser, cohort, classifier, tmp_path):
+    model = clinml.screening_model(run(cohort, lightened(quick(classifier=classifier, imputer="median_flags"))))
+    page, requests = opened(browser, model, tmp_path)
+    frame = with_gaps(patients(800)[600:], "dementia")
+    expected = clinml.screen_table(model, clinml.read_table(frame)).risk
+    frame["sex"] = frame["sex"].replace({"F": "Female", "M": "Male"})
+    risks = page.evaluate(SCORE, frame.astype(object).fillna("").map(str).to_dict("records"))
+    np.testing.assert_allclose(risks, expected, rtol=0, atol=1e-9)
+    assert requests == [page.url]
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_it_refuses_converts_and_never_shows_a_stale_risk(browser, model, tmp_path):
+    page, _ = opened(browser, model, tmp_path)
+
+    def calculate(**values):
+        for name, value in values.items():
+            page.fill(f"[data-input={name}]", value)
+        assert page.locator("#result").is_hidden()
+        page.click("[type=submit]")
+        return page.inner_text("body")
+
+    assert "A risk needs at least" in calculate(age="81")
+    assert "is not possible" in calculate(sbp="2000", dbp="70", weight_kg="49,5", hdl="50")
+    assert "could be 1234 or 1.234" in calculate(sbp="142", creatinine="1,234")
+    assert "looks like µmol/L, not mg/dL" in calculate(creatinine="80")
+    page.get_by_label("Unit of Creatinine").select_option("µmol/L")
+    assert "Not entered" in calculate()
+    values = {"age": 81, "sbp": 142, "dbp": 70, "weight_kg": 49.5, "hdl": 50, "creatinine": "80 µmol/L"}
+    assert float(page.get_attribute("#result", "data-risk")) == pytest.approx(clinml.screen_patient(model, values).risk)
+    assert "is not a number" in calculate(age="8l")
