@@ -31,7 +31,7 @@ def run_onnx(model, frame):
 def assert_same_as_screen(model, frame):
     outputs = run_onnx(model, frame)
     screened = clinml.screen_table(model, clinml.read_table(frame)).frame()
-    np.testing.assert_allclose(outputs, screened[outputs.columns], rtol=0, atol=1e-7)
+    np.testing.assert_allclose(outputs, screened[outputs.columns].astype(float), rtol=0, atol=1e-7)
     assert outputs["risk"].notna().mean() > 0.8
     return outputs
 

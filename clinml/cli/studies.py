@@ -22,6 +22,7 @@ def run(
     seed: Annotated[int | None, typer.Option(help="In place of the recipe's seed.")] = None,
     split_by: Annotated[str | None, typer.Option(help="Hold out each site or period in turn.", metavar="COL")] = None,
     subgroup: Annotated[list[str] | None, typer.Option(help="Report by this column too.", metavar="COL")] = None,
+    max_inputs: Annotated[int | None, typer.Option(min=1, max=8, help="The most inputs of a points score.")] = None,
     jobs: Jobs = None,
     scheduler: Annotated[str | None, typer.Option(help="Fit on this Dask scheduler.", metavar="ADDRESS")] = None,
     *,
@@ -30,6 +31,7 @@ def run(
 ) -> None:
     """Train and test a model, and save the study."""
     import clinml
+    from clinml.reporting.exhibits.printed import in_full
     from clinml.reporting.hindsight import terminal_lines
 
     if preset and recipe:
@@ -41,6 +43,11 @@ def run(
         design = design.changed(validation=design.validation.changed(scheme="site", by=split_by))
     if subgroup:
         design = design.changed(subgroups=subgroup)
+    if max_inputs:
+        if ("classifier", "points") not in design.methods():
+            raise ClinmlError("--max-inputs is for a points score. Add --preset points.")
+        classifiers = design.parameters.get("classifier", {}) | {"points": {"max_inputs": max_inputs}}
+        design = design.changed(parameters=design.parameters | {"classifier": classifiers})
     require_free(out)
     with clinml.Workers(jobs, scheduler) as workers, progress_bar() as progress:
         workers.warm_up()
@@ -49,6 +56,8 @@ def run(
         study = clinml.run_study(cohort, design, workers=workers, progress=progress)
     clinml.save_study(study, out)
     say_results(clinml.study_results(study))
+    for exhibit in in_full(clinml.screening_model(study)) if study.candidate().method("classifier").is_printed else []:
+        say(["", f"{exhibit.title}. {exhibit.reading}", *exhibit.texts().to_string(index=False).splitlines()])
     say([f"Saved the study in {out}."])
 
 

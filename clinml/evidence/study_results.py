@@ -66,7 +66,7 @@ def _results(study: Study) -> StudyResults:
         rows=len(cohort),
         patients=cohort.patients,
         events=cohort.events,
-        inputs=[input.name for input in cohort.inputs],
+        inputs=[cohort.inputs[at].name for at in sorted({at for each in study.questions for at in each.pipeline.used})],
         doubtful=list(cohort.doubts),
         model=ModelName(study.labels[study.chosen], tuple(study.pipeline.encoder.ratios), study.chosen),
         validation=Scheme(**recipe.validation.model_dump(), splits=len(study.scores.outer)),

@@ -97,6 +97,22 @@ def hazards(setting: Setting, penalty: float = 1.0) -> Any:
     return CauseSpecificHazards(penalty)
 
 
+@CLASSIFIERS.add("Equation", grid={"penalty": [1, 10, 100]}, is_printed=True)
+def equation(setting: Setting, penalty: float = 1.0) -> Any:
+    """A logistic regression that a paper can print. It has its own rule for gaps, and takes no other step."""
+    from clinml.methods.equation import EquationRegression
+
+    return EquationRegression(setting.inputs, penalty)
+
+
+@CLASSIFIERS.add("Points score", is_printed=True, seconds=0.6)
+def points(setting: Setting, max_inputs: int = 8) -> Any:
+    """A few inputs in bands, with whole points. It has its own rule for gaps, and takes no other step."""
+    from clinml.methods.points import PointsScore
+
+    return PointsScore(setting.inputs, max_inputs)
+
+
 def _kernel_svm(setting: Setting, kernel: str, C: float, gamma: str | float, degree: int = 3) -> Any:
     from sklearn.kernel_approximation import Nystroem
     from sklearn.linear_model import RidgeClassifier

@@ -232,6 +232,6 @@ def _hazard_blend(model: Any) -> Step:
     return BlendedHazards(model.basis_, model.linear_, model.additive_, _blended_trees(model), model.weights_)
 
 
-@converts("CauseSpecificHazards")
-def _hazards(model: Any) -> Step:
+@converts("CauseSpecificHazards", "EquationRegression", "PointsScore")
+def _already_plain(model: Any) -> Step:
     return model.model_

@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 from clinml.base.arrays import Floats
 from clinml.base.errors import StoreError
 from clinml.methods.adjustment import MissingInputAdjustment
+from clinml.methods.plain.printed import Printed
 from clinml.methods.plain.records import Classifier, Transformer, UnknownStep, describe, description_bytes
 from clinml.methods.plain.transformers import Extraction, Selection
 from clinml.methods.preparation import Encoder, Feature, Filler
@@ -66,9 +67,19 @@ class Pipeline:
 
     @property
     def features(self) -> list[Feature]:
+        if isinstance(self.classifier, Printed):
+            return [Feature(each.name) for each in self.encoder.inputs]
         return reduced_features(self.encoder.features, self.reducer)
 
+    @property
+    def used(self) -> list[int]:
+        """The positions of the inputs that a patient is asked for. A printed model may leave some out."""
+        terms = self.classifier.terms if isinstance(self.classifier, Printed) else []
+        return [term.position for term in terms] or list(range(len(self.encoder.inputs)))
+
     def transform(self, X: Floats) -> Floats:
+        if isinstance(self.classifier, Printed):
+            return X
         features = self.encoder.encode(self.filler.fill(X), X)
         return features if self.reducer is None else self.reducer.transform(features)
 

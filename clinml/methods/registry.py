@@ -3,9 +3,12 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from clinml.base.errors import RecipeError, suggest
+
+if TYPE_CHECKING:
+    from clinml.data.inputs import Input
 
 Factory = Callable[..., Any]
 
@@ -17,6 +20,7 @@ class Setting:
 
     ``categories`` holds, for each categorical input, the positions of its 0/1 features. ``note`` records an
     approximation or a fallback, which the results then show. ``has_follow_up`` says that ``fit`` will be given it.
+    ``inputs`` are the columns, for a classifier that ``is_printed``.
     """
 
     seed: int = 0
@@ -27,6 +31,7 @@ class Setting:
     categories: tuple[tuple[int, ...], ...] = ()
     note: Callable[[str], None] = lambda message: None
     has_follow_up: bool = False
+    inputs: tuple["Input", ...] = ()
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,8 @@ class Method:
     takes_follow_up
         For an event by a horizon, its ``fit`` takes every row, and their ``follow_up`` (a classifier). After a
         resampler, whose rows have none, it gets the answers at the horizon, unless it ``needs_follow_up``.
+    is_printed
+        It is the whole model: it takes the inputs as they are, with their gaps, and no other step (a classifier).
     fixed_rounds
         It stops after a set number of rounds by design, so a failure to converge is no news.
     seconds
@@ -69,6 +76,7 @@ class Method:
     needs_patients: bool = False
     takes_follow_up: bool = False
     needs_follow_up: bool = False
+    is_printed: bool = False
     fixed_rounds: bool = False
     seconds: float = 0.05
 

@@ -12,14 +12,15 @@ import numpy as np
 from clinml.base.findings import merged
 from clinml.base.records import plain
 from clinml.clinical.units import pretty
+from clinml.methods.plain.printed import Points
 from clinml.methods.plain.trees import Trees
 from clinml.reporting import sentences
 from clinml.reporting.exhibit import risk_text
-from clinml.reporting.exhibits import patient
+from clinml.reporting.exhibits import patient, printed
 from clinml.screening.checks import age_position, stands_for_missing, training_range
 from clinml.screening.matching import category_text
 from clinml.screening.model import DISCLAIMER, ScreeningModel
-from clinml.storage.portable.formula import require_portable, stage_risks
+from clinml.storage.portable.formula import printed_total, require_portable, stage_risks
 from clinml.storage.portable.graph import Graph
 from clinml.storage.portable.zones import Zones, zones
 
@@ -95,11 +96,14 @@ def calculator_bytes(model: ScreeningModel) -> bytes:
     graph = Graph()
     rows = graph.add("Row", len(model.inputs))
     risks = stage_risks(model, rows)
+    card = model.pipeline.classifier
+    points = printed_total(card, rows).position if isinstance(card, Points) else None
     nodes, numbers = _packed(graph)
-    fields = [_field(model, at) for at in range(len(model.inputs))]
+    fields = [_field(model, at) for at in model.used]
     settings = {
         "nodes": nodes,
         "risks": [risk.position for risk in risks],
+        "points": points,
         "stages": model.outcome.stage_names[1:],
         "inputs": len(model.inputs),
         "fields": plain(fields),
@@ -119,5 +123,6 @@ def calculator_bytes(model: ScreeningModel) -> bytes:
         headline=sentences.headline(model.evidence.performance),
         about=patient.about(model),
         limits=[line.text for line in merged(model.evidence.findings)],
+        exhibits=printed.in_full(model),
         disclaimer=DISCLAIMER,
     ).encode()

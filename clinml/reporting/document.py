@@ -13,7 +13,16 @@ from clinml.evidence.study_results import study_results
 from clinml.evidence.synthetic import study_resamplers, synthetic_check
 from clinml.reporting import hindsight, sentences, tripod
 from clinml.reporting.exhibit import Exhibit, table_of
-from clinml.reporting.exhibits import cohort, comparison, explanation, follow_up, performance, stages, synthetic
+from clinml.reporting.exhibits import (
+    cohort,
+    comparison,
+    explanation,
+    follow_up,
+    performance,
+    printed,
+    stages,
+    synthetic,
+)
 from clinml.reporting.methods_text import methods_paragraph
 from clinml.reporting.repeat import repeat_command
 from clinml.study.study import Study
@@ -213,6 +222,7 @@ def _repeating(sources: _Sources) -> Content:
 SECTIONS: dict[str, tuple[str, Callable[[_Sources], Content]]] = {
     "patients": ("Patients", _patients),
     "methods": ("Methods", _methods),
+    "model": ("The model in full", lambda sources: [*printed.of_study(sources.study)]),
     "comparison": ("Comparison of candidates", _comparison),
     "performance": ("How well the model does", _performance),
     "subgroups": ("Performance by group", lambda sources: [performance.subgroups(sources.results)]),

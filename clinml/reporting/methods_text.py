@@ -73,12 +73,13 @@ def method_parts(study: Study) -> dict[str, str]:
     libraries = ", ".join(f"{name} {study.versions[name]}" for name in ("clinml", "scikit-learn", "imbalanced-learn"))
     outcome = study.cohort.outcome
     named = f"{outcome.name}, defined as '{outcome.definition}'" if outcome.name else f"'{outcome.definition}'"
-    return {
+    parts = {
         "participants": _joined(
             f"We analysed {sentences.patients(results)} The outcome was {named}.", _target(outcome)
         ),
         "predictors": _joined(
-            f"The model used {count(len(study.cohort.inputs), 'input')}.",
+            f"The model {'chose from' if len(results.inputs) < len(study.cohort.inputs) else 'used'} "
+            f"{count(len(study.cohort.inputs), 'input')}.",
             *hindsight.sentences(study.cohort.doubts),
             ratios and f"Ratios were derived from them after imputation: {'; '.join(ratios)}.",
         ),
@@ -110,6 +111,15 @@ def method_parts(study: Study) -> dict[str, str]:
         "notes": _joined(*study.entries[study.chosen].notes),
         "software": f"We used {libraries}, with seed {study.recipe.seed}.",
     }
+    if candidate.method("classifier").is_printed:
+        parts["missing"] = "A missing input got the value that keeps the training rows' mean risk."
+        parts["model"] = _joined(
+            f"The model was {_method(candidate, 'classifier')}, with {count(len(results.inputs), 'input')}.",
+            candidate.classifier.name == "points"
+            and "Inputs, bands and points were chosen within each training set, to come nearest to a penalised "
+            "additive model of all inputs.",
+        )
+    return parts
 
 
 def methods_paragraph(study: Study) -> str:

@@ -63,7 +63,10 @@ def baselines(results: StudyResults) -> list[str]:
             f"{baseline.label}: AUC {baseline.auc.value:.2f}. The model is {verdict} "
             f"(difference {number.point}, {number.span})."
         )
-        sentences.append(f"{sentence} The simpler model may serve you better." if verdict == "worse" else sentence)
+        if verdict == "worse":
+            is_price = baseline.name == "auto"
+            sentence += " That is the price of printing it." if is_price else " The simpler model may serve you better."
+        sentences.append(sentence)
     return sentences
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from clinml.base.findings import Finding
 from clinml.base.progress import Progress
 from clinml.data.spreadsheet import csv_bytes, workbook, write_rows
 from clinml.data.table import Column, Table
+from clinml.methods.plain.printed import Points
 from clinml.screening.intake import Intake, take_in
 from clinml.screening.mapping import FileMapping
 from clinml.screening.model import ScreeningModel
@@ -36,6 +37,12 @@ class Screened:
     findings: list[Finding]
     measurements: frozenset[str] = frozenset()  # the columns that the model read as numbers
     at_least: Mapping[str, Floats] = field(default_factory=dict)  # the risks of the stages, by their columns
+    points: Floats | None = None
+
+    @property
+    def further(self) -> dict[str, Any]:
+        """The columns that only some models have."""
+        return {} if self.points is None else {"points": pd.array(self.points, "Int64")}
 
     def decisions(self, rows: slice = slice(None)) -> np.ndarray:
         risk = self.risk[rows]
@@ -53,13 +60,13 @@ class Screened:
     def frame(self, rows: slice = slice(None)) -> pd.DataFrame:
         """The patients as they were written, with the risks of any stages, and ``risk``, ``screen`` and ``note``."""
         frame = self.table.frame(rows)
-        for name in frame.columns.intersection([*_ADDED, *self.at_least]):
+        for name in frame.columns.intersection([*_ADDED, *self.at_least, *self.further]):
             renamed = f"{name}_in_file"
             while renamed in frame:
                 renamed += "_"
             frame = frame.rename(columns={name: renamed})
-        for name, risks in self.at_least.items():
-            frame[name] = risks[rows]
+        for name, values in {**self.at_least, **self.further}.items():
+            frame[name] = values[rows]
         return frame.assign(risk=self.risk[rows], screen=self.decisions(rows), note=self.notes[rows])
 
     def _blocks(self, cells: list[pd.Index]) -> Iterator[pd.DataFrame]:
@@ -175,4 +182,9 @@ def screen_table(
     )
     at_least = dict(zip(map(stage_column, model.outcome.stage_names[1:]), risks, strict=False))
     measurements = frozenset(column.name for each, column in matched if not each.categories)
-    return Screened(table, risks[0], model.threshold, intake.notes.to_array(), intake.findings, measurements, at_least)
+    points = None
+    if isinstance(model.pipeline.classifier, Points):
+        totals = [model.pipeline.classifier.total(intake.matrix(block)) for block in intake.blocks()]
+        points = np.where(intake.scorable, np.concatenate(totals), np.nan)
+    notes = intake.notes.to_array()
+    return Screened(table, risks[0], model.threshold, notes, intake.findings, measurements, at_least, points)

@@ -73,11 +73,12 @@ def take_in(model: ScreeningModel, table: Table, mapping: FileMapping) -> Intake
     """Refuses a file that has any problem, and names them all."""
     if problems := find_problems(model, table, mapping):
         raise UnmappedFile(table.source, problems)
+    matched = match_columns(model.inputs, table, mapping)
     intake = Intake(
         values=[None] * len(model.inputs),
         scorable=np.ones(len(table), bool),
         notes=Notes(len(table)),
-        columns=match_columns(model.inputs, table, mapping),
+        columns={each.name: matched[each.name] for each in model.used_inputs if each.name in matched},
         findings=list(table.findings),
     )
     _report_absent_columns(intake, model, table)
@@ -96,7 +97,7 @@ def take_in(model: ScreeningModel, table: Table, mapping: FileMapping) -> Intake
             intake.values[position] = _by_cell(values, column)
     _doubt_unstated_units(intake, model, mapping)
     too_few = ~np.concatenate([model.can_score(intake.matrix(block)) for block in intake.blocks()])
-    needed = {"fewest": model.fewest_inputs, "inputs": len(model.inputs)}
+    needed = {"fewest": model.fewest_inputs, "inputs": len(model.used)}
     intake.report(too_few, Finding("too-few-inputs", details=needed), refuses=True)
     return intake
 
@@ -123,7 +124,7 @@ def _ages(intake: Intake, model: ScreeningModel, mapping: FileMapping) -> Floats
 
 
 def _report_absent_columns(intake: Intake, model: ScreeningModel, table: Table) -> None:
-    absent = [each for each in model.inputs if each.name not in intake.columns]
+    absent = [each for each in model.used_inputs if each.name not in intake.columns]
     if not absent:
         return
     names = [each.name for each in absent]

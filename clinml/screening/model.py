@@ -19,6 +19,7 @@ from clinml.evidence.profile import Profile, profiles_of, synthetic_background
 from clinml.evidence.study_results import study_results
 from clinml.methods.calibration import Calibrator
 from clinml.methods.pipeline import Pipeline
+from clinml.methods.plain.printed import Points
 from clinml.screening.trace import Trace
 from clinml.study.cache import once_for_each
 from clinml.study.fingerprint import fingerprint
@@ -101,13 +102,27 @@ class ScreeningModel:
     def labels(self) -> list[str]:
         return display_names(self.inputs)
 
+    @cached_property
+    def used(self) -> list[int]:
+        """The positions of the inputs that a patient is asked for: all, unless the model is a printed one."""
+        return sorted({at for each in self.questions for at in each.pipeline.used})
+
+    @property
+    def used_inputs(self) -> list[Input]:
+        return [self.inputs[at] for at in self.used]
+
+    def points(self, matrix: Floats) -> Floats | None:
+        """Each row's total on the card, if the model is a points score. With stages, on the first card."""
+        card = self.pipeline.classifier
+        return card.total(matrix) if isinstance(card, Points) else None
+
     @property
     def fewest_inputs(self) -> int:
         """With under a quarter of the inputs, a patient gets no risk."""
-        return math.ceil(len(self.inputs) / 4)
+        return math.ceil(len(self.used) / 4)
 
     def can_score(self, matrix: Floats) -> Bools:
-        return (~np.isnan(matrix)).sum(axis=1) >= self.fewest_inputs
+        return (~np.isnan(matrix[:, self.used])).sum(axis=1) >= self.fewest_inputs
 
     def risks(self, matrix: Floats) -> Floats:
         """The probability of the outcome, for rows in the model's own units and codes."""

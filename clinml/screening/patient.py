@@ -131,7 +131,7 @@ class Screening:
 
     @property
     def missing(self) -> list[int]:
-        return np.flatnonzero(np.isnan(self.row)).tolist()
+        return [at for at in self.model.used if math.isnan(self.row[at])]
 
     @property
     def outside_training(self) -> list[int]:
@@ -223,7 +223,7 @@ def screen_patient(
     typed = {}
     used = {}
     ages = field_ages(model, values, units)
-    for at, each in enumerate(model.inputs):
+    for at, each in zip(model.used, model.used_inputs, strict=True):
         value = values.get(each.name)
         unit = units.get(each.name) or each.unit
         try:
@@ -239,9 +239,9 @@ def screen_patient(
         else:
             typed[at] = quantity(f"{str(value).strip()} {'' if written else pretty(unit)}".strip())
     if len(typed) < model.fewest_inputs:
-        empty = [label for at, label in enumerate(model.labels) if at not in typed]
+        empty = [model.labels[at] for at in model.used if at not in typed]
         raise DataError(
-            f"A risk needs at least {model.fewest_inputs} of the {len(names)} inputs, and there are {len(typed)}. "
+            f"A risk needs at least {model.fewest_inputs} of the {len(model.used)} inputs, and there are {len(typed)}. "
             f"Enter {model.fewest_inputs - len(typed)} more of: {listing(empty, _MOST_SUGGESTED)}."
         )
     return Screening(model, row, typed, used, float(model.risks(row[None])[0]))

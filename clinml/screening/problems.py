@@ -94,6 +94,7 @@ def find_problems(model: ScreeningModel, table: Table, mapping: FileMapping | No
     for name, rivals in matches.rivals.items():
         quoted = listing(f"'{column.name}'" for column in rivals)
         problems.append(Problem("columns", f"The columns {quoted} could each be the input '{name}'. Say which.", name))
+    names = [each.name for each in model.used_inputs]
     absent = [name for name in names if name not in matches.columns and name not in matches.rivals]
     if len(names) - len(absent) < model.fewest_inputs:
         message = (
@@ -102,7 +103,7 @@ def find_problems(model: ScreeningModel, table: Table, mapping: FileMapping | No
         )
         problems.append(Problem("columns", message))
     for each, profile in zip(model.inputs, model.profiles, strict=True):
-        if column := matches.columns.get(each.name):
+        if each.name in names and (column := matches.columns.get(each.name)):
             check = _label_problem if each.categories else _number_problem
             if problem := check(each, profile, column, mapping):
                 problems.append(replace(problem, input=each.name, column=column.name))
@@ -253,7 +254,7 @@ def draft(model: ScreeningModel, table: Table, mapping: FileMapping) -> str:
             labels[problem.column] = {label: placed.get(label_key(label), UNDECIDED) for label in found}
     columns = mapping.columns | {column.name: name for name, column in matched.items()}
     comments = [f"To settle: {problem.message}" for problem in problems]
-    if absent := [each.name for each in model.inputs if each.name not in matched]:
+    if absent := [each.name for each in model.used_inputs if each.name not in matched]:
         comments.append(f"Inputs without a column: {listing(absent, len(absent))}.")
     comments += [
         "",

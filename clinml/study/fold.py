@@ -234,6 +234,8 @@ class Fold:
 
     def classified(self, candidate: Candidate) -> Stage:
         method = candidate.method("classifier")
+        if method.is_printed:
+            return self._printed(candidate)
         extras: dict[str, Any] = {}
         if self._fits_follow_up(candidate):
             before = sample = self.reduced(candidate)
@@ -252,6 +254,19 @@ class Fold:
         with _noting(notes, method):
             classifier.fit(sample.X, sample.y, **extras)
         return replace(before, fitted=classifier, plain=to_plain(classifier), notes=tuple(notes))
+
+    def _printed(self, candidate: Candidate) -> Stage:
+        """A patient's rows together weigh as one patient, on average, so that repeats do not weaken the shrinkage."""
+        inputs, real, test = self._raw(candidate)
+        disguised = self.disguised(candidate)
+        X = disguised.X[self.is_answered]
+        X[:, list(disguised.ignored)] = np.nan
+        weights = self.target.question.weights[self.is_answered]
+        weights = weights / weights.sum() * len(np.unique(self.groups[self.is_answered]))
+        setting = Setting(self.seed, self.study_rows, len(X), inputs=inputs)
+        model = candidate.method("classifier").factory(setting, **dict(candidate.classifier.parameters))
+        model.fit(X, self.y[self.is_answered], weights)
+        return Stage(model, real, self.y, real, test, [], plain=to_plain(model))
 
     def _fits_follow_up(self, candidate: Candidate) -> bool:
         method = candidate.method("classifier")
@@ -301,6 +316,8 @@ class Fold:
         pipeline = Pipeline(
             self.filled(candidate).fitted, self.encoded(candidate).fitted, self.reduced(candidate).plain, classifier
         )
+        if candidate.method("classifier").is_printed:
+            return pipeline
         adjustment = self._latest("adjustment", candidate, lambda: self._adjustment(candidate, pipeline))
         return replace(pipeline, adjustment=adjustment)
 

@@ -17,6 +17,7 @@ from clinml.methods import REGISTRIES
 from clinml.methods.preparation import usable_ratios
 from clinml.study.candidate import Candidate
 from clinml.study.fold import steps_of
+from clinml.study.presets import preset
 from clinml.study.recipe import Recipe
 from clinml.study.scores import FINAL
 from clinml.study.splits import Split, make_folds, outer_splits
@@ -26,6 +27,7 @@ BASELINES = {
     "hazards": "Plain hazards regression",
     "age_sex": "Age and sex alone",
     "age": "Age alone",
+    "auto": "The automatic model",
 }
 _TRAINING_SHARE = 0.8  # of the rows, in a typical outer split
 _MOST_RATIOS_NAMED = 5  # so that a finding stays one sentence
@@ -71,14 +73,16 @@ def check_subgroups(cohort: Cohort, columns: Sequence[str]) -> None:
             raise RecipeError(f"{problem} {suggest(name, cohort.frame.columns)}")
 
 
-def baseline_candidates(cohort: Cohort) -> dict[str, Candidate]:
+def baseline_candidates(cohort: Cohort, recipe: Recipe) -> dict[str, Candidate]:
     age = [position for position, input in enumerate(cohort.inputs) if input.analyte == "age"][:1]
     sex = [position for position, input in enumerate(cohort.inputs) if input.is_sex][:1]
     name, plain = "logistic", Candidate()
     if isinstance(cohort.target, FollowUp):
         name, plain = "hazards", plain.using(classifier="hazards")
     simplest = {"age_sex" if sex else "age": replace(plain, columns=(*age, *sex))} if age else {}
-    return {name: plain, **simplest}
+    is_printed = all(each.method("classifier").is_printed for each in recipe.expand().values())
+    automatic = {"auto": next(iter(preset().expand().values()))} if is_printed else {}
+    return {**automatic, name: plain, **simplest}
 
 
 def planning_findings(cohort: Cohort, recipe: Recipe, plans: dict[int, OuterSplit]) -> list[Finding]:

@@ -1,4 +1,4 @@
-"""Ready-made recipes: the default, and each published method with and without its comparison."""
+"""Ready-made recipes: the default, two to print, and each published method with and without its comparison."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -25,7 +25,19 @@ PRESETS = {
         "Recommended. Averages up to six different models, with every clinical ratio that your labs allow. It uses no "
         "resampling, and the fitted model holds no patient's row.",
         Recipe(name=DEFAULT, validation={"folds": 4}),  # with one candidate, they only calibrate and set the threshold
-    )
+    ),
+    "points": Preset(
+        "Points score",
+        "A card to add up by hand: at most 8 inputs, each in a few bands with whole points. The results show what it "
+        "gives up beside Automatic.",
+        Recipe(name="points", ratios="none", imputer="median", classifier="points"),
+    ),
+    "equation": Preset(
+        "Equation",
+        "A logistic regression that a paper can print, in the inputs' own units, with odds ratios. The results show "
+        "what it gives up beside Automatic.",
+        Recipe(name="equation", ratios="none", imputer="median", classifier="equation"),
+    ),
 }
 
 

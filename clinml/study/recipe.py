@@ -16,6 +16,7 @@ from clinml.study.candidate import AXES, Candidate
 NESTED_UP_TO_ROWS = 5_000
 MOST_CANDIDATES = 500
 MOST_GRID_POINTS = 500
+_NO_STEPS = ("median", "none", "none", "none")  # of a classifier that is the whole model; the median is never used
 Value = bool | int | float | str
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v), Field(min_length=1)]
 
@@ -150,7 +151,7 @@ class Recipe(Axes):
     def expand(self) -> dict[str, Candidate]:
         """Every candidate, under a name made of its classifier and the other axes on which candidates differ."""
         rows = dict.fromkeys(
-            row
+            (*_NO_STEPS, row[-1]) if REGISTRIES["classifier"][row[-1]].is_printed else row
             for table in self.candidates or (Axes(),)
             for row in product(*(getattr(table, axis) or getattr(self, axis) for axis in AXES))
         )

@@ -98,7 +98,7 @@ class _Run:
         self.entries = {name: Entry(candidate) for name, candidate in recipe.expand().items()}
         self.outer = {number: plan for number, plan in plans.items() if number != FINAL}
         self.final = FINAL if FINAL in plans else 1
-        self.baselines = baseline_candidates(cohort)
+        self.baselines = baseline_candidates(cohort, recipe)
         self.habits = HabitGuard(cohort, fits, recipe.seed)
 
     def study(self) -> Study:

@@ -28,6 +28,7 @@ _LABELS = {
     "n_clusters": "Clusters",
     "n_estimators": "Trees",
     "n_features": "Features to pair",
+    "max_inputs": "Most inputs on the card",
     "n_neighbors": "Neighbours",
     "over": "Class ratio after SMOTE",
     "shrinkage": "Shrinkage",

@@ -89,7 +89,7 @@ def _review(model: ScreeningModel, table: Table, mapping: FileMapping) -> tuple[
     by_input = {problem.input: problem for problem in problems}
     columns = match_columns(model.inputs, table, mapping)
     rows = []
-    for each, label in zip(model.inputs, model.labels, strict=True):
+    for each, label in ((model.inputs[at], model.labels[at]) for at in model.used):
         column = columns.get(each.name)
         labels = {}
         if column and each.categories:

@@ -16,7 +16,7 @@ from clinml.evidence.smallest_panel import smallest_panel
 from clinml.evidence.study_results import study_results
 from clinml.reporting import sentences
 from clinml.reporting.chart import EVENT, MODEL
-from clinml.reporting.exhibits import comparison, explanation, follow_up, performance, stages
+from clinml.reporting.exhibits import comparison, explanation, follow_up, performance, printed, stages
 from clinml.study.native_threshold import METRICS
 from clinml.study.presets import PRESETS, preset_name
 from clinml.study.revision import with_threshold
@@ -193,11 +193,22 @@ def _shortcuts(space: Workspace, study: Study) -> None:
         show(explanation.shortcuts(table))
 
 
+def _in_full(space: Workspace, study: Study) -> None:
+    exhibits = printed.of_study(study)
+    if not exhibits:
+        st.caption("This model is too large to print. For one that is not, choose Points score or Equation in Design.")
+        return
+    st.caption("To print it, get the report or the calculator from the Report page.")
+    for exhibit in exhibits:
+        show(exhibit)
+
+
 VIEWS: dict[str, Callable[[Workspace, Study], None]] = {
     "Overview": lambda _, study: overview(study_results(study)),
     "Calibration": lambda _, study: calibration(study_results(study)),
     "Threshold": _threshold,
     "Subgroups": _subgroups,
+    "Card or equation": _in_full,
     "Candidates": _candidates,
     "Fewer tests": _panel,
     "Sample size": _sample_size,

@@ -24,7 +24,7 @@ def _panels(model: ScreeningModel) -> dict[str, list[int]]:
         return _SLIP.index(analyte) if (analyte := model.inputs[position].analyte) else len(_SLIP)
 
     panels: dict[str, list[int]] = {}
-    for position in sorted(range(len(model.inputs)), key=place):
+    for position in sorted(model.used, key=place):
         each = model.inputs[position]
         panel = ANALYTES["age" if each.is_sex else each.analyte].panel if each.analyte else "Other inputs"
         panels.setdefault(panel, []).append(position)

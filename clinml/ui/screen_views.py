@@ -33,7 +33,7 @@ def one_patient(space: Workspace, model: ScreeningModel) -> None:
     st.caption(
         literal(
             f"This screens for: {model.outcome}. Enter what you have, at least {model.fewest_inputs} of "
-            f"{len(model.inputs)}, and leave the rest empty. Nothing you type is stored."
+            f"{len(model.used)}, and leave the rest empty. Nothing you type is stored."
         )
     )
     state = space.patient
@@ -106,7 +106,7 @@ def many_patients(space: Workspace, model: ScreeningModel) -> None:
     st.caption(
         literal(
             "Columns may come in any order, with extras. The model reads: "
-            f"{listing((each.name for each in model.inputs), _MOST_NAMED)}."
+            f"{listing((each.name for each in model.used_inputs), _MOST_NAMED)}."
         )
     )
     table = new_patients(space, "batch", space.batch, "Upload a table of patients", keep_blank_rows=True)
@@ -129,7 +129,7 @@ def many_patients(space: Workspace, model: ScreeningModel) -> None:
     show_findings([*screened.findings, *model.evidence.findings])
     frame = screened.frame(slice(_PREVIEW))
     risks = ["risk", *screened.at_least]
-    order = dict.fromkeys([frame.columns[0], *risks, "screen", "note", *frame.columns])
+    order = dict.fromkeys([frame.columns[0], *screened.further, *risks, "screen", "note", *frame.columns])
     percentages = dict.fromkeys(risks, st.column_config.NumberColumn(format="percent"))
     st.dataframe(frame[list(order)], hide_index=True, column_config=percentages)
     st.caption((f"The first {_PREVIEW} rows; the files have all. " if len(table) > _PREVIEW else "") + DISCLAIMER)

@@ -23,7 +23,7 @@ def opened(browser, model, folder):
     return page, requests
 
 
-@pytest.mark.parametrize("classifier", ["blend"])
+@pytest.mark.parametrize("classifier", ["blend", "points"])
 def test_it_gives_the_risks_of_screen_and_makes_no_request(browser, cohort, classifier, tmp_path):
     model = clinml.screening_model(run(cohort, lightened(quick(classifier=classifier, imputer="median_flags"))))
     page, requests = opened(browser, model, tmp_path)

@@ -3,6 +3,13 @@
 A record's class name and field names are part of the file format. ``clinml.methods.converters`` makes the records.
 """
 
-from clinml.methods.plain import blend, classifiers, hazards, transformers, trees
+from clinml.methods.plain import blend, classifiers, hazards, printed, transformers, trees
 
-__all__ = ["blend", "classifiers", "hazards", "transformers", "trees"]  # importing them registers every kind of step
+__all__ = [
+    "blend",
+    "classifiers",
+    "hazards",
+    "printed",
+    "transformers",
+    "trees",
+]  # importing them registers every kind of step

@@ -57,6 +57,17 @@ def by_risk_group(course: OverTime) -> Exhibit | None:
     )
 
 
+def forest_plot(ratios: pd.DataFrame, axis: str) -> Chart:
+    """Of the clearest terms, from their ``ratio``, ``low`` and ``high``."""
+    clearest = (
+        (np.log(ratios["ratio"]) / np.log(ratios["high"] / ratios["low"])).abs().nlargest(_MOST_TERMS_DRAWN).index
+    )
+    drawn = ratios.loc[clearest].sort_values("ratio", ascending=False)
+    ratio, low, high = (np.log2(drawn[end].clip(1 / _WIDEST_RATIO, _WIDEST_RATIO)) for end in ("ratio", "low", "high"))
+    layers: list[Layer] = [Rule(0), Dots(ratio, np.arange(len(drawn)), low=low, high=high)]
+    return Chart(Axis(axis), Axis(names=drawn["term"].tolist()), layers)
+
+
 def hazard_ratios(ratios: pd.DataFrame) -> Exhibit:
     title = "Hazard ratios"
     causes = {"event": "The outcome", "competing": "The competing event"}
@@ -66,11 +77,7 @@ def hazard_ratios(ratios: pd.DataFrame) -> Exhibit:
     numbers = {(row.term, row.cause): Number(row.ratio, ".2f", row.low, row.high) for row in ratios.itertuples()}
     own = ratios[ratios["cause"] == "event"]
     rows = [(term, *(numbers[term, cause] for cause in shown)) for term in own["term"]]
-    clearest = (np.log(own["ratio"]) / np.log(own["high"] / own["low"])).abs().nlargest(_MOST_TERMS_DRAWN).index
-    drawn = own.loc[clearest].sort_values("ratio", ascending=False)
-    ratio, low, high = (np.log2(drawn[end].clip(1 / _WIDEST_RATIO, _WIDEST_RATIO)) for end in ("ratio", "low", "high"))
-    layers: list[Layer] = [Rule(0), Dots(ratio, np.arange(len(drawn)), low=low, high=high)]
-    chart = Chart(Axis("Doublings of the outcome's hazard"), Axis(names=drawn["term"].tolist()), layers)
+    chart = forest_plot(own, "Doublings of the outcome's hazard")
     reading = (
         "From the plain regression of cause-specific hazards up to the horizon, with 95% intervals. Each is adjusted "
         "for the other inputs, and is no causal effect."

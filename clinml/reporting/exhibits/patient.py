@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clinml.base.errors import listing
+from clinml.base.errors import count, listing
 from clinml.base.findings import merged
 from clinml.clinical.ratios import RATIOS
 from clinml.clinical.units import pretty, with_unit
@@ -28,7 +28,9 @@ def risk_of(model: ScreeningModel) -> str:
 
 def verdict(screening: Screening) -> str:
     decision = "positive" if screening.positive else "negative"
-    return f"Screen {decision}: risk {risk_text(screening.risk)}{risk_of(screening.model)}"
+    points = screening.model.points(screening.row[None])
+    total = "" if points is None else f" ({count(int(points[0]), 'point')})"
+    return f"Screen {decision}: risk {risk_text(screening.risk)}{risk_of(screening.model)}{total}"
 
 
 def meaning(screening: Screening) -> str:

@@ -203,7 +203,7 @@ def baselines(results: StudyResults) -> Exhibit:
         for baseline in results.baselines
     ]
     table = table_of(rows, "Model", "AUC", "This model's lead")
-    return Exhibit("baselines", "Beside simpler models", HOW_TO_READ["baselines"], table)
+    return Exhibit("baselines", "Beside other models", HOW_TO_READ["baselines"], table)
 
 
 def _subgroup_figures(group: Subgroup, events: Cell, others: Cell) -> tuple[Number | str, ...]:

@@ -90,7 +90,8 @@ function calculate() {
   const result = byId("result");
   result.className = risks[0] >= model.threshold ? "positive" : "negative";
   result.dataset.risk = risks[0];
-  byId("verdict").textContent = `Screen ${result.className}: risk ${riskText(risks[0])}${model.suffix}`;
+  const points = model.points === null ? "" : ` (points: ${values[model.points][0]})`;
+  byId("verdict").textContent = `Screen ${result.className}: risk ${riskText(risks[0])}${model.suffix}${points}`;
   const items = notesOn(row, risks).map((note) => Object.assign(document.createElement("li"), { textContent: note }));
   byId("notes").replaceChildren(...items);
   result.hidden = false;

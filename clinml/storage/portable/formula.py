@@ -15,6 +15,7 @@ from clinml.data.inputs import ratio_parts
 from clinml.methods import adjustment, pipeline, preparation
 from clinml.methods.plain import blend, hazards
 from clinml.methods.plain.classifiers import Gaussian, GaussianClasses, Linear, Network
+from clinml.methods.plain.printed import Printed, Slope
 from clinml.methods.plain.records import Step
 from clinml.methods.plain.transformers import ChainedFill, ConstantFill, Selection
 from clinml.methods.plain.trees import PairedForests, Trees
@@ -52,6 +53,8 @@ def _logit(p: Any, margin: float = 0.0) -> Any:
 
 
 def _score(steps: pipeline.Pipeline, X: Any) -> Any:
+    if isinstance(steps.classifier, Printed):
+        return steps.classifier.intercept + steps.classifier.scale * printed_total(steps.classifier, X)
     missing = np.isnan(X)
     features = _encode(steps.encoder, _fill(steps.filler, X), missing)
     score = evaluate(steps.classifier, evaluate(steps.reducer, features) if steps.reducer else features)
@@ -65,6 +68,18 @@ def _score(steps: pipeline.Pipeline, X: Any) -> Any:
     slope = np.maximum(unknown @ shift.slope, adjustment.FLATTEST - 1)
     shifted = score + unknown @ shift.mean + (score - shift.centre) * slope
     return shifted / np.sqrt(1 + np.pi / 8 * (unknown @ shift.variance))
+
+
+def printed_total(model: Printed, X: Any) -> Any:
+    total = np.isnan(X[0]) * 0
+    for term in model.terms:
+        column = X[term.position]
+        if isinstance(term, Slope):
+            total = total + term.weight * np.where(np.isnan(column), term.fill, column)
+        else:
+            band = (column >= [*term.cuts, np.nan]).sum()  # no value reaches NaN, which keeps the list from being empty
+            total = total + np.where(np.isnan(column), term.missing, band.look_up(term.values))
+    return total
 
 
 def _lacks_all(missing: Any, panel: list[int]) -> Any:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from clinml.base.errors import StoreError
+from clinml.methods.plain.printed import Points
 from clinml.methods.plain.trees import Trees
 from clinml.screening.model import DISCLAIMER, ScreeningModel
-from clinml.storage.portable.formula import require_portable, stage_risks
+from clinml.storage.portable.formula import printed_total, require_portable, stage_risks
 from clinml.storage.portable.graph import Graph, Node
 from clinml.storage.portable.onnx_inputs import read_rows
 from clinml.study.predictions import stage_column
@@ -29,7 +30,9 @@ def onnx_bytes(model: ScreeningModel) -> bytes:
     rows, is_refused = read_rows(model, graph)
     risks = stage_risks(model, rows)
     outputs = {"risk": risks[0], **dict(zip(map(stage_column, model.outcome.stage_names[1:]), risks, strict=False))}
-    if taken := [each.name for each in model.inputs if each.name in outputs]:
+    if isinstance(model.pipeline.classifier, Points):
+        outputs["points"] = printed_total(model.pipeline.classifier, rows)
+    if taken := [each.name for each in model.used_inputs if each.name in outputs]:
         raise StoreError(f"The input '{taken[0]}' has the name of an output. Rename that column, and train again.")
     shown: dict[str, Any] = {name: np.where(is_refused, np.nan, value) for name, value in outputs.items()}
     writer = _Writer(onnx)
@@ -51,8 +54,8 @@ def onnx_bytes(model: ScreeningModel) -> bytes:
 
 
 def _metadata(model: ScreeningModel) -> dict[str, str]:
-    numbers = {each.name: each.unit for each in model.inputs if not each.categories}
-    labels = {each.name: each.categories for each in model.inputs if each.categories}
+    numbers = {each.name: each.unit for each in model.used_inputs if not each.categories}
+    labels = {each.name: each.categories for each in model.used_inputs if each.categories}
     return {
         "outcome": str(model.outcome),
         "threshold": repr(model.threshold),

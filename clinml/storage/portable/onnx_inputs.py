@@ -27,7 +27,7 @@ def read_rows(model: ScreeningModel, graph: Graph) -> tuple[Any, Any]:
     columns: dict[int, Any] = {}
     typed: dict[int, Any] = {}
     refusals = []
-    for at, each in enumerate(model.inputs):
+    for at, each in zip(model.used, model.used_inputs, strict=True):
         if each.categories:
             known = spellings(each)
             matches: Any = graph.add("Labels", 1 + len(known), data=(each.name, ["", *known]))
@@ -47,7 +47,9 @@ def read_rows(model: ScreeningModel, graph: Graph) -> tuple[Any, Any]:
             refusals.append(_is_refused(table, values, None if age is None else columns.get(age)))
     given: Any = join(list(columns.values()))
     refusals.append((1 - np.isnan(given)).sum() < model.fewest_inputs)
-    return given, join(refusals).sum()
+    # An input that is not used gets a copy of its neighbour, which no term reads.
+    rows = given[np.minimum(np.searchsorted(model.used, np.arange(len(model.inputs))), given.width - 1)]
+    return rows, join(refusals).sum()
 
 
 def _is_refused(table: Zones, values: Any, ages: Any) -> Any:

@@ -1,0 +1,134 @@
+"""A points card or an equation, in full: all that is needed to get the model's risks by hand."""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from clinml.clinical.units import with_unit
+from clinml.data.inputs import Input, plain_number
+from clinml.evidence.hazard_ratios import FEWEST_PER_TERM
+from clinml.evidence.odds_ratios import odds_ratios
+from clinml.methods.plain.printed import Bands, Equation, Points, Slope
+from clinml.reporting.exhibit import Exhibit, Number, risk_text, table_of
+from clinml.reporting.exhibits.follow_up import forest_plot
+from clinml.reporting.exhibits.patient import risk_of
+from clinml.screening.matching import category_text
+from clinml.screening.model import ScreeningModel, screening_model
+from clinml.study.study import Study
+
+_PRECISE = ".7g"  # so that a retyped equation keeps its third decimal, even with an input such as a year
+_MISSING = "not known"
+
+
+def in_full(model: ScreeningModel) -> list[Exhibit]:
+    """For each question whose model can be printed."""
+    exhibits = []
+    for number, question in enumerate(model.questions):
+        classifier = question.pipeline.classifier
+        name = f": at least {model.outcome.stage_names[number + 1]}" if model.higher else ""
+        rule = f" Give no risk with under {model.fewest_inputs} of the {len(model.used)} inputs."
+        rule = rule if model.fewest_inputs > 1 else ""
+        rule += " Where the stage before has a lower risk, use that." if number else ""
+        if isinstance(classifier, Points):
+            exhibits += [_card(question, classifier, name, rule), _risk_table(question, classifier, name)]
+        elif isinstance(classifier, Equation):
+            exhibits.append(_equation(question, classifier, name, rule))
+    return exhibits
+
+
+def of_study(study: Study) -> list[Exhibit]:
+    is_equation = isinstance(study.pipeline.classifier, Equation)
+    if not (is_equation or isinstance(study.pipeline.classifier, Points)):
+        return []
+    return in_full(screening_model(study)) + ([_odds_ratios(odds_ratios(study))] if is_equation else [])
+
+
+def _own_unit(each: Input, value: float) -> str:
+    return plain_number(each.from_model(np.array([value]))[0], 6)
+
+
+def _heading(model: ScreeningModel, at: int) -> str:
+    return with_unit(model.labels[at], model.inputs[at].unit)
+
+
+def _band_names(each: Input, bands: Bands) -> list[str]:
+    if each.categories:
+        return [category_text(each, category) for category in each.categories]
+    cuts = [_own_unit(each, cut) for cut in bands.cuts]
+    if not cuts:
+        return ["any value"]
+    return [f"under {cuts[0]}", *(f"{a} to under {b}" for a, b in pairwise(cuts)), f"{cuts[-1]} or more"]
+
+
+def _card(model: ScreeningModel, card: Points, name: str, rule: str) -> Exhibit:
+    rows = []
+    for bands in card.bands:
+        names = [*_band_names(model.inputs[bands.position], bands), _MISSING]
+        for line, (band, points) in enumerate(zip(names, [*bands.values, bands.missing], strict=True)):
+            rows.append(("" if line else _heading(model, bands.position), band, int(points)))
+    reading = f"Take one line for each input, add up the points, and look the total up in the next table.{rule}"
+    return Exhibit(f"card{_key(model)}", f"Points card{name}", reading, table_of(rows, "Input", "Value", "Points"))
+
+
+def _key(model: ScreeningModel) -> str:
+    return f"-{model.fingerprint}" if model.outcome.stages else ""
+
+
+def _risk_table(model: ScreeningModel, card: Points, name: str) -> Exhibit:
+    totals = np.arange(int(sum(max(bands.values) for bands in card.bands)) + 1)
+    risks = model.calibrator.risks(card.intercept + card.scale * totals)
+    is_positive = risks >= model.threshold
+    rows = [
+        (int(total), risk_text(risk), "positive" if positive else "negative")
+        for total, risk, positive in zip(totals, risks, is_positive, strict=True)
+    ]
+    least = f"A total of {totals[is_positive][0]} or more" if is_positive.any() else "No total"
+    reading = f"{least} screens positive. The risk is of the outcome ({model.outcome})."
+    table = table_of(rows, "Total", "Risk", "Screen")
+    return Exhibit(f"card-risks{_key(model)}", f"From total to risk{name}", reading, table)
+
+
+def _equation(model: ScreeningModel, equation: Equation, name: str, rule: str) -> Exhibit:
+    """The calibration and the conversion from the model's units are folded in. The example is a made-up patient."""
+    shrinkage = model.calibrator.slope * equation.scale
+    intercept = model.calibrator.intercept + model.calibrator.slope * equation.intercept
+    rows: list[tuple[str, float, str, str, float | None]] = []
+    for term in equation.terms:
+        each = model.inputs[term.position]
+        example = model.background[0, term.position]
+        if isinstance(term, Slope):
+            factor, offset = each.lab.units.get(each.unit or "", (1, 0)) if each.lab else (1, 0)
+            intercept += shrinkage * term.weight * offset
+            weight = shrinkage * term.weight * factor
+            value = plain_number(each.from_model(np.array([example]))[0])
+            fill = _own_unit(each, term.fill)
+            rows.append((_heading(model, term.position), weight, fill, value, weight * float(value)))
+            continue
+        names = [*_band_names(each, term), _MISSING]
+        for level, (band, part) in enumerate(zip(names, [*term.values, term.missing], strict=True)):
+            own = ("1", shrinkage * part) if level == example else ("0", 0.0)
+            rows.append((f"{model.labels[term.position]}: {band}", shrinkage * part, "", *own))
+    rows.insert(0, ("Intercept", intercept, "", "1", intercept))
+    total = sum(row[-1] or 0 for row in rows)
+    reading = (
+        f"The risk{risk_of(model)} is 1 / (1 + exp(−S)), where S is the sum of each coefficient times its value. A "
+        f"category's value is 1 if it applies, and otherwise 0. The calibration is included.{rule} For the made-up "
+        f"patient of the example, S is {Number(total, '.4f')}, and the risk {risk_text(1 / (1 + np.exp(-total)))}."
+    )
+    cells = [(term, Number(weight, _PRECISE), *rest, Number(part, ".4f")) for term, weight, *rest, part in rows]
+    table = table_of(cells, "Term", "Coefficient", "Value if missing", "Example", "Product")
+    return Exhibit(f"equation{_key(model)}", f"The equation{name}", reading, table)
+
+
+def _odds_ratios(ratios: pd.DataFrame) -> Exhibit:
+    if ratios.empty:
+        return Exhibit("odds-ratios", "Odds ratios", f"These need at least {FEWEST_PER_TERM} events for each term.")
+    rows = [(row.term, Number(row.ratio, ".2f", row.low, row.high)) for row in ratios.itertuples()]
+    reading = (
+        "From the same regression without shrinkage or calibration, so that the 95% intervals hold; the equation's "
+        "own effects therefore differ somewhat. Gaps were set to the mean, and the intervals do not allow for that. "
+        "Each is adjusted for the other inputs, and is no causal effect."
+    )
+    chart = forest_plot(ratios, "Doublings of the outcome's odds")
+    return Exhibit("odds-ratios", "Odds ratios", reading, table_of(rows, "Input", "Odds ratio"), chart)
