@@ -35,6 +35,7 @@ with page("data") as space:
     data_roles.choose_outcome(space, table)
     audit = st.container()
     data_roles.choose_excluded(space, table)
+    data_roles.choose_comparators(space, table)
     data_roles.keep_choices(space)
     with panel(f"The first {min(len(table), _ROWS_SHOWN)} rows, as they were read", "rows", "table_rows"):
         st.dataframe(table.frame(slice(_ROWS_SHOWN)), height=240, hide_index=True)

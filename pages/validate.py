@@ -1,5 +1,6 @@
 """Test the model on another hospital's patients."""
 
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
@@ -33,6 +34,7 @@ def validated(space: Workspace, model: ScreeningModel) -> ExternalValidation | N
         st.info("Say which column holds the outcome in this file, and which of its values are positive.")
     if roles is None or not can_be_scored:
         return None
+    roles = replace(roles, compare=validation_views.choose_comparators(site, table))
     study = None if space.other_model else space.study
     work = partial(validate_model, model, table, roles, study, mapping=site.mapping)
     return computed(space, "site", (model.fingerprint, table, roles, site.mapping), work)

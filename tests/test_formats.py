@@ -228,6 +228,7 @@ SITTING = ["Sitting SBP", "Sitting DBP", "Standing SBP", "Standing DBP"]
         ("Clinic\n\nid,Sitting,,Standing,\n,SBP,DBP,SBP,DBP\n,mmHg,mmHg,mmHg,mmHg", ["id", *SITTING]),
         ("id,a,b,Sitting,\n,years,,SBP,DBP", ["id", "a (years)", "b", *SITTING[:2]]),
         ("id,a,b,c,d\n-,-,-,-,-", ["id", *"abcd"]),
+        ("id,a,b,c,d\n,-,,-,-", ["id", *"abcd"]),
         ("Patient,Labs,,,\nid,a,b,c,d", ["id", *"abcd"]),
         ("Site,3,Patients,160,2026\nid,a,b,c,d", ["id", *"abcd"]),
         ("Report,Clinic,Date,31.12.2026,Patients,160,Site,3,Ward,B\nid,a,b,c,d", ["id", *"abcd"]),
@@ -333,7 +334,7 @@ def test_limits_hold_for_what_a_file_expands_to(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "text", ["90+", "90 +", "90 or older", "90 years and over", "90+ years", "$90", "90,00 €", "USD 90"]
+    "text", ["90+", "90 +", "90 or older", "90 years and over", "90+ years", "Over 90", "$90", "90,00 €", "USD 90"]
 )
 def test_ninety(text):
     assert column_of(text, "70").numbers.tolist() == [90, 70]
@@ -351,3 +352,8 @@ def test_csv_output_keeps_its_accents_in_excel():
     frame = pd.DataFrame({"ward": ["Süd"]})
     assert csv_bytes(frame).startswith(codecs.BOM_UTF8)
     assert not csv_bytes(frame, header=False).startswith(codecs.BOM_UTF8)
+
+
+def test_one_letter_beyond_ascii_keeps_its_unit():
+    """Synthetic, and in UTF-8, though its letters are nearer to a language in Windows-1252."""
+    assert read_table(CASES / "one_micro_sign.csv")["KREATININ (\u039cMOL/L)"].stated_unit == "\u039cMOL/L"

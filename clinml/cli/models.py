@@ -30,6 +30,7 @@ def screen(
     patients: Data,
     out: Annotated[Path, typer.Option(help="A .csv or .xlsx file for the results.")],
     mapping: MappingFile = None,
+    interval: Annotated[bool, typer.Option("--interval", help="Add each risk's 95% interval.")] = False,
     *,
     options: Any,
     roles: Roles,
@@ -47,7 +48,9 @@ def screen(
     if as_excel := out.suffix.lower() == ".xlsx":
         require_fits_excel(table)
     with progress_bar() as progress:
-        screened = clinml.screen_table(loaded, table, roles.units, roles.female, progress, mapping=said)
+        screened = clinml.screen_table(
+            loaded, table, roles.units, roles.female, progress, mapping=said, interval=interval
+        )
     with atomic_file(out) as file:
         (screened.write_excel if as_excel else screened.write_csv)(file)
     say((f"! {line.text}" for line in merged(loaded.evidence.findings)), err=True)
@@ -91,6 +94,7 @@ def mapping(
     "below",
     *FOLLOW_UP_ROLES,
     "stage",
+    "compare",
     "id",
     "unit",
     "female",

@@ -62,6 +62,8 @@ _ROLES = {
     "id": _one("The patient ID. By default it is found; '' says that there is none.", "COL"),
     "exclude": _many("A column to leave out.", "COL"),
     "keep": _many("A column to use, though the audit would leave it out.", "COL"),
+    "compare": _many("A score or risk already in use, to compare the model with. It is no input.", "COL"),
+    "basic": _many("An input that costs nothing. By default, the demographics.", "COL"),
     "later_from": _one("This column, and every one to its right, is only known after screening.", "COL"),
     "unit": _many("A column's unit.", "COL=UNIT"),
     "lab": _many("The measurement that a column holds, or 'none'.", "COL=NAME"),

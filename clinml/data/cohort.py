@@ -11,6 +11,7 @@ import pandas as pd
 from clinml.base.arrays import Floats, Ints
 from clinml.base.errors import DataError, count, listing
 from clinml.base.findings import Finding
+from clinml.data.comparators import basic_positions, comparator_values
 from clinml.data.follow_up import FollowUp
 from clinml.data.hindsight import Doubt
 from clinml.data.identity import Identity, count_patients, group_rows, id_keys, identify
@@ -36,7 +37,7 @@ class Cohort:
     Attributes
     ----------
     frame
-        The inputs in the file's own units, and any other column with few values, for subgroups and sites.
+        The inputs in the file's own units, any compared score, and any other column with few values, for subgroups.
     rows
         Each row's number in the file, from 1.
     groups
@@ -119,7 +120,11 @@ class Cohort:
             raise DataError(f"Without {listing(dropped)}, no column is left to predict from.")
         keep = tuple(name for name in self.roles.keep if name not in dropped)
         roles = replace(
-            self.roles, exclude=(*self.roles.exclude, *dropped), keep=keep, picked=self.roles.picked or picked
+            self.roles,
+            exclude=(*self.roles.exclude, *dropped),
+            keep=keep,
+            basic=tuple(name for name in self.roles.basic if name not in dropped),
+            picked=self.roles.picked or picked,
         )
         findings = [finding for finding in self.findings if finding.column not in dropped]
         findings += [Finding.of("excluded", name) for name in dropped]
@@ -165,7 +170,11 @@ def cohort_from(inspection: Inspection) -> Cohort:
     groups = group_rows(identity, _views(used, others, rows, target.frame().to_numpy()), findings)
     _require_enough(inspection.outcome, target, groups)
     frame = pd.DataFrame({examined.column.name: examined.values for examined in used})
-    coarse = [examined.column for examined in others if 0 < examined.column.levels.max() < MOST_SUBGROUPS]
+    for examined in inspection.columns:
+        if examined.column.name in roles.compare:
+            frame[examined.column.name] = comparator_values(examined)
+    unused = [examined.column for examined in others if examined.column.name not in frame]
+    coarse = [column for column in unused if 0 < column.levels.max() < MOST_SUBGROUPS]
     frame = pd.concat([frame, *(column.labels.astype("str") for column in coarse)], axis=1).iloc[rows]
     for examined in used:
         if (
@@ -179,6 +188,7 @@ def cohort_from(inspection: Inspection) -> Cohort:
     if sum(len(input.categories) or 1 for input in inputs) > MOST_FEATURES:
         widest = max(inputs, key=lambda input: len(input.categories))
         raise DataError(f"The inputs have over {MOST_FEATURES:,} categories in all. Leave out '{widest.name}'.")
+    basic_positions(inputs, roles.basic)
     if roles.picked:
         findings.append(PICKED)
     outcome = inspection.outcome.without_lone_labels(outcome_column.labels.iloc[rows], groups, findings)

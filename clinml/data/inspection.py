@@ -92,7 +92,7 @@ class Inspection:
         return [
             examined.doubt
             for examined in self.columns
-            if examined.doubt and examined.column.name not in self.roles.exclude
+            if examined.doubt and examined.column.name not in (*self.roles.exclude, *self.roles.compare)
         ]
 
     def summary(self) -> dict[str, Any]:
@@ -152,6 +152,8 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
     )
     sheet = _sheet(table, roles, described, has_visits)
     doubts = _find_doubts(sheet, roles, described)
+    for question in observed.target.take(observed.is_known).questions[1:] if observed else ():
+        doubts = _find_doubts(_asking(sheet, question.answers), roles, described) | doubts
     early_leavers = None
     if observed and roles.time is None and not roles.stages:
         early_leavers = find_early_leavers(sheet, observed.is_known)
@@ -207,6 +209,8 @@ def _with_true_names(table: Table, roles: Roles) -> Roles:
         later_from=table[roles.later_from].name if roles.later_from else None,
         exclude=_true_names(table, roles.exclude),
         keep=_true_names(table, roles.keep),
+        compare=tuple(dict.fromkeys(table[name].name for name in roles.compare)),
+        basic=_true_names(table, roles.basic),
         categorical=tuple(table[name].name for name in roles.categorical),
         units={table[name].name: unit for name, unit in roles.units.items()},
         labs={table[name].name: lab for name, lab in roles.labs.items()},
@@ -291,12 +295,18 @@ def _sheet(table: Table, roles: Roles, described: list[_Described], has_visits: 
     return sheet
 
 
+def _asking(sheet: Sheet, answers: Ints) -> Sheet:
+    """A column may give away a worse stage, and not the first."""
+    suspects = [replace(suspect, y=answers) for suspect in sheet.suspects]
+    return replace(sheet, suspects=suspects, y=answers, doubts={})
+
+
 def _find_doubts(sheet: Sheet, roles: Roles, described: list[_Described]) -> dict[str, Doubt]:
     """The list does not depend on what the user keeps, so that one switch never moves another."""
     if not sheet.suspects:
         return {}
     flaws = {description.suspect.name: description.flaw.code for description in described if description.flaw}
-    doubts = find_doubts(sheet, {*flaws, *roles.exclude}, roles.later_from)
+    doubts = find_doubts(sheet, {*flaws, *roles.exclude, *roles.compare}, roles.later_from)
     return {name: doubt for name, doubt in doubts.items() if flaws.get(name) not in _NEVER_INPUTS}
 
 
@@ -314,6 +324,9 @@ def _settle(described: _Described, doubt: Doubt | None, roles: Roles, findings: 
         objection=objection,
         doubt=doubt,
     )
+    if name in roles.compare:
+        findings += [Finding.of("compared", name), *described.notes]
+        return left_out
     if name in roles.exclude:
         findings.append(Finding.of("excluded", name))
         return left_out

@@ -55,7 +55,7 @@ def _reference_log_odds(terms: list[Floats], y: Floats, weights: Floats) -> Floa
     design = _joined(terms, len(y))
     owners = np.repeat(np.arange(len(terms)), [each.shape[1] for each in terms])
     variances = np.full(len(terms), _FIRST_SIZE**2)
-    coefficients = None
+    coefficients = np.zeros(design.shape[1])
     for _ in range(_SHRINKING_ROUNDS):
         penalty = np.r_[1e-9, 1 / variances[owners]]
         coefficients, covariance = fit_logistic(design, y, 0, penalty, coefficients, 1e-4, weights)

@@ -20,14 +20,17 @@ from clinml.reporting.exhibits import patient, printed
 from clinml.screening.checks import age_position, stands_for_missing, training_range
 from clinml.screening.matching import category_text
 from clinml.screening.model import DISCLAIMER, ScreeningModel
-from clinml.storage.portable.formula import printed_total, require_portable, stage_risks
+from clinml.storage.portable.formula import printed_total, require_portable, risk_bounds, stage_risks
 from clinml.storage.portable.graph import Graph
 from clinml.storage.portable.zones import Zones, zones
 
 
 @dataclass(frozen=True)
 class _Unit:
-    """A number in this unit, times ``factor`` and plus ``offset``, is in the model's."""
+    """A number in this unit, times ``factor`` and plus ``offset``, is in the model's.
+
+    ``counterpart`` is the unit of the other system: SI or conventional.
+    """
 
     name: str
     label: str
@@ -35,6 +38,8 @@ class _Unit:
     offset: float
     missing_codes: list[float]
     zones: Zones
+    counterpart: str | None
+    is_si: bool
 
 
 @dataclass(frozen=True)
@@ -55,12 +60,14 @@ def _unit(model: ScreeningModel, at: int, name: str) -> _Unit:
     factor, offset = each.lab.units.get(name, (1, 0)) if each.lab else (1, 0)
     codes = np.array(each.missing_values, float)
     codes = codes[stands_for_missing(each, codes, name or None)]
-    return _Unit(name, pretty(name), factor, offset, codes.tolist(), zones(model, at, name))
+    counterpart = each.lab.counterpart(name) if each.lab else None
+    is_si = bool(each.lab and name == each.lab.si)
+    return _Unit(name, pretty(name), factor, offset, codes.tolist(), zones(model, at, name), counterpart, is_si)
 
 
 def _field(model: ScreeningModel, at: int) -> _Field:
     each = model.inputs[at]
-    names = [each.unit or "", *([each.lab.unit, *each.lab.common] if each.lab else [])]
+    names = [each.unit or "", *([each.lab.unit, *each.lab.common, *filter(None, [each.lab.si])] if each.lab else [])]
     return _Field(
         position=at,
         name=each.name,
@@ -98,12 +105,14 @@ def calculator_bytes(model: ScreeningModel) -> bytes:
     risks = stage_risks(model, rows)
     card = model.pipeline.classifier
     points = printed_total(card, rows).position if isinstance(card, Points) else None
+    interval = risk_bounds(model.uncertainty, rows, risks[0]).position if model.uncertainty else None
     nodes, numbers = _packed(graph)
     fields = [_field(model, at) for at in model.used]
     settings = {
         "nodes": nodes,
         "risks": [risk.position for risk in risks],
         "points": points,
+        "interval": interval,
         "stages": model.outcome.stage_names[1:],
         "inputs": len(model.inputs),
         "fields": plain(fields),

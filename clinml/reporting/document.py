@@ -15,6 +15,7 @@ from clinml.reporting import hindsight, sentences, tripod
 from clinml.reporting.exhibit import Exhibit, table_of
 from clinml.reporting.exhibits import (
     cohort,
+    comparators,
     comparison,
     explanation,
     follow_up,
@@ -102,6 +103,7 @@ def _evidence(results: Results) -> list[Exhibit]:
         performance.risk_distribution(results),
         performance.confusion(results),
         performance.thousand(results),
+        *(exhibit for exhibits in comparators.head_to_head(results) for exhibit in exhibits),
     ]
 
 

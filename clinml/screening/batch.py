@@ -18,6 +18,7 @@ from clinml.screening.intake import Intake, take_in
 from clinml.screening.mapping import FileMapping
 from clinml.screening.model import ScreeningModel
 from clinml.screening.problems import with_options
+from clinml.screening.uncertainty import MOST_TERMS
 from clinml.study.predictions import stage_column
 
 _BLOCK = 10_000
@@ -38,11 +39,13 @@ class Screened:
     measurements: frozenset[str] = frozenset()  # the columns that the model read as numbers
     at_least: Mapping[str, Floats] = field(default_factory=dict)  # the risks of the stages, by their columns
     points: Floats | None = None
+    bounds: Floats | None = None  # of each risk's interval: the lower above the upper
 
     @property
     def further(self) -> dict[str, Any]:
-        """The columns that only some models have."""
-        return {} if self.points is None else {"points": pd.array(self.points, "Int64")}
+        """The columns that are not always there."""
+        columns = {} if self.points is None else {"points": pd.array(self.points, "Int64")}
+        return columns if self.bounds is None else columns | {"risk_low": self.bounds[0], "risk_high": self.bounds[1]}
 
     def decisions(self, rows: slice = slice(None)) -> np.ndarray:
         risk = self.risk[rows]
@@ -153,6 +156,7 @@ def screen_table(
     progress: Progress | None = None,
     *,
     mapping: FileMapping | None = None,
+    interval: bool = False,
 ) -> Screened:
     """Give each patient in a table a risk.
 
@@ -164,19 +168,25 @@ def screen_table(
         The file's code for women, where sex is a number.
     mapping
         The file's columns, units and labels, where they differ from the training file's.
+    interval
+        Add ``risk_low`` and ``risk_high``: each risk's 95% interval, for the uncertainty of fitting.
 
     Examples
     --------
     >>> list(clinml.screen_table(model, other_site).frame())[-3:]
     ['risk', 'screen', 'note']
     """
+    if interval and model.uncertainty is None:
+        raise DataError(
+            f"This model has no intervals: it is recalibrated, has over {MOST_TERMS} terms, or is an older file."
+        )
     intake = take_in(model, table, with_options(model, table, mapping, units or {}, female))
     if not model.evidence.performance.beats_chance:
         intake.notes.add(intake.scorable, "The model has not been shown to do better than chance.")
     if model.evidence.synthetic:
         intake.notes.add(intake.scorable, "The model was trained on synthetic patients.")
     matched = [(each, intake.columns[each.name]) for each in model.inputs if each.name in intake.columns]
-    intake.notes.add_names("Empty", ((column.name, column.missing) for _, column in matched))
+    intake.notes.add_names("Empty", intake.empty_cells(model.inputs))
     risks = np.minimum.accumulate(
         [each.calibrator.risks(score_intake(each, intake, progress)) for each in model.questions]
     )
@@ -186,5 +196,11 @@ def screen_table(
     if isinstance(model.pipeline.classifier, Points):
         totals = [model.pipeline.classifier.total(intake.matrix(block)) for block in intake.blocks()]
         points = np.where(intake.scorable, np.concatenate(totals), np.nan)
+    bounds = None
+    if interval and model.uncertainty:
+        bounds = np.hstack([model.uncertainty.bounds(intake.matrix(rows), risks[0][rows]) for rows in intake.blocks()])
+        intake.notes.add(
+            (bounds[0] < model.threshold) & (model.threshold <= bounds[1]), "The risk's interval spans the threshold."
+        )
     notes = intake.notes.to_array()
-    return Screened(table, risks[0], model.threshold, notes, intake.findings, measurements, at_least, points)
+    return Screened(table, risks[0], model.threshold, notes, intake.findings, measurements, at_least, points, bounds)

@@ -21,6 +21,7 @@ from clinml.methods.calibration import Calibrator
 from clinml.methods.pipeline import Pipeline
 from clinml.methods.plain.printed import Points
 from clinml.screening.trace import Trace
+from clinml.screening.uncertainty import Uncertainty
 from clinml.study.cache import once_for_each
 from clinml.study.fingerprint import fingerprint
 from clinml.study.recipe import Threshold
@@ -64,6 +65,8 @@ class ScreeningModel:
         One for each set of patients that the model has met, so that none passes for an external test.
     higher
         With stages, the models of the further questions. ``stage_risks`` brings theirs into order.
+    uncertainty
+        What gives a risk its interval. An older, a recalibrated or a very wide model has none.
 
     Examples
     --------
@@ -85,6 +88,7 @@ class ScreeningModel:
     versions: dict[str, str]
     traces: tuple[Trace, ...] = ()
     higher: tuple["ScreeningModel", ...] = ()
+    uncertainty: Uncertainty | None = None
 
     @property
     def questions(self) -> tuple["ScreeningModel", ...]:
@@ -137,10 +141,9 @@ class ScreeningModel:
         lacking = np.where([each.name in names for each in self.inputs], np.nan, self.background)
         return float(self.risks(lacking).mean() - self.risks(self.background).mean())
 
-    def band(self, risk: float) -> RiskBand:
-        """The held-out patients whose risk was similar."""
-        bands = self.evidence.risk_bands
-        return next((band for band in bands if risk < band.end), bands[-1])
+    def interval(self, matrix: Floats, risks: Floats) -> Floats | None:
+        """The lower and the upper ends of these risks' 95% intervals, for the uncertainty of fitting."""
+        return self.uncertainty.bounds(matrix, risks) if self.uncertainty else None
 
 
 def _traces(study: Study) -> tuple[Trace, ...]:
@@ -150,6 +153,14 @@ def _traces(study: Study) -> tuple[Trace, ...]:
     if not len(split.test):
         return (training,)
     return Trace.of("study", matrix), training, Trace.of("held-out", matrix[split.test])
+
+
+def _uncertainty(study: Study) -> Uncertainty | None:
+    cohort = study.cohort
+    train = study.final_split.train
+    is_used = np.isin(np.arange(len(cohort.inputs)), np.setdiff1d(study.pipeline.used, study.pipeline.filler.ignored))
+    X = np.where(is_used, cohort.matrix[train], np.nan)
+    return Uncertainty.fit(cohort.inputs, X, cohort.target.take(train).question, cohort.groups[train])
 
 
 def screening_model(study: Study) -> ScreeningModel:
@@ -184,4 +195,5 @@ def _screening_model(study: Study) -> ScreeningModel:
         versions=study.versions,
         traces=_traces(study),
         higher=tuple(map(screening_model, study.questions[1:])),
+        uncertainty=None if study.below else _uncertainty(study),
     )

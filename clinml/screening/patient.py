@@ -106,6 +106,12 @@ class Screening:
     def positive(self) -> bool:
         return self.risk >= self.model.threshold
 
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """The risk's 95% interval, for the uncertainty of fitting. It does not cover what empty fields hide."""
+        bounds = self.model.interval(self.row[None], np.array([self.risk]))
+        return None if bounds is None else (float(bounds[0, 0]), float(bounds[1, 0]))
+
     @cached_property
     def at_least(self) -> Floats:
         """The risk of at least each stage but the first. Without stages, it holds just the risk."""

@@ -68,6 +68,7 @@ def _recalibrated(validation: ExternalValidation, ceiling: Floats, seed: int) ->
         name=f"{model.name}, recalibrated to {validation.results.source}",
         calibrator=calibrator,
         threshold=threshold,
+        uncertainty=None,
         traces=(*model.traces, *validation.traces),
         evidence=ModelEvidence.of(assessment, model.evidence.synthetic, findings, validation.results.over_time),
     )

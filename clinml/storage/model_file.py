@@ -18,6 +18,7 @@ from clinml.evidence.results import FORMAT
 from clinml.methods.calibration import Calibrator
 from clinml.screening.model import ModelEvidence, ScreeningModel
 from clinml.screening.trace import Trace
+from clinml.screening.uncertainty import Uncertainty
 from clinml.storage.documents import json_bytes, opening, read_document
 from clinml.storage.estimators import check_patients, check_unzipped, dump_pipeline, load_pipeline, verify
 from clinml.storage.migration import records as migration
@@ -60,6 +61,7 @@ class _Manifest:
     versions: dict[str, str]
     traces: tuple[Trace, ...]
     higher: tuple[_Stage, ...] = ()
+    uncertainty: Uncertainty | None = None
 
 
 def _stage_member(number: int) -> str:
@@ -97,6 +99,7 @@ def model_bytes(model: ScreeningModel, with_patient_data: bool = False) -> bytes
         row_holders=model.row_holders,
         versions=model.versions,
         traces=model.traces,
+        uncertainty=model.uncertainty,
         higher=tuple(
             _Stage(each.label, each.calibrator, each.threshold, _check_risks(each).tolist(), each.evidence)
             for each in model.higher
@@ -136,6 +139,7 @@ def model_from_bytes(content: bytes, name: str) -> ScreeningModel:
             row_holders=manifest.row_holders,
             versions=manifest.versions,
             traces=manifest.traces,
+            uncertainty=manifest.uncertainty,
         )
         verify(_check_risks(model), manifest.check_risks, model.versions)
         higher = (
@@ -154,6 +158,7 @@ def _stage_model(first: ScreeningModel, number: int, stage: _Stage, pipeline: by
         calibrator=stage.calibrator,
         threshold=stage.threshold,
         evidence=stage.evidence,
+        uncertainty=None,
     )
     verify(_check_risks(model), stage.check_risks, model.versions)
     return model

@@ -20,7 +20,14 @@ from clinml.study.candidate import Candidate
 from clinml.study.entries import Entry
 from clinml.study.habits import SCORED_UNTESTED, HabitGuard, telltale_findings
 from clinml.study.native_threshold import NativeMetrics, mean_metrics
-from clinml.study.plan import OuterSplit, baseline_candidates, check_subgroups, plan_splits, planning_findings
+from clinml.study.plan import (
+    OuterSplit,
+    baseline_candidates,
+    check_comparators,
+    check_subgroups,
+    plan_splits,
+    planning_findings,
+)
 from clinml.study.presets import preset, recipe_label
 from clinml.study.recipe import Recipe
 from clinml.study.scores import FINAL, HELD_OUT, Scores, flagless_column, mean_auc
@@ -68,6 +75,7 @@ def run_study(
     check_subgroups(cohort, recipe.subgroups)
     with workers or Workers() as pool:
         plans = plan_splits(cohort, recipe, splits)
+        check_comparators(cohort, plans)
         questions = len(cohort.target.questions)
         studies = []
         for number in range(questions):

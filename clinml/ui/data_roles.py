@@ -65,6 +65,27 @@ def choose_excluded(space: Workspace, table: Table) -> None:
     )
 
 
+def choose_comparators(space: Workspace, table: Table) -> None:
+    roles = space.roles
+    names = [name for name in table.names if name != roles.outcome]
+    with panel("Compare the model with what you have", "comparators", "balance"):
+        left, right = st.columns(2, gap="large")
+        left.multiselect(
+            "Scores already in use",
+            names,
+            placeholder="None",
+            help="Such as MMSE or a published risk, in either direction. They are then no inputs.",
+            **bind("compare", list(roles.compare), lambda new: data.set_roles(space, compare=tuple(new))),
+        )
+        right.multiselect(
+            "Inputs that cost nothing",
+            names,
+            placeholder="The demographics",
+            help="A model of these alone shows what the tests add.",
+            **bind("basic", list(roles.basic), lambda new: data.set_roles(space, basic=tuple(new))),
+        )
+
+
 def keep_choices(space: Workspace) -> None:
     if space.draft is None:
         return

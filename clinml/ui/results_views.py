@@ -16,7 +16,7 @@ from clinml.evidence.smallest_panel import smallest_panel
 from clinml.evidence.study_results import study_results
 from clinml.reporting import sentences
 from clinml.reporting.chart import EVENT, MODEL
-from clinml.reporting.exhibits import comparison, explanation, follow_up, performance, printed, stages
+from clinml.reporting.exhibits import comparators, comparison, explanation, follow_up, performance, printed, stages
 from clinml.study.native_threshold import METRICS
 from clinml.study.presets import PRESETS, preset_name
 from clinml.study.revision import with_threshold
@@ -44,6 +44,9 @@ def overview(results: StudyResults | ValidationResults) -> None:
     st.markdown(bullets(sentences.summary(results)))
     show_findings(results.findings)
     show(performance.roc(results), performance.precision_recall(results))
+    for figures, *curves in comparators.head_to_head(results):
+        show(figures)
+        show(*curves)
     if results.over_time:
         show(follow_up.incidence(results.over_time.incidence), follow_up.by_risk_group(results.over_time))
     if results.stages:

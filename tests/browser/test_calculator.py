@@ -54,4 +54,6 @@ def test_it_refuses_converts_and_never_shows_a_stale_risk(browser, model, tmp_pa
     assert "Not entered" in calculate()
     values = {"age": 81, "sbp": 142, "dbp": 70, "weight_kg": 49.5, "hdl": 50, "creatinine": "80 µmol/L"}
     assert float(page.get_attribute("#result", "data-risk")) == pytest.approx(clinml.screen_patient(model, values).risk)
+    low, high = clinml.screen_patient(model, values).interval
+    assert f"is {low:.1%} to {high:.1%}." in page.inner_text("#interval")
     assert "is not a number" in calculate(age="8l")

@@ -35,14 +35,17 @@ def verdict(screening: Screening) -> str:
 
 def meaning(screening: Screening) -> str:
     model = screening.model
-    band = model.band(screening.risk)
-    estimated = "an estimated " if model.evidence.tested.unanswered else ""
     picked = " (picked after seeing held-out figures)" if model.threshold_rule.picked else ""
-    return (
+    said = (
         f"This is the risk of the outcome ({model.outcome}). It is {'at or above' if screening.positive else 'below'} "
-        f"the threshold of {risk_text(model.threshold)}{picked}. Of {band.patients:,} held-out patients "
-        f"with a similar risk ({band.start:.0%} to {band.end:.0%}), {estimated}{band.events:,} had the outcome: about "
-        f"{round(100 * band.events / band.patients)} in 100."
+        f"the threshold of {risk_text(model.threshold)}{picked}."
+    )
+    if screening.interval is None:
+        return said
+    low, high = screening.interval
+    said += f" Its 95% interval, for the uncertainty of fitting, is {risk_text(low)} to {risk_text(high)}."
+    return (
+        f"{said} That spans the threshold, so the decision is a close one." if low < model.threshold <= high else said
     )
 
 

@@ -4,6 +4,8 @@ const model = JSON.parse(byId("settings").textContent);
 const form = document.querySelector("form");
 const count = (items, test) => items.filter(test).length;
 const riskText = (risk) => (risk < 0.001 ? "under 0.1%" : risk > 0.999 ? "over 99.9%" : (100 * risk).toFixed(1) + "%");
+const unitOf = (field) => field.units[byId("unit-" + field.position)?.selectedIndex ?? 0];
+const isOutside = (field, value) => field.units.length && (value < field.training[0] || value > field.training[1]);
 let numbers;
 
 // The value in the model's unit, or NaN for an empty field. A value in doubt throws a RangeError.
@@ -17,7 +19,7 @@ function readField(field, age) {
   }
   const value = /^[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?$/i.test(text) ? Number(text.replace(",", ".")) : NaN;
   if (!Number.isFinite(value)) throw new RangeError(`'${text}' is not a number.`);
-  const unit = field.units[byId("unit-" + field.position)?.selectedIndex ?? 0];
+  const unit = unitOf(field);
   if (unit.missing_codes.includes(value)) return NaN;
   const { ages, edges, verdicts } = unit.zones;
   const zone = count(edges, (edge) => value > edge) + count(edges, (edge) => value >= edge);
@@ -52,17 +54,34 @@ function readRow() {
   return { row, refused };
 }
 
+// Other tests were moved to the other system of units, and this value would be ordinary there too.
+function hasDoubtfulUnit(field, row) {
+  const hasChoice = (each) => unitOf(each)?.counterpart && !Number.isNaN(row[each.position]);
+  const own = unitOf(field);
+  if (!hasChoice(field) || own !== field.units[0]) return false;
+  const other = field.units.find((each) => each.name === own.counterpart);
+  const moved = model.fields.filter((each) => hasChoice(each) && unitOf(each) !== each.units[0]);
+  const asOther = ((row[field.position] - own.offset) / own.factor) * other.factor + other.offset;
+  return moved.some((each) => unitOf(each).is_si === other.is_si) && !isOutside(field, asOther);
+}
+
 function notesOn(row, risks) {
   const named = (heading, test) => {
     const labels = model.fields.filter((field) => test(field, row[field.position])).map((field) => field.label);
     return labels.length ? [`${heading}: ${labels.join(", ")}.`] : [];
   };
-  const isOutside = (field, value) => field.units.length && (value < field.training[0] || value > field.training[1]);
   return [
     ...model.stages.slice(1).map((stage, at) => `The risk of at least ${stage} is ${riskText(risks[at + 1])}.`),
+    ...named("SI and conventional units are mixed here, so check the unit", (field) => hasDoubtfulUnit(field, row)),
     ...named("Outside the range of the training patients, so check the value and its unit", isOutside),
     ...named("Not entered, so the risk is less sure", (field, value) => Number.isNaN(value)),
   ];
+}
+
+function intervalText([low, high]) {
+  const spans = low < model.threshold && model.threshold <= high;
+  const close = spans ? " That spans the threshold, so the decision is a close one." : "";
+  return `Its 95% interval, for the uncertainty of fitting, is ${riskText(low)} to ${riskText(high)}.${close}`;
 }
 
 function forgetResult() {
@@ -92,6 +111,7 @@ function calculate() {
   result.dataset.risk = risks[0];
   const points = model.points === null ? "" : ` (points: ${values[model.points][0]})`;
   byId("verdict").textContent = `Screen ${result.className}: risk ${riskText(risks[0])}${model.suffix}${points}`;
+  byId("interval").textContent = model.interval === null ? "" : intervalText(values[model.interval]);
   const items = notesOn(row, risks).map((note) => Object.assign(document.createElement("li"), { textContent: note }));
   byId("notes").replaceChildren(...items);
   result.hidden = false;

@@ -12,6 +12,7 @@ import numpy as np
 from clinml.base.errors import StoreError
 from clinml.clinical.ratios import RATIOS
 from clinml.data.inputs import ratio_parts
+from clinml.evidence.scored import Z
 from clinml.methods import adjustment, pipeline, preparation
 from clinml.methods.plain import blend, hazards
 from clinml.methods.plain.classifiers import Gaussian, GaussianClasses, Linear, Network
@@ -20,6 +21,7 @@ from clinml.methods.plain.records import Step
 from clinml.methods.plain.transformers import ChainedFill, ConstantFill, Selection
 from clinml.methods.plain.trees import PairedForests, Trees
 from clinml.screening.model import ScreeningModel
+from clinml.screening.uncertainty import Uncertainty
 from clinml.storage.portable.graph import Value, join
 
 
@@ -41,6 +43,18 @@ def stage_risks(model: ScreeningModel, X: Value) -> list[Value]:
         risk = _expit(each.calibrator.intercept + each.calibrator.slope * _score(each.pipeline, X))
         risks.append(np.minimum(risk, risks[-1]) if risks else risk)
     return risks
+
+
+def risk_bounds(uncertainty: Uncertainty, X: Any, risk: Any) -> Value:
+    """The two ends of the risk's interval."""
+    columns = [np.isnan(X[0]) * 0 + 1]
+    for at, level, mean, scale in uncertainty.terms:
+        values = X[at] if level is None else X[at] == level
+        columns.append(np.where(np.isnan(X[at]), 0, (values - mean) / scale))
+    design: Any = join(columns)
+    margin = Z * np.sqrt(((design @ uncertainty.covariance) * design).sum())
+    centres = (_logit(risk), design @ uncertainty.coefficients)
+    return _expit(join([np.minimum(*centres) - margin, np.maximum(*centres) + margin]))
 
 
 def _expit(x: Any) -> Any:

@@ -29,7 +29,10 @@ def onnx_bytes(model: ScreeningModel) -> bytes:
     graph = Graph()
     rows, is_refused = read_rows(model, graph)
     risks = stage_risks(model, rows)
-    outputs = {"risk": risks[0], **dict(zip(map(stage_column, model.outcome.stage_names[1:]), risks, strict=False))}
+    outputs: dict[str, Any] = {
+        "risk": risks[0],
+        **dict(zip(map(stage_column, model.outcome.stage_names[1:]), risks, strict=False)),
+    }
     if isinstance(model.pipeline.classifier, Points):
         outputs["points"] = printed_total(model.pipeline.classifier, rows)
     if taken := [each.name for each in model.used_inputs if each.name in outputs]:
