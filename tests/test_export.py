@@ -58,6 +58,12 @@ def test_onnx_equals_screen_under_every_method(small, steps):
     assert_same_as_screen(model, with_ward(patients(400)[250:]))
 
 
+def test_a_value_that_lies_on_a_threshold_of_boosting_stays_on_its_side():
+    frame = simulated(2500).round(2)  # too many values for a bin each, and many ties
+    model = clinml.screening_model(run(cohort_of(frame), lightened(quick(classifier="blend"))))
+    assert_same_as_screen(model, frame)
+
+
 def test_onnx_with_a_horizon():
     frame = followed(400)[0]
     cohort = cohort_of(frame, "status", time="years", horizon=5, positive="1", competing="2")

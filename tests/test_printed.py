@@ -69,7 +69,7 @@ def test_the_card_added_up_by_hand_gives_the_models_points_risks_and_decisions(t
         for name, line in zip(columns, lines.itertuples(), strict=True)
     )
     clinml.export_model(model, tmp_path / "m.clinml")
-    NEW[list(set(columns))].reindex(range(len(NEW) + 1)).assign(bed=7).to_csv(tmp_path / "new.csv", index=False)
+    NEW[list(set(columns))].reindex([*NEW.index, -1]).assign(bed=7).to_csv(tmp_path / "new.csv", index=False)
     for out, read in (("out.csv", pd.read_csv), ("out.xlsx", partial(pd.read_excel, engine="openpyxl"))):
         succeed("screen", tmp_path / "m.clinml", tmp_path / "new.csv", "--out", tmp_path / out)
         screened = read(tmp_path / out)

@@ -168,7 +168,8 @@ def sample_size(size: SampleSize) -> str:
     verdict = "enough" if size.available >= size.needed else "fewer than that, so risks may be unstable"
     return (
         f"Riley's rule asks for {size.needed:,} patients, given {count(size.parameters, 'parameter')} and an "
-        f"assumed AUC of {size.assumed_auc:.2f}. The model has {size.available:,} with a known outcome, which is {verdict}."
+        f"assumed AUC of {size.assumed_auc:.2f}. The model has {size.available:,} with a known outcome, "
+        f"which is {verdict}."
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import IO, Any
 
 import numpy as np
@@ -41,10 +42,12 @@ class Screened:
     points: Floats | None = None
     bounds: Floats | None = None  # of each risk's interval: the lower above the upper
 
-    @property
+    @cached_property
     def further(self) -> dict[str, Any]:
         """The columns that are not always there."""
-        columns = {} if self.points is None else {"points": pd.array(self.points, "Int64")}
+        columns = {}
+        if self.points is not None:
+            columns["points"] = pd.array(self.points, "Int64").to_numpy(object, na_value=None)
         return columns if self.bounds is None else columns | {"risk_low": self.bounds[0], "risk_high": self.bounds[1]}
 
     def decisions(self, rows: slice = slice(None)) -> np.ndarray:

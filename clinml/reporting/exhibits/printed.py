@@ -64,11 +64,14 @@ def _band_names(each: Input, bands: Bands) -> list[str]:
 def _card(model: ScreeningModel, card: Points, name: str, rule: str) -> Exhibit:
     rows = []
     for bands in card.bands:
-        names = [*_band_names(model.inputs[bands.position], bands), _MISSING]
-        for line, (band, points) in enumerate(zip(names, [*bands.values, bands.missing], strict=True)):
-            rows.append(("" if line else _heading(model, bands.position), band, int(points)))
+        each = model.inputs[bands.position]
+        lines = list(zip(_band_names(each, bands), bands.values, strict=True))
+        if each.is_nominal:
+            lines.sort(key=lambda line: line[1])
+        for line, (band, points) in enumerate([*lines, (_MISSING, bands.missing)]):
+            rows.append(("" if line else _heading(model, bands.position), int(points), band))
     reading = f"Take one line for each input, add up the points, and look the total up in the next table.{rule}"
-    return Exhibit(f"card{_key(model)}", f"Points card{name}", reading, table_of(rows, "Input", "Value", "Points"))
+    return Exhibit(f"card{_key(model)}", f"Points card{name}", reading, table_of(rows, "Input", "Points", "Value"))
 
 
 def _key(model: ScreeningModel) -> str:

@@ -4,6 +4,7 @@
 annotations do not know that its functions return a Value when given one.
 """
 
+from dataclasses import replace
 from functools import singledispatch
 from typing import Any
 
@@ -23,6 +24,10 @@ from clinml.methods.plain.trees import PairedForests, Trees
 from clinml.screening.model import ScreeningModel
 from clinml.screening.uncertainty import Uncertainty
 from clinml.storage.portable.graph import Value, join
+
+
+# Boosting may put a threshold exactly on a common value. Another system's last digit must not take that value across it.
+_TIE = 1e-11
 
 
 def require_portable(model: ScreeningModel) -> None:
@@ -189,6 +194,8 @@ def _gaussian_classes(step: GaussianClasses, X: Any) -> Any:
 
 @evaluate.register
 def _trees(step: Trees, X: Any) -> Any:
+    if not step.single_precision:
+        step = replace(step, threshold=step.threshold + _TIE)
     total = X.graph.add("Trees", 1, X, data=step) + step.baseline
     return total / len(step.roots) if step.combination == "mean" else _expit(total)
 
