@@ -22,7 +22,7 @@ def risk_of(model: ScreeningModel) -> str:
     """What follows a risk, where it is of a stage or by a time."""
     outcome = model.outcome
     if outcome.stages:
-        return f" of at least {outcome.stage_names[1]}"
+        return f" of stage {outcome.stage_names[1]} or worse"
     return f" {outcome.timing}" if outcome.timing else ""
 
 

@@ -25,8 +25,7 @@ from clinml.screening.model import ScreeningModel
 from clinml.screening.uncertainty import Uncertainty
 from clinml.storage.portable.graph import Value, join
 
-
-# Boosting may put a threshold exactly on a common value. Another system's last digit must not take that value across it.
+# Boosting may put a threshold exactly on a common value, which another system's last digit must not take across it.
 _TIE = 1e-11
 
 
