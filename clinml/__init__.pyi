@@ -15,6 +15,7 @@ from .extract.definition import Definition
 from .extract.extraction import Extraction, extract_table
 from .extract.sample import write_linked_sample
 from .extract.suggest import suggest_definition
+from .reporting.export import export_model
 from .reporting.outputs import write_report
 from .screening.batch import screen_table
 from .screening.external import validate_model
@@ -23,7 +24,6 @@ from .screening.mapping import FileMapping
 from .screening.model import ScreeningModel, screening_model
 from .screening.patient import screen_patient
 from .screening.recalibration import recalibrate
-from .storage.model_file import export_model
 from .storage.study_folder import load_model, load_study, save_study
 from .study.presets import preset
 from .study.recipe import Recipe

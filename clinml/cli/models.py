@@ -30,6 +30,7 @@ def screen(
     patients: Data,
     out: Annotated[Path, typer.Option(help="A .csv or .xlsx file for the results.")],
     mapping: MappingFile = None,
+    interval: Annotated[bool, typer.Option("--interval", help="Add each risk's 95% interval.")] = False,
     *,
     options: Any,
     roles: Roles,
@@ -47,7 +48,9 @@ def screen(
     if as_excel := out.suffix.lower() == ".xlsx":
         require_fits_excel(table)
     with progress_bar() as progress:
-        screened = clinml.screen_table(loaded, table, roles.units, roles.female, progress, mapping=said)
+        screened = clinml.screen_table(
+            loaded, table, roles.units, roles.female, progress, mapping=said, interval=interval
+        )
     with atomic_file(out) as file:
         (screened.write_excel if as_excel else screened.write_csv)(file)
     say((f"! {line.text}" for line in merged(loaded.evidence.findings)), err=True)
@@ -91,6 +94,7 @@ def mapping(
     "below",
     *FOLLOW_UP_ROLES,
     "stage",
+    "compare",
     "id",
     "unit",
     "female",
@@ -142,7 +146,7 @@ def validate(
 
 def export(
     study: StudyFolder,
-    out: Annotated[Path, typer.Option(help="The .clinml file to write.")],
+    out: Annotated[Path, typer.Option(help=".clinml for clinml, .html for a calculator, or .onnx for other systems.")],
     with_patient_data: WithPatientData = False,
     refit: Annotated[
         bool, typer.Option("--refit", help="If it holds rows, refit and retest it with methods that don't.")
@@ -151,10 +155,12 @@ def export(
 ) -> None:
     """Write a study's model to a file that can be passed on."""
     import clinml
+    from clinml.reporting.export import export_form
     from clinml.screening.rowless import rowless_recipe
 
     if refit and with_patient_data:
         raise ClinmlError("Give either --refit or --with-patient-data, not both.")
+    export_form(out)
     require_apart(out, study)
     opened = clinml.load_study(study)
     if refit and clinml.screening_model(opened).row_holders:

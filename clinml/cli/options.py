@@ -63,6 +63,8 @@ _ROLES = {
     "where": _many("Study only the rows that meet this condition, such as 'age >= 65'.", "CONDITION"),
     "exclude": _many("A column to leave out.", "COL"),
     "keep": _many("A column to use, though the audit would leave it out.", "COL"),
+    "compare": _many("A score or risk already in use, to compare the model with. It is no input.", "COL"),
+    "basic": _many("An input that costs nothing. By default, the demographics.", "COL"),
     "later_from": _one("This column, and every one to its right, is only known after screening.", "COL"),
     "unit": _many("A column's unit.", "COL=UNIT"),
     "lab": _many("The measurement that a column holds, or 'none'.", "COL=NAME"),

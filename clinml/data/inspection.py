@@ -95,7 +95,7 @@ class Inspection:
         return [
             examined.doubt
             for examined in self.columns
-            if examined.doubt and examined.column.name not in self.roles.exclude
+            if examined.doubt and examined.column.name not in (*self.roles.exclude, *self.roles.compare)
         ]
 
     def summary(self) -> dict[str, Any]:
@@ -230,6 +230,8 @@ def _with_true_names(table: Table, roles: Roles) -> Roles:
         later_from=table[roles.later_from].name if roles.later_from else None,
         exclude=_true_names(table, roles.exclude),
         keep=_true_names(table, roles.keep),
+        compare=tuple(dict.fromkeys(table[name].name for name in roles.compare)),
+        basic=_true_names(table, roles.basic),
         categorical=tuple(table[name].name for name in roles.categorical),
         units={table[name].name: unit for name, unit in roles.units.items()},
         labs={table[name].name: lab for name, lab in roles.labs.items()},
@@ -325,7 +327,7 @@ def _find_doubts(sheet: Sheet, roles: Roles, described: list[_Described]) -> dic
     if not sheet.suspects:
         return {}
     flaws = {description.suspect.name: description.flaw.code for description in described if description.flaw}
-    doubts = find_doubts(sheet, {*flaws, *roles.exclude}, roles.later_from)
+    doubts = find_doubts(sheet, {*flaws, *roles.exclude, *roles.compare}, roles.later_from)
     return {name: doubt for name, doubt in doubts.items() if flaws.get(name) not in _NEVER_INPUTS}
 
 
@@ -343,6 +345,9 @@ def _settle(described: _Described, doubt: Doubt | None, roles: Roles, findings: 
         objection=objection,
         doubt=doubt,
     )
+    if name in roles.compare:
+        findings += [Finding.of("compared", name), *described.notes]
+        return left_out
     if name in roles.exclude:
         findings.append(Finding.of("excluded", name))
         return left_out

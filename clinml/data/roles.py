@@ -45,6 +45,10 @@ class Roles:
         Ordered labels, from the mildest. ``"1,2"`` joins two.
     where
         Conditions that a row must meet to be studied, such as ``"age >= 65"``.
+    compare
+        Scores or risks that are already in use. They are no inputs, and the model is compared with each.
+    basic
+        The inputs that cost nothing, for a model of those alone. By default, the demographics.
 
     Examples
     --------
@@ -79,10 +83,23 @@ class Roles:
     competing: tuple[str, ...] = ()
     stages: tuple[str, ...] = ()
     where: tuple[str, ...] = ()
+    compare: tuple[str, ...] = ()
+    basic: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         """In Python it is natural to give one label without a tuple, and a number without quotes."""
-        for name in ("positive", "negative", "exclude", "keep", "categorical", "competing", "stages", "where"):
+        for name in (
+            "positive",
+            "negative",
+            "exclude",
+            "keep",
+            "categorical",
+            "competing",
+            "stages",
+            "compare",
+            "basic",
+            "where",
+        ):
             object.__setattr__(self, name, _texts(getattr(self, name)))
         object.__setattr__(self, "missing", {column: _texts(codes) for column, codes in self.missing.items()})
         for name in ("above", "below", "female"):

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -11,6 +11,7 @@ from clinml.base.records import Figure, plain
 from clinml.data.hindsight import Doubt
 from clinml.evidence.assessment import Assessment
 from clinml.evidence.calibration import CalibrationCurve
+from clinml.evidence.comparators import Comparator
 from clinml.evidence.comparison import CandidateRow, Comparison
 from clinml.evidence.decisions import PerThousand
 from clinml.evidence.description import InputSummary
@@ -61,13 +62,17 @@ class Scheme:
 
 @dataclass(frozen=True)
 class Baseline:
-    """A simpler model on the same splits. ``difference`` is the study's model's lead over it."""
+    """A simpler model on the same splits. ``difference`` is the study's model's lead over it.
+
+    One that ``is_same`` is the study's model itself, and is not shown beside it.
+    """
 
     name: str
     label: str
     auc: Interval
     difference: Difference
     curves: Curves
+    is_same: bool = False
 
 
 @dataclass(frozen=True)
@@ -132,6 +137,7 @@ class Results(Assessment, Mapping[str, Any]):
     unanswered: int = 0  # rows that left follow-up before the horizon
     over_time: OverTime | None = None
     stages: StageResults | None = None
+    comparators: list[Comparator] = field(default_factory=list)
 
     @property
     def better_than_chance(self) -> bool:

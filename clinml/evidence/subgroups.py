@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise, permutations
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,8 @@ from clinml.evidence.discrimination import auc_interval
 from clinml.evidence.scored import Interval, Scored
 
 FEWEST = 10
+CLEAR_GAP = 0.1  # in sensitivity or specificity
+_FEWEST_IN_A_GAP = 20  # rows with each outcome
 LONE = "(labels that only one patient has)"
 
 
@@ -35,9 +37,9 @@ class Subgroup:
 
 
 def usual_columns(inputs: Sequence[Input]) -> list[str]:
-    """Sex and age, where they are among the inputs."""
+    """Sex, age and education, where they are among the inputs."""
     first = {input.analyte: input.name for input in reversed(inputs)}
-    return [first[kind] for kind in ("sex", "age") if kind in first]
+    return [first[kind] for kind in ("sex", "age", "education") if kind in first]
 
 
 def group_labels(values: pd.Series) -> pd.Series:
@@ -66,6 +68,24 @@ def subgroups(scored: Scored, columns: pd.DataFrame) -> list[Subgroup]:
         for label, rows in list(labels.groupby(labels, observed=True).groups.items())[:MOST_SUBGROUPS]:
             groups.append(_subgroup(name, str(label), scored[labels.index.isin(rows)]))
     return groups
+
+
+def clear_gaps(groups: Sequence[Subgroup]) -> list[tuple[Subgroup, Subgroup]]:
+    """For each column that has one, the two groups furthest apart in a rate, whose intervals do not even meet."""
+
+    def gap(pair: tuple[Subgroup, ...]) -> float:
+        rates = ((pair[0].sensitivity, pair[1].sensitivity), (pair[0].specificity, pair[1].specificity))
+        return max((b.value - a.value for a, b in rates if a and b and a.high < b.low), default=0.0)
+
+    gaps = []
+    for _, members in groupby(groups, key=lambda group: group.column):
+        large = [
+            each for each in members if min(each.events, each.rows - each.events - each.unanswered) >= _FEWEST_IN_A_GAP
+        ]
+        widest = max(permutations(large, 2), key=gap, default=None)
+        if widest and gap(widest) >= CLEAR_GAP:
+            gaps.append((widest[0], widest[1]))
+    return gaps
 
 
 def _subgroup(column: str, label: str, scored: Scored) -> Subgroup:

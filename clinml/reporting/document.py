@@ -13,7 +13,18 @@ from clinml.evidence.study_results import study_results
 from clinml.evidence.synthetic import study_resamplers, synthetic_check
 from clinml.reporting import hindsight, sentences, tripod
 from clinml.reporting.exhibit import Exhibit, table_of
-from clinml.reporting.exhibits import cohort, comparison, explanation, follow_up, linked, performance, stages, synthetic
+from clinml.reporting.exhibits import (
+    cohort,
+    comparators,
+    comparison,
+    explanation,
+    follow_up,
+    linked,
+    performance,
+    printed,
+    stages,
+    synthetic,
+)
 from clinml.reporting.methods_text import methods_paragraph
 from clinml.reporting.repeat import extract_command, repeat_command
 from clinml.study.study import Study
@@ -94,6 +105,7 @@ def _evidence(results: Results) -> list[Exhibit]:
         performance.risk_distribution(results),
         performance.confusion(results),
         performance.thousand(results),
+        *(exhibit for exhibits in comparators.head_to_head(results) for exhibit in exhibits),
     ]
 
 
@@ -219,6 +231,7 @@ def _repeating(sources: _Sources) -> Content:
 SECTIONS: dict[str, tuple[str, Callable[[_Sources], Content]]] = {
     "patients": ("Patients", _patients),
     "methods": ("Methods", _methods),
+    "model": ("The model in full", lambda sources: [*printed.of_study(sources.study)]),
     "comparison": ("Comparison of candidates", _comparison),
     "performance": ("How well the model does", _performance),
     "subgroups": ("Performance by group", lambda sources: [performance.subgroups(sources.results)]),

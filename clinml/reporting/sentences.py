@@ -2,13 +2,15 @@
 
 from clinml.base.errors import count, listing
 from clinml.base.findings import merged
+from clinml.evidence.comparators import Comparator
 from clinml.evidence.comparison import CandidateRow, Comparison
 from clinml.evidence.over_time import OverTime
 from clinml.evidence.performance import Performance
-from clinml.evidence.results import Results, StudyResults, ValidationResults
+from clinml.evidence.results import Baseline, Results, StudyResults, ValidationResults
 from clinml.evidence.sample_size import SampleSize
 from clinml.evidence.scored import Interval
 from clinml.evidence.stages import StageResults
+from clinml.evidence.subgroups import Subgroup, clear_gaps
 from clinml.reporting.exhibit import Number, risk_text
 
 _SIGNIFICANCE = 0.05  # to match the 95% intervals
@@ -48,23 +50,48 @@ def at_threshold(results: Results) -> str:
     return f"Sensitivity is {sensitivity} and specificity {specificity}. Of those referred, {ppv} have the outcome."
 
 
+def other_models(results: StudyResults) -> list[Baseline | Comparator]:
+    """The baselines that are not the model itself, and the best single input."""
+    single = [each for each in results.comparators if each.name == "best_input" and not each.detail]
+    return [*(baseline for baseline in results.baselines if not baseline.is_same), *single]
+
+
+def _against(other: Baseline | Comparator) -> str:
+    difference = other.difference
+    verdict = "better" if difference.low > 0 else "worse" if difference.high < 0 else "not clearly different"
+    number = Number.of(difference, "+.3f")
+    return (
+        f"{other.label}: AUC {other.auc.value:.2f}. The model is {verdict} (difference {number.point}, {number.span})."
+    )
+
+
 def baselines(results: StudyResults) -> list[str]:
     sentences = []
-    for baseline in results.baselines:
-        difference = baseline.difference
-        if difference.low > 0:
-            verdict = "better"
-        elif difference.high < 0:
-            verdict = "worse"
-        else:
-            verdict = "not clearly different"
-        number = Number.of(difference, "+.3f")
-        sentence = (
-            f"{baseline.label}: AUC {baseline.auc.value:.2f}. The model is {verdict} "
-            f"(difference {number.point}, {number.span})."
+    for other in other_models(results):
+        advice = (
+            "That is the price of printing it." if other.name == "auto" else "The simpler model may serve you better."
         )
-        sentences.append(f"{sentence} The simpler model may serve you better." if verdict == "worse" else sentence)
+        sentences.append(f"{_against(other)} {advice}" if other.difference.high < 0 else _against(other))
     return sentences
+
+
+def comparators(results: Results) -> list[str]:
+    return [
+        f"{_against(each)} At {detail.sensitivity:.0%} sensitivity, the model's specificity is "
+        f"{detail.model.specificity:.0%} and the score's {detail.comparator.specificity:.0%}, in the "
+        f"{count(each.rows, 'row')} with both."
+        for each in results.comparators
+        if (detail := each.detail)
+    ]
+
+
+def unequal_groups(results: Results) -> list[str]:
+    def rates(group: Subgroup) -> str:
+        shares = (f"{rate.value:.0%}" for rate in (group.sensitivity, group.specificity) if rate)
+        return f"{' and '.join(shares)} for {group.group}"
+
+    pairs = [f"by {low.column}, {rates(low)}, but {rates(high)}" for low, high in clear_gaps(results.subgroups)]
+    return [f"Sensitivity and specificity differ clearly between groups: {'; '.join(pairs)}."] if pairs else []
 
 
 def gaps(results: StudyResults) -> list[str]:
@@ -127,6 +154,7 @@ def summary(results: StudyResults | ValidationResults) -> list[str]:
         sentences.append(observed_risk(results.over_time))
     if results.stages:
         sentences.append(f"These figures are for at least {results.stages.names[1]}. {agreement(results.stages)}")
+    sentences += [*comparators(results), *unequal_groups(results)]
     if isinstance(results, StudyResults):
         sentences += [*baselines(results), *gaps(results)]
     return [*sentences, testing(results)]

@@ -20,7 +20,9 @@ from clinml.evidence.profile import Profile, profiles_of, synthetic_background
 from clinml.evidence.study_results import study_results
 from clinml.methods.calibration import Calibrator
 from clinml.methods.pipeline import Pipeline
+from clinml.methods.plain.printed import Points
 from clinml.screening.trace import Trace
+from clinml.screening.uncertainty import Uncertainty
 from clinml.study.cache import once_for_each
 from clinml.study.fingerprint import fingerprint
 from clinml.study.recipe import Threshold
@@ -64,6 +66,8 @@ class ScreeningModel:
         One for each set of patients that the model has met, so that none passes for an external test.
     higher
         With stages, the models of the further questions. ``stage_risks`` brings theirs into order.
+    uncertainty
+        What gives a risk its interval. An older, a recalibrated or a very wide model has none.
 
     Examples
     --------
@@ -86,6 +90,7 @@ class ScreeningModel:
     traces: tuple[Trace, ...] = ()
     origin: Origin | None = None
     higher: tuple["ScreeningModel", ...] = ()
+    uncertainty: Uncertainty | None = None
 
     @property
     def questions(self) -> tuple["ScreeningModel", ...]:
@@ -103,13 +108,27 @@ class ScreeningModel:
     def labels(self) -> list[str]:
         return display_names(self.inputs)
 
+    @cached_property
+    def used(self) -> list[int]:
+        """The positions of the inputs that a patient is asked for: all, unless the model is a printed one."""
+        return sorted({at for each in self.questions for at in each.pipeline.used})
+
+    @property
+    def used_inputs(self) -> list[Input]:
+        return [self.inputs[at] for at in self.used]
+
+    def points(self, matrix: Floats) -> Floats | None:
+        """Each row's total on the card, if the model is a points score. With stages, on the first card."""
+        card = self.pipeline.classifier
+        return card.total(matrix) if isinstance(card, Points) else None
+
     @property
     def fewest_inputs(self) -> int:
         """With under a quarter of the inputs, a patient gets no risk."""
-        return math.ceil(len(self.inputs) / 4)
+        return math.ceil(len(self.used) / 4)
 
     def can_score(self, matrix: Floats) -> Bools:
-        return (~np.isnan(matrix)).sum(axis=1) >= self.fewest_inputs
+        return (~np.isnan(matrix[:, self.used])).sum(axis=1) >= self.fewest_inputs
 
     def risks(self, matrix: Floats) -> Floats:
         """The probability of the outcome, for rows in the model's own units and codes."""
@@ -124,10 +143,9 @@ class ScreeningModel:
         lacking = np.where([each.name in names for each in self.inputs], np.nan, self.background)
         return float(self.risks(lacking).mean() - self.risks(self.background).mean())
 
-    def band(self, risk: float) -> RiskBand:
-        """The held-out patients whose risk was similar."""
-        bands = self.evidence.risk_bands
-        return next((band for band in bands if risk < band.end), bands[-1])
+    def interval(self, matrix: Floats, risks: Floats) -> Floats | None:
+        """The lower and the upper ends of these risks' 95% intervals, for the uncertainty of fitting."""
+        return self.uncertainty.bounds(matrix, risks) if self.uncertainty else None
 
 
 def _traces(study: Study) -> tuple[Trace, ...]:
@@ -137,6 +155,14 @@ def _traces(study: Study) -> tuple[Trace, ...]:
     if not len(split.test):
         return (training,)
     return Trace.of("study", matrix), training, Trace.of("held-out", matrix[split.test])
+
+
+def _uncertainty(study: Study) -> Uncertainty | None:
+    cohort = study.cohort
+    train = study.final_split.train
+    is_used = np.isin(np.arange(len(cohort.inputs)), np.setdiff1d(study.pipeline.used, study.pipeline.filler.ignored))
+    X = np.where(is_used, cohort.matrix[train], np.nan)
+    return Uncertainty.fit(cohort.inputs, X, cohort.target.take(train).question, cohort.groups[train])
 
 
 def screening_model(study: Study) -> ScreeningModel:
@@ -172,4 +198,5 @@ def _screening_model(study: Study) -> ScreeningModel:
         traces=_traces(study),
         origin=study.cohort.origin,
         higher=tuple(map(screening_model, study.questions[1:])),
+        uncertainty=None if study.below else _uncertainty(study),
     )

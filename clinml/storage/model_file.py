@@ -19,9 +19,9 @@ from clinml.evidence.results import FORMAT
 from clinml.methods.calibration import Calibrator
 from clinml.screening.model import ModelEvidence, ScreeningModel
 from clinml.screening.trace import Trace
+from clinml.screening.uncertainty import Uncertainty
 from clinml.storage.documents import json_bytes, opening, read_document
 from clinml.storage.estimators import check_patients, check_unzipped, dump_pipeline, load_pipeline, verify
-from clinml.storage.files import write_file
 from clinml.storage.migration import records as migration
 from clinml.study.recipe import Threshold
 
@@ -63,6 +63,7 @@ class _Manifest:
     traces: tuple[Trace, ...]
     origin: Origin | None = None
     higher: tuple[_Stage, ...] = ()
+    uncertainty: Uncertainty | None = None
 
 
 def _stage_member(number: int) -> str:
@@ -101,6 +102,7 @@ def model_bytes(model: ScreeningModel, with_patient_data: bool = False) -> bytes
         versions=model.versions,
         traces=model.traces,
         origin=model.origin,
+        uncertainty=model.uncertainty,
         higher=tuple(
             _Stage(each.label, each.calibrator, each.threshold, _check_risks(each).tolist(), each.evidence)
             for each in model.higher
@@ -113,18 +115,6 @@ def model_bytes(model: ScreeningModel, with_patient_data: bool = False) -> bytes
         for name, content in {**members, _SUMS: _sums(members)}.items():
             archive.writestr(name, content)
     return file.getvalue()
-
-
-def export_model(model: ScreeningModel, path: str | Path, with_patient_data: bool = False) -> None:
-    """Write a .clinml file. A model that holds patients' rows is refused, unless that is asked for.
-
-    Examples
-    --------
-    >>> clinml.export_model(model, "model.clinml")
-    >>> clinml.load_model("model.clinml").fingerprint == model.fingerprint
-    True
-    """
-    write_file(Path(path), model_bytes(model, with_patient_data))
 
 
 def model_from_bytes(content: bytes, name: str) -> ScreeningModel:
@@ -153,6 +143,7 @@ def model_from_bytes(content: bytes, name: str) -> ScreeningModel:
             versions=manifest.versions,
             traces=manifest.traces,
             origin=manifest.origin,
+            uncertainty=manifest.uncertainty,
         )
         verify(_check_risks(model), manifest.check_risks, model.versions)
         higher = (
@@ -171,6 +162,7 @@ def _stage_model(first: ScreeningModel, number: int, stage: _Stage, pipeline: by
         calibrator=stage.calibrator,
         threshold=stage.threshold,
         evidence=stage.evidence,
+        uncertainty=None,
     )
     verify(_check_risks(model), stage.check_risks, model.versions)
     return model

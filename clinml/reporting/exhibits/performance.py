@@ -11,6 +11,7 @@ from clinml.evidence.readings import HOW_TO_READ
 from clinml.evidence.results import Results, StudyResults
 from clinml.evidence.scored import Interval
 from clinml.evidence.subgroups import FEWEST, Subgroup
+from clinml.reporting import sentences
 from clinml.reporting.chart import DASHES, MODEL, REFERENCE, RIVALS, Axis, Band, Chart, Dots, Layer, Line, Rule
 from clinml.reporting.exhibit import Exhibit, Number, table_of
 from clinml.reporting.exhibits.cohort import WITH, WITHOUT, by_outcome
@@ -82,7 +83,10 @@ def curve_chart(curves: dict[str, Curves], column: str, extra: list[Layer]) -> t
 
 def _with_baselines(results: Results) -> dict[str, Curves]:
     simpler = results.baselines if isinstance(results, StudyResults) else []
-    return {"Model": results.curves, **{baseline.label: baseline.curves for baseline in simpler}}
+    return {
+        "Model": results.curves,
+        **{baseline.label: baseline.curves for baseline in simpler if not baseline.is_same},
+    }
 
 
 def roc(results: Results) -> Exhibit:
@@ -200,10 +204,10 @@ def baselines(results: StudyResults) -> Exhibit:
     rows: list[tuple[object, ...]] = [(results.model.label + " (this model)", Number.of(results.performance.auc), "")]
     rows += [
         (baseline.label, Number.of(baseline.auc), Number.of(baseline.difference, "+.3f"))
-        for baseline in results.baselines
+        for baseline in sentences.other_models(results)
     ]
     table = table_of(rows, "Model", "AUC", "This model's lead")
-    return Exhibit("baselines", "Beside simpler models", HOW_TO_READ["baselines"], table)
+    return Exhibit("baselines", "Beside other models", HOW_TO_READ["baselines"], table)
 
 
 def _subgroup_figures(group: Subgroup, events: Cell, others: Cell) -> tuple[Number | str, ...]:
