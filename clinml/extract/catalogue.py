@@ -43,15 +43,14 @@ def catalogue(linked: Linked, flags: Iterable[Coded] = ()) -> list[Entry]:
         for name, group in CODE_GROUPS.items():
             members[name, group.label, True] = [code for code in codes if code.is_in(name, linked.definition)]
         keys = list(members)
-        entries += [
-            Entry(source, *keys[member], patients=patients, new=new)
-            for member, patients, new in linked.database.rows(
-                f"""SELECT member, count(*), count(*) FILTER (first > closes) FROM (
-                        SELECT member, patient, min(time) AS first
-                        FROM {rows_with(linked, source, members.values())} GROUP BY ALL
-                    ) JOIN {closes} USING (patient) GROUP BY ALL"""
-            )
-        ]
+        for member, patients, new in linked.database.rows(
+            f"""SELECT member, count(*), count(*) FILTER (first > closes) FROM (
+                    SELECT member, patient, min(time) AS first
+                    FROM {rows_with(linked, source, members.values())} GROUP BY ALL
+                ) JOIN {closes} USING (patient) GROUP BY ALL"""
+        ):
+            name, label, is_group = keys[member]
+            entries.append(Entry(source, name, label, is_group, patients, new))
     return sorted(entries, key=lambda entry: (not entry.is_group, -entry.new, entry.label, entry.code))
 
 

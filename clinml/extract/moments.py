@@ -102,7 +102,9 @@ def ages_at(linked: Linked, index: Floats) -> Floats | None:
     texts = linked.texts(part.birth)
     if linked.kind == "dates" and all(re.fullmatch(r"(18|19|2\d)\d\d(\.0)?", text) for text in texts.dropna().unique()):
         midyear: Floats = (numbers_of(texts, ".") - 1970 + 0.5) * YEAR
-        return np.round(np.where(midyear - index > YEAR / 2, -1, np.maximum(index - midyear, 0) / YEAR), 2)
+        return np.round(np.where(midyear - index > YEAR / 2, -1, np.maximum(index - midyear, 0) / YEAR), 2).astype(
+            float
+        )
     cells = linked.cells(part.birth)
     read = read_times(linked.database, linked.definition, cells, "c0", place, is_past=True)
     linked.agree(read.kind, place)
