@@ -230,7 +230,8 @@ def test_a_visitor_reads_nothing_outside_the_folder(tmp_path):
         clinml.extract_table(definition, tmp_path / "own", confined=True)
 
 
-def test_cancelling_leaves_nothing_on_disk(tmp_path, monkeypatch):
+def test_cancelling_leaves_nothing_on_disk_nor_what_a_killed_run_left(tmp_path, monkeypatch):
+    (tmp_path / "clinml-extract-99999999-abc").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     progress = clinml.Progress(lambda _, stage: "labs" in stage and progress.cancel.set())
     with pytest.raises(Cancelled):

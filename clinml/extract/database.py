@@ -16,6 +16,7 @@ import pyarrow as pa
 
 from clinml.base.errors import DataError
 from clinml.base.progress import Progress
+from clinml.extract.private_folder import private_prefix
 
 _MEMORY = "1200MB"  # with the finished table and Python itself, under 2 GB for 500,000 patients
 _MOST_THREADS = 8  # each needs its own share of that memory
@@ -144,7 +145,7 @@ def _unreadable(file: str, message: str) -> str:
 @contextmanager
 def private_database(progress: Progress) -> Iterator[Database]:
     """Its folder can be read only by its owner, and is removed afterwards."""
-    with tempfile.TemporaryDirectory(prefix="clinml-extract-") as folder:
+    with tempfile.TemporaryDirectory(prefix=private_prefix("extract")) as folder:
         database = Database(Path(folder), progress)
         finished = threading.Event()
         watcher = threading.Thread(target=database.watch, args=(finished,), daemon=True)

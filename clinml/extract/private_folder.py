@@ -1,9 +1,13 @@
 """Uploaded files on disk, for as long as they are in use."""
 
+import os
+import re
 import shutil
 import tempfile
 import weakref
 from pathlib import Path, PureWindowsPath
+
+import psutil
 
 from clinml.base.errors import DataError
 
@@ -11,11 +15,25 @@ MOST_BYTES = 2**30
 MOST_FILES = 60
 
 
+def clear_abandoned() -> None:
+    """Remove the temporary folders of any clinml that was killed."""
+    for path in Path(tempfile.gettempdir()).glob("clinml-*"):
+        owner = re.fullmatch(r"clinml-(?:linked|extract)-(\d+)-\w+", path.name)
+        if owner and not psutil.pid_exists(int(owner[1])):
+            shutil.rmtree(path, ignore_errors=True)
+
+
+def private_prefix(purpose: str) -> str:
+    """The start of a new temporary folder's name, which says whose it is."""
+    clear_abandoned()
+    return f"clinml-{purpose}-{os.getpid()}-"
+
+
 class PrivateFolder:
     """Only its owner can read it. It is removed by ``remove``, when nothing refers to it, or when clinml stops."""
 
     def __init__(self) -> None:
-        self.path = Path(tempfile.mkdtemp(prefix="clinml-linked-"))
+        self.path = Path(tempfile.mkdtemp(prefix=private_prefix("linked")))
         self.remove = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
 
     def add(self, name: str, content: bytes) -> None:
