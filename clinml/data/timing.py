@@ -154,7 +154,9 @@ def proposed_horizon(follow_up: FollowUp, unit: str | None) -> float:
     trials = [FollowUp(follow_up.time, follow_up.status, float(horizon)) for horizon in rounds]
     usable = [trial for trial in trials if is_within_reach(trial) and trial.horizon < 2 * last_event]
     good = [trial for trial in usable if trial.share_followed >= _WELL_FOLLOWED] or usable[:1]
-    return good[-1].horizon if good else float(f"{np.median(follow_up.time):.2g}")
+    median = float(np.median(follow_up.time))
+    step = 10.0 ** math.floor(math.log10(median) - 1) if median else 1.0
+    return good[-1].horizon if good else float(f"{median // step * step:.2g}")
 
 
 def require_reach(follow_up: FollowUp, timing: Timing, advice: str = "") -> None:

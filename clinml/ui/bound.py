@@ -1,7 +1,8 @@
 """Widgets that hold no state of their own: each shows a value of the workspace, and calls an action when it is used."""
 
+import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import streamlit as st
 
@@ -9,6 +10,9 @@ from clinml.ui.job import explain_failure
 
 WORKSPACE = "workspace"
 _ABSENT = object()
+_SENT = "values-sent"  # when each widget was last given a value
+_TO_RESEND = "values-to-resend"
+_TIME_TO_MOUNT = 5  # seconds that a browser may need before a new widget takes its value
 
 
 def act(action: Callable[..., object], *arguments: Any, **keywords: Any) -> Callable[[], None]:
@@ -27,6 +31,17 @@ def act(action: Callable[..., object], *arguments: Any, **keywords: Any) -> Call
 
 def bind(key: str, value: Any, on_change: Callable[[Any], object]) -> dict[str, Any]:
     """The keywords that make a widget show ``value``, and give what the user enters to ``on_change``."""
-    if st.session_state.get(key, _ABSENT) != value:  # setting it anyway would overwrite what is being typed
+    to_resend = st.session_state.get(_TO_RESEND, set())
+    if key in to_resend or st.session_state.get(key, _ABSENT) != value:  # always would overwrite what is being typed
         st.session_state[key] = value
+        st.session_state.setdefault(_SENT, {})[key] = time.monotonic()
+        to_resend.discard(key)
     return {"key": key, "on_change": act(lambda: on_change(st.session_state[key]))}
+
+
+def redraw() -> NoReturn:
+    """Run the page again without the user's doing. Values that were only just sent are sent again: a browser that had
+    not yet taken them would report the widgets' defaults as the user's changes."""
+    since = time.monotonic() - _TIME_TO_MOUNT
+    st.session_state[_TO_RESEND] = {key for key, sent in st.session_state.get(_SENT, {}).items() if sent > since}
+    st.rerun()

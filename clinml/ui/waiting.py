@@ -7,6 +7,7 @@ import streamlit as st
 
 from clinml.base.errors import count
 from clinml.base.progress import Progress
+from clinml.ui.bound import redraw
 from clinml.ui.job import Job
 from clinml.ui.text import literal
 from clinml.ui.workspace import Workspace
@@ -20,7 +21,7 @@ _NEEDS_NO_BAR = 0.15  # seconds
 def watch(job: Job[Any], key: str) -> None:
     """A bar with Cancel, which draws the page again when the job ends."""
     if job.is_done():
-        st.rerun()
+        redraw()
     stage = job.progress.stage
     if (left := job.progress.seconds_left) and left > _WORTH_AN_ESTIMATE:
         stage += f": about {count(round(left / 60), 'minute')} left"
