@@ -105,7 +105,7 @@ def test_each_proposed_model_screens_from_the_form(app, cohort, home, name):
     typed = {"age": "81", "weight_kg": "49", "sbp": "142", "dbp": "70", "creatinine": "0.9"}
     model = clinml.screening_model(study)
     for each, label in zip(model.inputs, model.labels, strict=True):
-        if each.name in typed:
+        if each.name in typed and each in model.used_inputs:
             widget(app.text_input, label).set_value(typed[each.name])
     widget(app.button, "Screen this patient").click().run()
     risk = risk_text(clinml.screen_patient(model, typed).risk)

@@ -59,6 +59,8 @@ def _set_role(space: Workspace, examined: Examined, label: str) -> None:
         raise DataError(f"'{name}' is part of the outcome's follow-up. Change that above, under Outcome.")
     if examined.role == "outcome":
         data.set_outcome(space, None)
+    if label != ROLES["excluded"] and name in space.roles.compare:
+        data.set_roles(space, compare=tuple(other for other in space.roles.compare if other != name))
     others = [other for other in space.roles.exclude if other != name]
     data.set_excluded(space, [*others, name] if label == ROLES["excluded"] else others)
     if label == ROLES["id"]:
