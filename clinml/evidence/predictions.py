@@ -10,6 +10,7 @@ from clinml.base.errors import DataError
 from clinml.base.findings import Finding
 from clinml.data.follow_up import FollowUp
 from clinml.data.identity import find_id, identify
+from clinml.data.inspection import inspect_table
 from clinml.data.labs import row_numbers
 from clinml.data.observation import censored_findings, observe, outcome_from
 from clinml.data.outcome import with_stated_cut_off
@@ -18,6 +19,15 @@ from clinml.data.table import Table
 from clinml.data.timing import require_reach
 from clinml.evidence.performance import Performance, performance
 from clinml.evidence.scored import UNDEFINED, Scored
+
+
+def _require_complete_follow_up(table: Table, roles: Roles) -> None:
+    try:
+        findings = inspect_table(table, roles).findings
+    except DataError:  # about a column that is not used here
+        return
+    if stops := [finding.message for finding in findings if finding.code == "left-early"]:
+        raise DataError(stops[0])
 
 
 def points_performance(scored: Scored) -> Performance:
@@ -39,6 +49,8 @@ def scored_table(
         raise DataError("Name the outcome column (--outcome COL).")
     target = table[roles.outcome]
     column = table[risk_column]
+    if roles.time is None:
+        _require_complete_follow_up(table, roles)
     outcome = outcome_from(table, roles)
     observed = observe(table, outcome, roles)
     risks = column.numbers
