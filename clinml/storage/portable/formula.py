@@ -25,8 +25,7 @@ from clinml.screening.model import ScreeningModel
 from clinml.screening.uncertainty import Uncertainty
 from clinml.storage.portable.graph import Value, join
 
-# Boosting may put a threshold exactly on a common value, which another system's last digit must not take across it.
-_TIE = 1e-11
+_TIE = 1e-11  # far above the last digit, and far below the spacing of the features
 
 
 def require_portable(model: ScreeningModel) -> None:
@@ -193,8 +192,6 @@ def _gaussian_classes(step: GaussianClasses, X: Any) -> Any:
 
 @evaluate.register
 def _trees(step: Trees, X: Any) -> Any:
-    if not step.single_precision:
-        step = replace(step, threshold=step.threshold + _TIE)
     total = X.graph.add("Trees", 1, X, data=step) + step.baseline
     return total / len(step.roots) if step.combination == "mean" else _expit(total)
 
@@ -203,6 +200,14 @@ def _trees(step: Trees, X: Any) -> Any:
 def _paired_forests(step: PairedForests, X: Any) -> Any:
     votes = join([evaluate(forest, X[pair]) for forest, pair in zip(step.forests, step.pairs, strict=True)])
     return votes.sum() / votes.width
+
+
+def _vote(trees: Trees, smooth: Any) -> Any:
+    """Boosting may put a threshold exactly on a common value. The smooth features pass through exp and log, whose last
+    digit differs between systems, and must not take that value across it."""
+    if not trees.single_precision:
+        trees = replace(trees, threshold=trees.threshold + _TIE)
+    return _logit(evaluate(trees, smooth), blend.VOTE_MARGIN)
 
 
 def _standardised(numbers: Any, moments: Any) -> Any:
@@ -233,7 +238,7 @@ def _blended_models(step: blend.BlendedModels, X: Any) -> Any:
         [
             smooth @ step.linear[1:] + step.linear[0],
             _terms(step.basis, X) @ step.additive[1:] + step.additive[0],
-            *(_logit(evaluate(trees, smooth), blend.VOTE_MARGIN) for trees in step.trees),
+            *(_vote(trees, smooth) for trees in step.trees),
         ]
     )
     return _expit(np.clip(log_odds, -blend.SUREST_MEMBER, blend.SUREST_MEMBER) @ (step.weights / step.weights.sum()))
@@ -255,6 +260,6 @@ def _blended_hazards(step: hazards.BlendedHazards, X: Any) -> Any:
     risks: Any = join([evaluate(step.linear, smooth), evaluate(step.additive, _terms(step.basis, X))])
     log_odds = [
         _logit(np.clip(risks, hazards.SUREST, 1 - hazards.SUREST)),
-        *(_logit(evaluate(trees, smooth), blend.VOTE_MARGIN) for trees in step.trees),
+        *(_vote(trees, smooth) for trees in step.trees),
     ]
     return _expit(join(log_odds) @ (step.weights / step.weights.sum()))
