@@ -57,7 +57,7 @@ def test_awkward_cohort(name):
     # QDA is undefined where a class does not vary at all, and says so. Nothing else may fail.
     assert all("covariance matrix of class" in entry.error for entry in study.entries.values() if entry.error)
     assert all(np.isfinite(candidate_risks(study, each)).all() for each in study.finished)
-    assert json.dumps(clinml.study_results(study), allow_nan=False)
+    assert json.dumps(clinml.study_results(study).to_dict(), allow_nan=False)
     assert len(study_document(study, ["patients", "comparison", "performance", "importance", "tripod"]).sections) == 5
     result = clinml.screen_patient(
         clinml.screening_model(study), frame.iloc[0].drop("y").dropna().astype(str).to_dict()

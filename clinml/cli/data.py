@@ -3,7 +3,7 @@
 import json
 import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -67,7 +67,10 @@ def inspect(
 def metrics(
     file: Data,
     risk: Annotated[str, typer.Option(help="The column of risks, from 0 to 1.", metavar="COL")],
-    threshold: Annotated[float, typer.Option(min=0, max=1, help="A risk at or above this is positive.")],
+    threshold: Annotated[float, typer.Option(help="A risk at or above this is positive; points, at it or worse.")],
+    points: Annotated[
+        Literal["higher", "lower"] | None, typer.Option(help="The column holds points, and these are the worse ones.")
+    ] = None,
     as_json: AsJson = False,
     *,
     options: Any,
@@ -77,12 +80,13 @@ def metrics(
     from clinml import read_table
     from clinml.base.records import plain
     from clinml.evidence.performance import performance
-    from clinml.evidence.predictions import scored_table
+    from clinml.evidence.predictions import points_performance, scored_table
     from clinml.reporting.exhibits import performance as exhibits
 
-    scored, findings = scored_table(read_table(file, options), roles, risk, threshold)
+    direction = {None: 0, "higher": 1, "lower": -1}[points]
+    scored, findings = scored_table(read_table(file, options), roles, risk, threshold, direction)
     say((finding.message for finding in findings), err=True)
-    figures = performance(scored)
+    figures = points_performance(scored) if points else performance(scored)
     if as_json:
         typer.echo(json.dumps(plain(figures), indent=1))
     else:
@@ -90,8 +94,10 @@ def metrics(
 
 
 def sample(
-    name: Annotated[str, typer.Argument(help="dementia or follow-up (synthetic), alzheimer-csf, diabetes or nhanes.")],
-    out: Annotated[Path, typer.Option(help="The CSV file to write.")],
+    name: Annotated[
+        str, typer.Argument(help="dementia, follow-up or linked (synthetic), alzheimer-csf, diabetes or nhanes.")
+    ],
+    out: Annotated[Path, typer.Option(help="The CSV file to write; for linked, a folder.")],
     source: Annotated[
         str | None, typer.Option(help="For nhanes: a folder of XPT files, or a mirror's address.")
     ] = None,
@@ -100,6 +106,12 @@ def sample(
     from clinml.data.samples import find_sample
     from clinml.reporting.repeat import role_flags
 
+    if name == "linked":
+        from clinml import write_linked_sample
+
+        command = shlex.join(["clinml", "extract", str(write_linked_sample(out)), "--out", "table.csv"])
+        say([f"Wrote three synthetic linked files and their definition in {out}.", f"Try: {command}"])
+        return
     chosen = find_sample(name)
     with progress_bar() as progress:
         content = chosen.content(source, progress)

@@ -19,9 +19,12 @@ from clinml.data.identity import choose_id
 from clinml.data.identity.signs import repeats
 from clinml.data.inputs import Input
 from clinml.data.labs import ages_in
+from clinml.data.long_file import long_file_findings
 from clinml.data.observation import Observed, observe, outcome_from, recorded_events
+from clinml.data.origin import Origin
 from clinml.data.outcome import Outcome, dropped_rows, outcome_labels, with_stated_cut_off
 from clinml.data.roles import Roles
+from clinml.data.row_filter import filter_rows
 from clinml.data.suspect import Suspect
 from clinml.data.table import Column, Table
 
@@ -92,7 +95,7 @@ class Inspection:
         return [
             examined.doubt
             for examined in self.columns
-            if examined.doubt and examined.column.name not in self.roles.exclude
+            if examined.doubt and examined.column.name not in (*self.roles.exclude, *self.roles.compare)
         ]
 
     def summary(self) -> dict[str, Any]:
@@ -117,7 +120,11 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
     """
     table = with_parts(table)
     roles = _with_true_names(table, with_stated_cut_off(table, roles or Roles()))
-    findings = list(table.findings)
+    if table.origin:
+        roles = replace(
+            roles, labs={name: lab for name, lab in table.origin.labs.items() if table.find(name)} | roles.labs
+        )
+    findings = [*table.findings, *long_file_findings(table)]
     target = table[roles.outcome] if roles.outcome else None
     outcome = None
     observed = None
@@ -129,6 +136,8 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
             findings += [*dropped_rows(target, recorded_events(table, outcome)), *observed.findings]
         except DataError as error:
             findings.append(Finding.of("outcome-unclear", target.name, problem=str(error)))
+    if roles.where:
+        table, observed = _filtered(table, roles, observed, findings)
     events = observed.events if observed else None
     id_column = choose_id(table, roles, target, findings)
     examined = {}
@@ -183,6 +192,18 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
     )
 
 
+def _filtered(
+    table: Table, roles: Roles, observed: Observed | None, findings: list[Finding]
+) -> tuple[Table, Observed | None]:
+    """The rows that fail a condition keep their numbers, but have no outcome. The table's origin counts them."""
+    is_in, steps = filter_rows(table, roles)
+    origin = table.origin or Origin("", len(table))
+    findings.append(Finding.of("row-filter", count=(~is_in).sum(), conditions=roles.where))
+    if observed:
+        observed = replace(observed, events=np.where(is_in, observed.events, np.nan))
+    return replace(table, origin=replace(origin, steps=(*origin.steps, *steps))), observed
+
+
 def _left_early(leavers: EarlyLeavers) -> Finding:
     start = ["--start", leavers.start] if leavers.start else []
     options = shlex.join(["--time", leavers.time, *start, "--horizon", f"{leavers.horizon:g}"])
@@ -209,6 +230,8 @@ def _with_true_names(table: Table, roles: Roles) -> Roles:
         later_from=table[roles.later_from].name if roles.later_from else None,
         exclude=_true_names(table, roles.exclude),
         keep=_true_names(table, roles.keep),
+        compare=tuple(dict.fromkeys(table[name].name for name in roles.compare)),
+        basic=_true_names(table, roles.basic),
         categorical=tuple(table[name].name for name in roles.categorical),
         units={table[name].name: unit for name, unit in roles.units.items()},
         labs={table[name].name: lab for name, lab in roles.labs.items()},
@@ -304,7 +327,7 @@ def _find_doubts(sheet: Sheet, roles: Roles, described: list[_Described]) -> dic
     if not sheet.suspects:
         return {}
     flaws = {description.suspect.name: description.flaw.code for description in described if description.flaw}
-    doubts = find_doubts(sheet, {*flaws, *roles.exclude}, roles.later_from)
+    doubts = find_doubts(sheet, {*flaws, *roles.exclude, *roles.compare}, roles.later_from)
     return {name: doubt for name, doubt in doubts.items() if flaws.get(name) not in _NEVER_INPUTS}
 
 
@@ -322,6 +345,9 @@ def _settle(described: _Described, doubt: Doubt | None, roles: Roles, findings: 
         objection=objection,
         doubt=doubt,
     )
+    if name in roles.compare:
+        findings += [Finding.of("compared", name), *described.notes]
+        return left_out
     if name in roles.exclude:
         findings.append(Finding.of("excluded", name))
         return left_out

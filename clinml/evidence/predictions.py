@@ -1,7 +1,10 @@
 """A table of any model's predictions, as Scored patients."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
 from clinml.base.errors import DataError
 from clinml.base.findings import Finding
@@ -14,7 +17,8 @@ from clinml.data.outcome import with_stated_cut_off
 from clinml.data.roles import Roles
 from clinml.data.table import Table
 from clinml.data.timing import require_reach
-from clinml.evidence.scored import Scored
+from clinml.evidence.performance import Performance, performance
+from clinml.evidence.scored import UNDEFINED, Scored
 
 
 def _require_complete_follow_up(table: Table, roles: Roles) -> None:
@@ -26,7 +30,20 @@ def _require_complete_follow_up(table: Table, roles: Roles) -> None:
         raise DataError(stops[0])
 
 
-def scored_table(table: Table, roles: Roles, risk_column: str, threshold: float) -> tuple[Scored, list[Finding]]:
+def points_performance(scored: Scored) -> Performance:
+    """Points rank and decide, but are no probabilities: the figures of calibration are undefined."""
+    ranked = (rankdata(scored.risk) - 0.5) / len(scored)
+    figures = performance(replace(scored, risk=ranked, threshold=np.where(scored.positive, 0.0, 1.0)))
+    return replace(
+        figures,
+        **dict.fromkeys(("brier", "calibration_intercept", "calibration_slope", "observed_expected"), UNDEFINED),
+    )
+
+
+def scored_table(
+    table: Table, roles: Roles, risk_column: str, threshold: float, direction: int = 0
+) -> tuple[Scored, list[Finding]]:
+    """For points, ``direction`` is 1 where more are worse, and −1 where fewer are. For risks it is 0."""
     roles = with_stated_cut_off(table, roles)
     if not roles.outcome:
         raise DataError("Name the outcome column (--outcome COL).")
@@ -37,9 +54,20 @@ def scored_table(table: Table, roles: Roles, risk_column: str, threshold: float)
     outcome = outcome_from(table, roles)
     observed = observe(table, outcome, roles)
     risks = column.numbers
-    risks[column.cell_units().get("%", False) | (column.stated_unit == "%")] /= 100
-    if (wrong := (risks < 0) | (risks > 1) | column.unreadable).any():
-        raise DataError(f"'{column.name}' must hold risks from 0 to 1. It doesn't in rows: {row_numbers(wrong)}.")
+    if direction:
+        if column.unreadable.any():
+            raise DataError(f"'{column.name}' must hold numbers. It doesn't in rows: {row_numbers(column.unreadable)}.")
+        risks = direction * risks
+        threshold *= direction
+    else:
+        risks[column.cell_units().get("%", False) | (column.stated_unit == "%")] /= 100
+        if (wrong := (risks < 0) | (risks > 1) | column.unreadable).any():
+            raise DataError(
+                f"'{column.name}' must hold risks from 0 to 1. It doesn't in rows: {row_numbers(wrong)}. "
+                "For points, add --points higher or --points lower."
+            )
+        if not 0 <= threshold <= 1:
+            raise DataError(f"A threshold on risks is from 0 to 1, not {threshold:g}.")
     findings = [*table.findings, *censored_findings(outcome)]
     used = observed.is_known & ~np.isnan(risks)
     known = observed.target.take(used)

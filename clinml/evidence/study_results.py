@@ -2,9 +2,14 @@
 
 import numpy as np
 
+from clinml.base.errors import listing
 from clinml.base.findings import Finding
+from clinml.clinical.demographics import demographic
+from clinml.data.comparators import basic_positions
+from clinml.data.inputs import display_names
 from clinml.evidence.assessment import Assessment, assess, performance_findings
 from clinml.evidence.calibration import calibration_curve, calibration_intercept, calibration_slope
+from clinml.evidence.comparators import Comparator, best_single_input, column_comparator
 from clinml.evidence.comparison import comparison, leaderboard
 from clinml.evidence.decisions import PerThousand, per_thousand
 from clinml.evidence.description import cohort_table
@@ -50,10 +55,18 @@ def _results(study: Study) -> StudyResults:
     cohort = study.cohort
     recipe = study.recipe
     scored = held_out(study)
-    grouping = dict.fromkeys([*usual_columns(cohort.inputs), *recipe.subgroups, *filter(None, [recipe.validation.by])])
+    grouping = dict.fromkeys(
+        [
+            *usual_columns(cohort.inputs),
+            *filter(demographic, cohort.frame),
+            *recipe.subgroups,
+            *filter(None, [recipe.validation.by]),
+        ]
+    )
     assessment = assess(scored, cohort.frame[list(grouping)].iloc[study.scores.tested])
     size = sample_size(cohort, recipe)
     ranked = leaderboard(study)
+    baselines = [_baseline(study, scored, name) for name in study.baselines]
     return StudyResults(
         **vars(assessment),
         name=study.name,
@@ -66,7 +79,7 @@ def _results(study: Study) -> StudyResults:
         rows=len(cohort),
         patients=cohort.patients,
         events=cohort.events,
-        inputs=[input.name for input in cohort.inputs],
+        inputs=[cohort.inputs[at].name for at in sorted({at for each in study.questions for at in each.pipeline.used})],
         doubtful=list(cohort.doubts),
         model=ModelName(study.labels[study.chosen], tuple(study.pipeline.encoder.ratios), study.chosen),
         validation=Scheme(**recipe.validation.model_dump(), splits=len(study.scores.outer)),
@@ -79,7 +92,8 @@ def _results(study: Study) -> StudyResults:
             *study.findings,
         ],
         before_recalibration=_before_recalibration(study, scored),
-        baselines=[_baseline(study, scored, name) for name in study.baselines],
+        baselines=baselines,
+        comparators=_comparators(study, scored, baselines),
         flags=_flags(study, scored),
         ignored_inputs=[cohort.inputs[position].name for position in study.pipeline.filler.ignored],
         candidates=ranked,
@@ -112,13 +126,42 @@ def _own_setting(figures: Performance, prevalence: float | None) -> PerThousand 
 def _baseline(study: Study, scored: Scored, name: str) -> Baseline:
     risks = study.baselines[name].to_numpy()
     area = auc_interval(scored.with_risks(risks))
+    label = BASELINES[name]
+    if name == "basic":
+        labels = display_names(study.cohort.inputs)
+        label += f" ({listing(labels[at] for at in basic_positions(study.cohort.inputs, study.cohort.roles.basic))})"
     return Baseline(
         name=name,
-        label=BASELINES[name],
+        label=label,
         auc=area,
         difference=auc_difference(scored, risks),
         curves=curves(scored.question, risks),
+        is_same=_is_the_model(study, name),
     )
+
+
+def _is_the_model(study: Study, baseline: str) -> bool:
+    chosen = {number: study.selections[number].candidate for number in study.scores.outer}
+    if baseline == "logistic" and all(study.candidate(number).classifier.name == "equation" for number in chosen):
+        return True
+    scores = np.concatenate([study.scores.held_out(number)[name] for number, name in chosen.items()])
+    return np.allclose(score_probabilities(scores), study.baselines[baseline])
+
+
+def _comparators(study: Study, scored: Scored, baselines: list[Baseline]) -> list[Comparator]:
+    """The columns that the user named, the basic inputs, and the best single input."""
+    cohort = study.cohort
+    splits = [study.scores.split(number) for number in study.scores.outer]
+    comparators = [
+        column_comparator(name, cohort.frame[name].to_numpy(float), cohort.target, splits, scored)
+        for name in cohort.roles.compare
+    ]
+    by_name = {baseline.name: baseline for baseline in baselines}
+    if basic := by_name.get("basic") or by_name.get("age_sex") or by_name.get("age"):
+        comparators.append(Comparator("basic", basic.label, len(scored), basic.auc, basic.difference))
+    if len(cohort.inputs) > 1:
+        comparators.append(best_single_input(cohort, splits, scored, display_names(cohort.inputs)))
+    return comparators
 
 
 def _flags(study: Study, scored: Scored) -> Flags | None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import IO
+from functools import cached_property
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,12 @@ from clinml.base.findings import Finding
 from clinml.base.progress import Progress
 from clinml.data.spreadsheet import csv_bytes, workbook, write_rows
 from clinml.data.table import Column, Table
+from clinml.methods.plain.printed import Points
 from clinml.screening.intake import Intake, take_in
 from clinml.screening.mapping import FileMapping
 from clinml.screening.model import ScreeningModel
 from clinml.screening.problems import with_options
+from clinml.screening.uncertainty import MOST_TERMS
 from clinml.study.predictions import stage_column
 
 _BLOCK = 10_000
@@ -36,6 +39,16 @@ class Screened:
     findings: list[Finding]
     measurements: frozenset[str] = frozenset()  # the columns that the model read as numbers
     at_least: Mapping[str, Floats] = field(default_factory=dict)  # the risks of the stages, by their columns
+    points: Floats | None = None
+    bounds: Floats | None = None  # of each risk's interval: the lower above the upper
+
+    @cached_property
+    def further(self) -> dict[str, Any]:
+        """The columns that are not always there."""
+        columns = {}
+        if self.points is not None:
+            columns["points"] = pd.array(self.points, "Int64").to_numpy(object, na_value=None)
+        return columns if self.bounds is None else columns | {"risk_low": self.bounds[0], "risk_high": self.bounds[1]}
 
     def decisions(self, rows: slice = slice(None)) -> np.ndarray:
         risk = self.risk[rows]
@@ -53,13 +66,13 @@ class Screened:
     def frame(self, rows: slice = slice(None)) -> pd.DataFrame:
         """The patients as they were written, with the risks of any stages, and ``risk``, ``screen`` and ``note``."""
         frame = self.table.frame(rows)
-        for name in frame.columns.intersection([*_ADDED, *self.at_least]):
+        for name in frame.columns.intersection([*_ADDED, *self.at_least, *self.further]):
             renamed = f"{name}_in_file"
             while renamed in frame:
                 renamed += "_"
             frame = frame.rename(columns={name: renamed})
-        for name, risks in self.at_least.items():
-            frame[name] = risks[rows]
+        for name, values in {**self.at_least, **self.further}.items():
+            frame[name] = values[rows]
         return frame.assign(risk=self.risk[rows], screen=self.decisions(rows), note=self.notes[rows])
 
     def _blocks(self, cells: list[pd.Index]) -> Iterator[pd.DataFrame]:
@@ -146,6 +159,7 @@ def screen_table(
     progress: Progress | None = None,
     *,
     mapping: FileMapping | None = None,
+    interval: bool = False,
 ) -> Screened:
     """Give each patient in a table a risk.
 
@@ -157,12 +171,18 @@ def screen_table(
         The file's code for women, where sex is a number.
     mapping
         The file's columns, units and labels, where they differ from the training file's.
+    interval
+        Add ``risk_low`` and ``risk_high``: each risk's 95% interval, for the uncertainty of fitting.
 
     Examples
     --------
     >>> list(clinml.screen_table(model, other_site).frame())[-3:]
     ['risk', 'screen', 'note']
     """
+    if interval and model.uncertainty is None:
+        raise DataError(
+            f"This model has no intervals: it is recalibrated, has over {MOST_TERMS} terms, or is an older file."
+        )
     intake = take_in(model, table, with_options(model, table, mapping, units or {}, female))
     if not model.evidence.performance.beats_chance:
         intake.notes.add(intake.scorable, "The model has not been shown to do better than chance.")
@@ -175,4 +195,15 @@ def screen_table(
     )
     at_least = dict(zip(map(stage_column, model.outcome.stage_names[1:]), risks, strict=False))
     measurements = frozenset(column.name for each, column in matched if not each.categories)
-    return Screened(table, risks[0], model.threshold, intake.notes.to_array(), intake.findings, measurements, at_least)
+    points = None
+    if isinstance(model.pipeline.classifier, Points):
+        totals = [model.pipeline.classifier.total(intake.matrix(block)) for block in intake.blocks()]
+        points = np.where(intake.scorable, np.concatenate(totals), np.nan)
+    bounds = None
+    if interval and model.uncertainty:
+        bounds = np.hstack([model.uncertainty.bounds(intake.matrix(rows), risks[0][rows]) for rows in intake.blocks()])
+        intake.notes.add(
+            (bounds[0] < model.threshold) & (model.threshold <= bounds[1]), "The risk's interval spans the threshold."
+        )
+    notes = intake.notes.to_array()
+    return Screened(table, risks[0], model.threshold, notes, intake.findings, measurements, at_least, points, bounds)

@@ -6,12 +6,16 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
-from clinml.base.arrays import Floats
+from clinml.base.arrays import Bools, Floats
 from clinml.base.errors import DataError
 from clinml.base.findings import Finding
 from clinml.base.progress import Progress
+from clinml.clinical.demographics import demographic
+from clinml.data.cohort import MOST_SUBGROUPS
+from clinml.data.comparators import comparator_values, require_comparable
 from clinml.data.follow_up import FollowUp
 from clinml.data.identity import count_patients, find_id, group_rows, identify, named_as_id
+from clinml.data.inspection import inspect_table
 from clinml.data.observation import recorded_events
 from clinml.data.outcome import Outcome, with_stated_cut_off
 from clinml.data.roles import Roles
@@ -19,6 +23,7 @@ from clinml.data.table import Column, Table
 from clinml.data.target import Target
 from clinml.data.timing import require_reach
 from clinml.evidence.assessment import assess, performance_findings
+from clinml.evidence.comparators import Comparator, column_comparator
 from clinml.evidence.description import cohort_table
 from clinml.evidence.over_time import over_time
 from clinml.evidence.results import ModelName, ThresholdRule, ValidationResults
@@ -34,9 +39,11 @@ from clinml.screening.problems import with_options
 from clinml.screening.shift import input_shift, more_missing
 from clinml.screening.site_outcome import redefines, site_outcome
 from clinml.screening.trace import Trace
+from clinml.study.splits import Split, make_folds
 from clinml.study.study import Study
 
 FEWEST_TO_VALIDATE = 5
+_FOLDS = 5
 _MANY_LEFT_OUT = 0.1  # of the rows: the rest may no longer stand for the site
 _COSTS_ROWS = ("no-time", "no-outcome", "not-scored", "overlap", "other-unit", "impossible-values")
 
@@ -119,12 +126,18 @@ def validate_model(
     findings += more_missing([each for each, values in zip(shift, intake.values, strict=True) if values])
     is_checked = not any(finding.code == "overlap-not-checked" for finding in findings)
     traces = tuple(dict.fromkeys(Trace.of("recalibration", rows) for rows in (*readings, matrix)))
+    compared = _compared(table, roles, study, used)
+    for name, values in compared.items():
+        require_comparable(name, values, known, groups)
+    folds = make_folds(known, groups, np.arange(len(groups)), _FOLDS, 0) if compared else []
+    grouping = pd.concat([_age_and_sex(model, matrix), _demographics(table, used)], axis=1)
+    grouping = grouping.loc[:, ~grouping.columns.duplicated()]
     questions: list[ExternalValidation] = []
     for number, asked in enumerate(model.questions):
         scores = score_intake(asked, intake, progress)[used]
         risks = np.minimum(asked.calibrator.risks(scores), questions[-1].scored.risk if questions else 1)
         scored = Scored(known.asking(number), risks, np.full(len(risks), asked.threshold), groups)
-        assessment = assess(scored, _age_and_sex(model, matrix))
+        assessment = assess(scored, grouping)
         results = ValidationResults(
             **vars(assessment),
             name=model.name,
@@ -147,6 +160,7 @@ def validate_model(
             findings=[*performance_findings(scored, assessment.performance), *findings],
             development=asked.evidence.performance,
             candidates=[],
+            comparators=[_comparator(name, values, folds, scored) for name, values in compared.items()],
             shift=shift,
             cohort=cohort_table(model.inputs, matrix, scored.question),
             unanswered=scored.question.unanswered,
@@ -154,6 +168,30 @@ def validate_model(
         )
         questions.append(ExternalValidation(asked, results, scored, scores, traces))
     return _joined(questions)
+
+
+def _compared(table: Table, roles: Roles, study: Study | None, used: Bools) -> dict[str, Floats]:
+    """The scores that the user names; or else the study's own, where this file has them."""
+    names = roles.compare or [name for name in (study.cohort.roles.compare if study else ()) if table.find(name)]
+    if not names:
+        return {}
+    names = tuple(table[name].name for name in names)
+    others = tuple(name for name in table.names if name not in names)
+    codes = {name: codes for name, codes in (study.cohort.roles.missing if study else {}).items() if name in names}
+    columns = inspect_table(table, Roles(id="", exclude=others, compare=names, missing=codes)).columns
+    return {each.column.name: comparator_values(each)[used] for each in columns if each.column.name in names}
+
+
+def _comparator(name: str, values: Floats, folds: list[Split], scored: Scored) -> Comparator:
+    """A score's risks are cross-validated here, since a model file holds no training row."""
+    order = np.concatenate([fold.test for fold in folds])
+    in_folds = Scored(scored.target.take(order), scored.risk[order], scored.threshold[order], scored.groups[order])
+    return column_comparator(name, values, scored.target, folds, in_folds)
+
+
+def _demographics(table: Table, used: Bools) -> pd.DataFrame:
+    columns = [column for column in table if demographic(column.name) and 0 < column.levels.max() < MOST_SUBGROUPS]
+    return pd.DataFrame({column.name: column.labels.astype("str")[used].reset_index(drop=True) for column in columns})
 
 
 def _joined(questions: list[ExternalValidation]) -> ExternalValidation:

@@ -61,6 +61,17 @@ def choose_outcome(site: NewPatients, model: ScreeningModel, table: Table) -> Ro
     return roles if roles.positive or roles.above or roles.below else None
 
 
+def choose_comparators(site: NewPatients, table: Table) -> tuple[str, ...]:
+    st.multiselect(
+        "Compare with scores in use here",
+        table.names,
+        placeholder="Those of the study, if this file has them",
+        help="Points or a risk, in either direction.",
+        **bind("site-compare", list(site.roles.compare), lambda new: models.set_roles(site, compare=tuple(new))),
+    )
+    return site.roles.compare
+
+
 def _ask_time(site: NewPatients, trained: Timing, table: Table) -> None:
     fields = (
         ("time", "Follow-up ends at", table.names, trained.column),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clinml.base.errors import listing
+from clinml.base.errors import count, listing
 from clinml.base.findings import merged
 from clinml.clinical.ratios import RATIOS
 from clinml.clinical.units import pretty, with_unit
@@ -18,24 +18,34 @@ _HEADROOM = 1.15  # leaves room for the text beside the longest bar
 _TOP_OF_AXIS = 1.05  # keeps a risk of 100% off the edge
 
 
-def verdict(screening: Screening) -> str:
-    outcome = screening.model.outcome
-    said = f"Screen {'positive' if screening.positive else 'negative'}: risk {risk_text(screening.risk)}"
+def risk_of(model: ScreeningModel) -> str:
+    """What follows a risk, where it is of a stage or by a time."""
+    outcome = model.outcome
     if outcome.stages:
-        return f"{said} of stage {outcome.stage_names[1]} or worse"
-    return f"{said} {outcome.timing}" if outcome.timing else said
+        return f" of stage {outcome.stage_names[1]} or worse"
+    return f" {outcome.timing}" if outcome.timing else ""
+
+
+def verdict(screening: Screening) -> str:
+    decision = "positive" if screening.positive else "negative"
+    points = screening.model.points(screening.row[None])
+    total = "" if points is None else f" ({count(int(points[0]), 'point')})"
+    return f"Screen {decision}: risk {risk_text(screening.risk)}{risk_of(screening.model)}{total}"
 
 
 def meaning(screening: Screening) -> str:
     model = screening.model
-    band = model.band(screening.risk)
-    estimated = "an estimated " if model.evidence.tested.unanswered else ""
     picked = " (picked after seeing held-out figures)" if model.threshold_rule.picked else ""
-    return (
+    said = (
         f"This is the risk of the outcome ({model.outcome}). It is {'at or above' if screening.positive else 'below'} "
-        f"the threshold of {risk_text(model.threshold)}{picked}. Of {band.patients:,} held-out patients "
-        f"with a similar risk ({band.start:.0%} to {band.end:.0%}), {estimated}{band.events:,} had the outcome: about "
-        f"{round(100 * band.events / band.patients)} in 100."
+        f"the threshold of {risk_text(model.threshold)}{picked}."
+    )
+    if screening.interval is None:
+        return said
+    low, high = screening.interval
+    said += f" Its 95% interval, for the uncertainty of fitting, is {risk_text(low)} to {risk_text(high)}."
+    return (
+        f"{said} That spans the threshold, so the decision is a close one." if low < model.threshold <= high else said
     )
 
 

@@ -96,6 +96,8 @@ def _named_columns(roles: Roles) -> set[str]:
         *filter(None, single),
         *roles.exclude,
         *roles.keep,
+        *roles.compare,
+        *roles.basic,
         *roles.categorical,
         *roles.units,
         *roles.labs,
@@ -131,6 +133,8 @@ def set_outcome(space: Workspace, name: str | None) -> None:
         id=None if roles.id == name else roles.id,
         keep=_without(roles.keep, name),
         exclude=_without(roles.exclude, name),
+        compare=_without(roles.compare, name),
+        basic=_without(roles.basic, name),
         stages=(),
         **Roles.UNTIMED,
     )
