@@ -176,6 +176,15 @@ def test_an_outcome_in_the_gap_or_without_a_date_is_not_taken_as_health(tmp_path
     assert extraction.frame["id"].tolist() == ["c"]
     assert steps(extraction)["Had the outcome within 30 days of the index"] == 1
     assert steps(extraction)["The outcome is recorded without a date"] == 1
+    [limit] = [each.sentence for each in extraction.origin.findings if each.limits]
+    assert "free of the outcome 30 days after screening" in limit
+    assert "(1 patient here)" in limit
+
+
+def test_who_is_in_is_a_limit_that_travels_with_the_model(tmp_path):
+    extraction = extract(tmp_path, f'{DEFINITION}\n[include]\nmin_age = 65\nrequire = ["I50*"]')
+    limits = [each.sentence for each in extraction.origin.findings if each.limits]
+    assert "The table is only of patients who are aged 65 or more, and with a record of I50*." in limits
 
 
 def test_an_index_with_a_time_of_day_shuts_out_the_rest_of_that_day(tmp_path):

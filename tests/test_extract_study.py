@@ -100,6 +100,24 @@ def test_another_look_back_and_an_output_over_an_input_are_refused(folder):
     assert (status, "is an input" in error) == (2, True)
 
 
+def test_a_patient_whom_the_study_would_have_left_out_gets_a_note(tmp_path):
+    frame = patients()
+    study = run(clinml.make_cohort(clinml.read_table(frame), clinml.Roles("dementia", where=["sex = F"])))
+    clinml.export_model(clinml.screening_model(study), tmp_path / "women.clinml")
+    model = clinml.load_model(tmp_path / "women.clinml")
+
+    def noted(new):
+        return [
+            "only for patients with sex = F" in each
+            for each in clinml.screen_table(model, clinml.read_table(new)).notes
+        ]
+
+    is_male = frame["sex"].str.startswith("M", na=False)
+    assert noted(frame) == is_male.tolist()
+    assert set(noted(frame[is_male])) == {True}
+    assert set(noted(frame.drop(columns="sex"))) == {False}
+
+
 def test_row_filters_keep_the_rows_numbers():
     frame = patients()
     cohort = clinml.make_cohort(clinml.read_table(frame), clinml.Roles("dementia", where=["age 65 or more", "sex = f"]))

@@ -11,14 +11,19 @@ from clinml.clinical.recognition import names_sex
 from clinml.data.cells.missing_codes import Said, as_numbers
 from clinml.data.labels import label_key, unify
 from clinml.data.numbers import read_cell
-from clinml.data.origin import Step
+from clinml.data.origin import Origin, Step
 from clinml.data.roles import Roles
 from clinml.data.table import Column, Table
 
+_UNMET = "Did not meet: "
 _SIGNS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt, "=": operator.eq, "!=": operator.ne}
 _SPELLINGS = {"≥": ">=", "≤": "<=", "==": "=", "≠": "!=", "more": ">=", "older": ">=", "less": "<=", "younger": "<="}
 _SIGNED = re.compile(r"(?P<name>.+?)\s*(?P<sign>[<>=!]=|[<>=≥≤≠])\s*(?P<value>.+)")
 _WORDED = re.compile(r"(?P<name>.+?)\s+(?P<value>\S+) or (?P<sign>more|older|less|younger)")
+
+
+class _UnseenLabel(DataError):
+    """No row has the label that a condition names."""
 
 
 def _meets(column: Column, sign: str, value: str, roles: Roles) -> Bools:
@@ -40,8 +45,32 @@ def _meets(column: Column, sign: str, value: str, roles: Roles) -> Bools:
         *(each for each in labels if label_key(each) == label_key(spelled)),
     }
     if not meant:
-        raise DataError(f"No row has '{value}' in '{column.name}'. {suggest(value, labels)}")
+        raise _UnseenLabel(f"No row has '{value}' in '{column.name}'. {suggest(value, labels)}")
     return (column.labels.isin(meant).to_numpy(bool) == (sign == "=")) & ~column.missing
+
+
+def _parts(text: str) -> tuple[str, str, str]:
+    """A condition's column, sign and value."""
+    parts = _SIGNED.fullmatch(text.strip()) or _WORDED.fullmatch(text.strip())
+    if parts is None:
+        raise DataError(f"'{text}' is no condition. Write one as 'age >= 65', 'age 65 or more' or 'sex = F'.")
+    return parts["name"], _SPELLINGS.get(parts["sign"], parts["sign"]), parts["value"]
+
+
+def conditions_of(origin: Origin) -> list[str]:
+    return [step.reason.removeprefix(_UNMET) for step in origin.steps if step.reason.startswith(_UNMET)]
+
+
+def failing_rows(table: Table, condition: str) -> Bools:
+    """New patients whose cell, as written, fails a study's condition. Where their file cannot tell, none does."""
+    name, sign, value = _parts(condition)
+    try:
+        column = table[name]
+        return ~_meets(column, sign, value, Roles()) & ~column.missing
+    except _UnseenLabel:
+        return ~table[name].missing & (sign == "=")
+    except DataError:
+        return np.zeros(len(table), bool)
 
 
 def filter_rows(table: Table, roles: Roles) -> tuple[Bools, tuple[Step, ...]]:
@@ -49,14 +78,12 @@ def filter_rows(table: Table, roles: Roles) -> tuple[Bools, tuple[Step, ...]]:
     is_in = np.ones(len(table), bool)
     steps = []
     for text in roles.where:
-        parts = _SIGNED.fullmatch(text.strip()) or _WORDED.fullmatch(text.strip())
-        if parts is None:
-            raise DataError(f"'{text}' is no condition. Write one as 'age >= 65', 'age 65 or more' or 'sex = F'.")
-        column = table[parts["name"]]
+        name, sign, value = _parts(text)
+        column = table[name]
         if column.name in (roles.outcome, roles.time):
             raise DataError(f"Rows cannot be chosen by '{column.name}', which is not known on the day of screening.")
-        meets = _meets(column, _SPELLINGS.get(parts["sign"], parts["sign"]), parts["value"], roles)
-        steps.append(Step(f"Did not meet: {text.strip()}", int((is_in & ~meets).sum())))
+        meets = _meets(column, sign, value, roles)
+        steps.append(Step(_UNMET + text.strip(), int((is_in & ~meets).sum())))
         is_in &= meets
         if not is_in.any():
             raise DataError(f"No row is left after the condition '{text}'.")

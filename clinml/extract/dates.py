@@ -75,7 +75,8 @@ def read_dates(cells: Iterable[str], order: str | None, place: str, is_past: boo
         if not (day_first or month_first) and any(dmy != mdy for dmy, mdy in both.values()):
             raise DataError(
                 f"The dates in {place} are ambiguous: each could have the day or the month first. "
-                'Set the order of dates (date_order = "dmy" or "mdy", at the top of the definition).'
+                'Set the order of dates (date_order = "dmy" or "mdy", at the top of the definition), '
+                "or write them as 2020-04-03."
             )
         order = "mdy" if month_first else "dmy"
     chosen = {cell: mdy if order == "mdy" else dmy for cell, (dmy, mdy) in both.items()}

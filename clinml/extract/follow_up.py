@@ -93,6 +93,8 @@ def follow(linked: Linked, population: Population, outcome: Outcome, onset: Floa
     population.leave_out(~(last > population.closes), "No follow-up after the index")
     if gap := outcome.gap_days:
         is_in_gap = last <= population.closes + gap * DAY
+        if early := int((population.is_in & is_in_gap & (outcomes == EVENT)).sum()):
+            linked.note(Finding.of("outcome-gap", count=early, days=f"{gap:g}"))
         population.leave_out(is_in_gap & (outcomes == EVENT), f"Had the outcome within {gap:g} days of the index")
         population.leave_out(is_in_gap, f"Follow-up ended within {gap:g} days of the index")
     if late := int((population.is_in & (onset > through)).sum()):

@@ -61,7 +61,21 @@ def find_population(linked: Linked) -> Population:
     _by_age(linked, population)
     _by_history(linked, population)
     _by_codes(linked, population)
+    _note_limits(linked)
     return population
+
+
+def _note_limits(linked: Linked) -> None:
+    """A calculator or an ONNX file has no flow diagram, so this is all that says for whom its model is."""
+    include = linked.definition.include
+    ages = {"more": include.min_age, "less": include.max_age}
+    conditions = [
+        *(f"aged {age:g} or {side}" for side, age in ages.items() if age is not None),
+        *(f"with a record of {name}" for name in include.require),
+        *(f"without a record of {name}" for name in include.exclude),
+    ]
+    if conditions:
+        linked.note(Finding.of("linked-population", conditions=", and ".join(conditions)))
 
 
 def _by_age(linked: Linked, population: Population) -> None:

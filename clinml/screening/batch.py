@@ -12,6 +12,7 @@ from clinml.base.arrays import Floats
 from clinml.base.errors import DataError, count
 from clinml.base.findings import Finding
 from clinml.base.progress import Progress
+from clinml.data.row_filter import failing_rows
 from clinml.data.spreadsheet import csv_bytes, workbook, write_rows
 from clinml.data.table import Column, Table
 from clinml.methods.plain.printed import Points
@@ -188,6 +189,9 @@ def screen_table(
         intake.notes.add(intake.scorable, "The model has not been shown to do better than chance.")
     if model.evidence.synthetic:
         intake.notes.add(intake.scorable, "The model was trained on synthetic patients.")
+    for condition in model.conditions:
+        is_outside = intake.scorable & failing_rows(table, condition)
+        intake.notes.add(is_outside, f"The model is only for patients with {condition}.", first=True)
     matched = [(each, intake.columns[each.name]) for each in model.inputs if each.name in intake.columns]
     intake.notes.add_names("Empty", intake.empty_cells(model.inputs))
     risks = np.minimum.accumulate(

@@ -12,6 +12,7 @@ from clinml.base.findings import Finding
 from clinml.data.inputs import Input, display_names
 from clinml.data.origin import Origin
 from clinml.data.outcome import Outcome
+from clinml.data.row_filter import conditions_of
 from clinml.evidence.assessment import Assessment, Tested
 from clinml.evidence.calibration import RiskBand
 from clinml.evidence.over_time import Incidence, OverTime
@@ -112,6 +113,11 @@ class ScreeningModel:
     def used(self) -> list[int]:
         """The positions of the inputs that a patient is asked for: all, unless the model is a printed one."""
         return sorted({at for each in self.questions for at in each.pipeline.used})
+
+    @property
+    def conditions(self) -> list[str]:
+        """The row filters that every training patient met."""
+        return conditions_of(self.origin) if self.origin else []
 
     @property
     def used_inputs(self) -> list[Input]:
