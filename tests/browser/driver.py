@@ -147,9 +147,8 @@ class Visit:
         self.settle()
 
     def upload(self, path, label=""):
-        self.main.get_by_test_id("stFileUploader").filter(has_text=label).locator("input[type=file]").set_input_files(
-            path
-        )
+        uploader = self.main.get_by_test_id("stFileUploader").filter(has_text=label).first
+        uploader.locator("input[type=file]").set_input_files(path)
         self.page.wait_for_timeout(700)
         self.settle()
 
