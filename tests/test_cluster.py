@@ -48,7 +48,7 @@ def test_dask_gives_the_local_results_though_a_worker_is_killed(cohort, cluster)
     progress = clinml.Progress(lambda share, _: share > 0.3 and victim.kill())
     remote = clinml.run_study(cohort, recipe, workers=clinml.Workers(scheduler=address), progress=progress)
     assert victim.wait() != 0
-    pd.testing.assert_frame_equal(remote.scores, run(cohort, recipe).scores, check_exact=True)
+    pd.testing.assert_frame_equal(remote.scores.table, run(cohort, recipe).scores.table, check_exact=True)
 
 
 def certificates(folder):
