@@ -1,6 +1,5 @@
 """What the user has said of a file, saved as TOML, so that next month's export needs no clicks."""
 
-import tomllib
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -10,11 +9,11 @@ from pydantic import ValidationError
 
 from clinml.base.errors import DataError, suggest
 from clinml.base.records import restore
+from clinml.base.settings import parse_settings, settings_bytes
 from clinml.data.roles import Roles
 from clinml.data.table import ReadOptions
 
 _READING = "reading"
-_MOST_BYTES = 2**20  # far above the choices for the widest table
 
 
 @dataclass(frozen=True)
@@ -39,22 +38,13 @@ class Choices:
 
     @classmethod
     def from_toml(cls, content: str | bytes, name: str = "The file of choices") -> "Choices":
-        if len(content) > _MOST_BYTES:
-            raise DataError(f"{name} is too large to hold choices on columns.")
-        try:
-            settings = tomllib.loads(content if isinstance(content, str) else content.decode("utf-8-sig"))
-        except (ValueError, RecursionError) as error:
-            raise DataError(f"{name} is not a readable TOML file ({error}).") from None
+        settings = parse_settings(content, name, "hold choices on columns")
         reading = settings.pop(_READING, {})
         return cls(_record(Roles, settings, name), _record(ReadOptions, reading, name))
 
     @classmethod
     def read(cls, path: str | Path) -> "Choices":
-        try:
-            with Path(path).open("rb") as file:
-                return cls.from_toml(file.read(_MOST_BYTES + 1), str(path))
-        except OSError as error:
-            raise DataError(f"Cannot open {path}: {error.strerror}.") from error
+        return cls.from_toml(settings_bytes(path), str(path))
 
     def overruled_by(self, other: "Choices") -> "Choices":
         """Lists and tables are joined. A new definition of the outcome takes the place of the whole old one."""

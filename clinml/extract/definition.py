@@ -1,7 +1,6 @@
 """A Definition: which files hold what, when each patient is screened, who is in, and what the outcome is."""
 
 import datetime
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -10,13 +9,13 @@ import tomli_w
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from clinml.base.errors import DataError, suggest
+from clinml.base.settings import parse_settings, settings_bytes
 
 Summary = Literal["last", "mean", "count", "min", "max", "slope"]
 Days = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Texts = Annotated[
     tuple[str, ...], BeforeValidator(lambda given: [given] if isinstance(given, str | int | float) else given)
 ]
-_MOST_BYTES = 2**20
 
 
 class _Part(BaseModel):
@@ -224,12 +223,7 @@ class Definition(_Part):
 
     @classmethod
     def from_toml(cls, content: str | bytes, name: str = "The definition") -> "Definition":
-        if len(content) > _MOST_BYTES:
-            raise DataError(f"{name} is too large to be a definition. To draft one from data, use --suggest.")
-        try:
-            settings = tomllib.loads(content if isinstance(content, str) else content.decode("utf-8-sig"))
-        except (ValueError, RecursionError) as error:
-            raise DataError(f"{name} is not a readable TOML file ({error}). To draft one, use --suggest.") from None
+        settings = parse_settings(content, name, "be a definition", "To draft one from data, use --suggest.")
         try:
             return cls(**settings)
         except ValidationError as error:
@@ -237,11 +231,7 @@ class Definition(_Part):
 
     @classmethod
     def read(cls, path: str | Path) -> "Definition":
-        try:
-            with Path(path).open("rb") as file:
-                return cls.from_toml(file.read(_MOST_BYTES + 1), str(path))
-        except OSError as error:
-            raise DataError(f"Cannot open {path}: {error.strerror}.") from error
+        return cls.from_toml(settings_bytes(path), str(path))
 
     @property
     def files(self) -> list[str]:

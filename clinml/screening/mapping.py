@@ -1,7 +1,6 @@
 """A FileMapping: what the user says of a file's columns, units and labels, kept for the clinic's next file."""
 
 import math
-import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
@@ -12,10 +11,10 @@ from pydantic import ValidationError
 
 from clinml.base.errors import DataError, suggest
 from clinml.base.records import restore
+from clinml.base.settings import parse_settings, settings_bytes
 from clinml.data.table import Column, Table
 
 UNDECIDED = "?"  # in a draft, a label that the user has yet to place
-_MOST_BYTES = 2**20  # far above a mapping of the widest table
 Said = TypeVar("Said")
 
 
@@ -76,12 +75,7 @@ class FileMapping:
 
     @classmethod
     def from_toml(cls, content: str | bytes, name: str = "The mapping") -> "FileMapping":
-        if len(content) > _MOST_BYTES:
-            raise DataError(f"{name} is too large to be a mapping.")
-        try:
-            settings = tomllib.loads(content if isinstance(content, str) else content.decode("utf-8-sig"))
-        except (ValueError, RecursionError) as error:
-            raise DataError(f"{name} is not a readable TOML file ({error}).") from None
+        settings = parse_settings(content, name, "be a mapping")
         known = [each.name for each in fields(cls)]
         if unknown := [key for key in settings if key not in known]:
             raise DataError(f"{name} has no setting '{unknown[0]}'. {suggest(unknown[0], known)}")
@@ -93,11 +87,7 @@ class FileMapping:
 
     @classmethod
     def read(cls, path: str | Path) -> "FileMapping":
-        try:
-            with Path(path).open("rb") as file:
-                return cls.from_toml(file.read(_MOST_BYTES + 1), str(path))
-        except OSError as error:
-            raise DataError(f"Cannot open {path}: {error.strerror}.") from error
+        return cls.from_toml(settings_bytes(path), str(path))
 
     def for_table(self, table: Table) -> "FileMapping":
         """The part that concerns this table, with each column named exactly as the table names it."""
