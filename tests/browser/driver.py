@@ -1,4 +1,7 @@
-"""Start the dashboard, and use it in Chromium as a person would. The screenshots and benchmarks use this too."""
+"""Start the dashboard, and use it in Chromium as a person would. The screenshots and benchmarks use this too.
+
+No step depends on the machine's speed. Each is tried again until it has had its effect, and then waits for the answer.
+"""
 
 import os
 import re
@@ -9,21 +12,32 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from playwright.sync_api import TimeoutError as NoSuchElement
 from playwright.sync_api import expect, sync_playwright
 
 from clinml.ui.text import literal
+from tests.browser.traffic import RERUN, Traffic
 from tests.support import free_port
 
 PATIENCE = int(os.environ.get("CLINML_PATIENCE", 180_000))  # milliseconds
 expect.set_options(timeout=PATIENCE)
 _LOCAL = ("127.0.0.1", "localhost", "clinml.localhost", None)
+ATTEMPT = 4_000  # milliseconds for one try of a step that can be repeated
+_TURNS_TO_REACT = 60
+_TURN = "new Promise(done => setTimeout(() => requestAnimationFrame(done), 25))"
+_IS_DRAWN = """() => document.querySelector('[data-test-script-state=notRunning]') !== null
+    && !document.querySelector('[data-stale=true], [data-testid=stSkeleton]')"""
+_IS_STILL = "element => element.getAnimations().length === 0"
+_CHARTS_ARE_DRAWN = """() => document.fonts.status === 'loaded'
+    && [...document.querySelectorAll('[data-testid=stPlotlyChart]')].every(chart => chart.querySelector('.main-svg'))"""
 
 
 def wait_for_port(port, process):
-    deadline = time.monotonic() + 90
+    deadline = time.monotonic() + max(90, PATIENCE / 1000)
     while process.poll() is None and time.monotonic() < deadline:
         with suppress(OSError), socket.create_connection(("127.0.0.1", port), timeout=1):
             return
@@ -75,6 +89,7 @@ class Visit:
         self.outside = []
         self.page.route(lambda address: urlsplit(address).hostname not in _LOCAL, self._refuse)
         self.main = self.page.get_by_test_id("stMain")
+        self._traffic = Traffic(self.page)
         self.page.goto(url)
         expect(self.main.locator("h1")).to_be_visible()
         self.settle()
@@ -83,17 +98,63 @@ class Visit:
         self.outside.append(route.request.url)
         route.abort()
 
+    def _turn(self):
+        """Let the browser do what it has queued, and draw it. On a slow machine, this takes longer."""
+        self.page.evaluate(_TURN)
+
+    def until(self, condition, what):
+        deadline = time.monotonic() + PATIENCE / 1000
+        while not condition():
+            assert time.monotonic() < deadline, f"Waited in vain for {what}. The page says:\n{self.text()}"
+            self._turn()
+
+    def retry(self, attempt):
+        """Repeat a step that checks its own effect, and that does no harm when it fails halfway."""
+        deadline = time.monotonic() + PATIENCE / 1000
+        while True:
+            try:
+                return attempt()
+            except (AssertionError, NoSuchElement):
+                if time.monotonic() > deadline:
+                    raise
+                self._turn()
+
+    def _send(self, action):
+        """Fail if the action sends nothing to the server, as when the page moves under a click."""
+        before = len(self._traffic.requests)
+        action()
+        for _ in range(_TURNS_TO_REACT):
+            if self._traffic.requests[before:]:
+                return
+            self._turn()
+        raise AssertionError("The page did not react")
+
+    def act(self, action):
+        """Do something that the server must hear of, such as a click, and wait for its answer."""
+        self.retry(lambda: self._send(action))
+        self.settle()
+
+    def _is_settled(self):
+        if not self._traffic.is_quiet:
+            return False
+        self._turn()
+        return self.page.evaluate(_IS_DRAWN) and self._traffic.is_quiet
+
     def settle(self):
-        """Wait until the page's script has run, and fail if clinml itself has failed."""
-        self.page.wait_for_timeout(350)
-        expect(self.page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+        """Wait until the page's script has run and is drawn, and fail if clinml itself has failed."""
+        self.until(self._is_settled, "the page to be drawn")
         assert "Something went wrong" not in self.text()
         assert not self.page.get_by_test_id("stException").count()
 
     def finish(self):
         """Wait for background work too."""
+        bars = self.main.locator("[class*=st-key-cancel-]")
+        self.until(lambda: not bars.count() and self._is_settled() and not bars.count(), "the work to end")
         self.settle()
-        expect(self.main.get_by_role("button", name="Cancel")).to_have_count(0)
+
+    def reload(self):
+        self.page.reload()
+        expect(self.main.locator("h1")).to_be_visible()
         self.settle()
 
     def text(self):
@@ -112,49 +173,110 @@ class Visit:
         self.settle()
 
     def go(self, title):
-        self.page.get_by_test_id("stSidebarNav").get_by_role("link", name=title, exact=True).click()
+        self.act(self.page.get_by_test_id("stSidebarNav").get_by_role("link", name=title, exact=True).click)
         expect(self.main.locator("h1")).to_have_text(title)
         self.settle()
 
     def click(self, name):
-        self.page.get_by_role("button", name=name).locator("visible=true").first.click()
+        button = self.page.get_by_role("button", name=name).locator("visible=true").first
+        if button.get_attribute("aria-haspopup"):
+            self._open(button, lambda: button.get_attribute("aria-expanded") == "true")
+        else:
+            self.act(button.click)
+
+    def _open(self, control, is_open):
+        """A second click would close it again, so there is one only when the first has plainly been lost."""
+
+        def attempt():
+            if not is_open():
+                control.click()
+            assert any(is_open() or self._turn() for _ in range(_TURNS_TO_REACT)), f"{control} did not open"
+
+        self.retry(attempt)
+        self._turn()
         self.settle()
+
+    def tick(self, label):
+        """A checkbox, a switch or a radio button, by the first words of its label."""
+        self.act(self.main.locator("label").get_by_text(re.compile(rf"^{re.escape(label)}(?!\w)")).first.click)
 
     def view(self, name):
-        self.main.get_by_test_id("stButtonGroup").get_by_text(name, exact=True).click()
-        self.settle()
+        button = self.main.get_by_test_id("stButtonGroup").get_by_role("radio", name=name, exact=True)
+        if not button.is_checked():
+            self.act(button.click)
 
     def unfold(self, label):
-        self.main.locator("summary", has_text=label).click()
-        self.page.wait_for_timeout(400)
-        self.settle()
+        summary = self.main.locator("summary", has_text=label)
+        panel = summary.locator("..")
+        self._open(summary, lambda: panel.get_attribute("open") is not None)
+        self.until(lambda: panel.evaluate(_IS_STILL), f"'{label}' to unfold")
+
+    def combobox(self, label):
+        return self.main.get_by_role("combobox", name=re.compile(f"(^|\\. ){re.escape(label)}$"))
 
     def choose(self, label, *options):
-        for option in options:
-            box = self.main.get_by_role("combobox", name=re.compile(f"(^|\\. ){re.escape(label)}$"))
+        box = self.combobox(label)
+
+        def attempt(option):
             box.click()
             box.fill(option)
-            self.page.get_by_role("option", name=option, exact=True).click()
-            self.main.locator("h1").click(force=True)  # closes the list
-            self.settle()
+            entry = self.page.get_by_role("option", name=option, exact=True)
+            try:
+                self._send(lambda: entry.click(timeout=ATTEMPT))
+            finally:
+                self.page.evaluate("document.activeElement.blur()")  # closes the list
+
+        for option in options:
+            if box.input_value() != option:
+                self.retry(partial(attempt, option))
+                expect(self.page.get_by_role("listbox")).to_have_count(0)
+                self.settle()
 
     def field(self, label):
         return self.main.get_by_role("textbox", name=literal(label), exact=True)
 
     def type(self, label, text):
-        self.field(label).fill(text)
-        self.field(label).press("Enter")
+        field = self.field(label)
+
+        def enter():
+            field.fill(text)
+            field.press("Enter")
+
+        if field.input_value() != text:
+            self.act(enter)
+
+    def edit_cell(self, row, column, text):
+        """In the first grid, by keyboard. It is a canvas, whose cells are found in its table for screen readers."""
+        grid = self.main.get_by_test_id("stDataFrame").first
+        editor = self.page.locator(".gdg-input")
+        cells = grid.locator("tbody tr", has=self.page.get_by_text(row, exact=True)).locator("td")
+
+        def attempt():
+            if not editor.count():
+                grid.scroll_into_view_if_needed()
+                headers = grid.locator("th").all_text_contents()
+                assert column in headers
+                cell = cells.nth(headers.index(column))
+                cell.focus(timeout=ATTEMPT)
+                expect(cell).to_have_attribute("aria-selected", "true", timeout=ATTEMPT)
+                self.page.keyboard.press("Enter")
+            editor.fill(text, timeout=ATTEMPT)
+            self._turn()
+            self._send(lambda: editor.press("Enter", timeout=ATTEMPT))
+
+        self.retry(attempt)
         self.settle()
 
     def upload(self, path, label=""):
         uploader = self.main.get_by_test_id("stFileUploader").filter(has_text=label).first
+        before = len(self._traffic.requests)
         uploader.locator("input[type=file]").set_input_files(path)
-        self.page.wait_for_timeout(700)
+        self.until(lambda: RERUN in self._traffic.requests[before:], "the upload to end")
         self.settle()
 
     def download(self, name, path):
         with self.page.expect_download(timeout=PATIENCE) as download:
-            self.main.get_by_role("button", name=name).locator("visible=true").click()
+            self.act(self.main.get_by_role("button", name=name).locator("visible=true").click)
         download.value.save_as(path)
         return Path(path)
 
@@ -170,7 +292,11 @@ class Visit:
             height = self.page.get_by_test_id("stMainBlockContainer").bounding_box()["height"]
             self.page.set_viewport_size({**size, "height": max(size["height"], int(height))})
         self.page.mouse.move(0, 0)
-        expect(self.page.get_by_test_id("stSkeleton")).to_have_count(0)
-        self.page.wait_for_timeout(900)
-        self.page.screenshot(path=path)
+        self.settle()
+        self.until(lambda: self.page.evaluate(_CHARTS_ARE_DRAWN), "the charts")
+
+        def attempt():
+            assert self.page.screenshot() == self.page.screenshot(path=path), "The page is still moving"
+
+        self.retry(attempt)
         self.page.set_viewport_size(size)

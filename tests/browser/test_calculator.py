@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 
 import clinml
 from tests.support import lightened, patients, quick, run, with_gaps
@@ -42,7 +43,7 @@ def test_it_refuses_converts_and_never_shows_a_stale_risk(browser, model, tmp_pa
     def calculate(**values):
         for name, value in values.items():
             page.fill(f"[data-input={name}]", value)
-        assert page.locator("#result").is_hidden()
+        expect(page.locator("#result")).to_be_hidden()
         page.click("[type=submit]")
         return page.inner_text("body")
 

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 import clinml
 from clinml.evidence.slow import cached_table
+from tests.browser.driver import ATTEMPT
 from tests.support import ROOT, SAMPLE, SHARED, simulated, succeed
 
 PATIENT = {
@@ -32,6 +33,20 @@ def only_study(home):
     return clinml.load_study(folder)
 
 
+def choose_female_by_keyboard(user):
+    keyboard, box = user.page.keyboard, user.combobox("Sex")
+    user.field("Age").focus()
+    keyboard.press("Tab")
+    keyboard.press("Tab")  # past the unit
+    expect(box).to_be_focused(timeout=ATTEMPT)
+    keyboard.press("Control+A")
+    keyboard.press("F")
+    expect(user.page.get_by_role("option")).to_have_text(["Female"], timeout=ATTEMPT)
+    keyboard.press("ArrowDown")
+    expect(box).to_have_attribute("aria-activedescendant", re.compile("."), timeout=ATTEMPT)
+    keyboard.press("Enter")
+
+
 def test_a_researcher_then_a_clinician(serve, visit, home, tmp_path):
     """Trains, restarts, reopens and exports; then gets one risk from the form, the batch and the command line."""
     server = serve()
@@ -39,7 +54,7 @@ def test_a_researcher_then_a_clinician(serve, visit, home, tmp_path):
     if SHARED.is_dir():
         user.upload(SHARED / "data" / "nhanes_cognition.csv")
         user.choose("Outcome column", "low_cognition")
-        user.choose("Columns to leave out", "cycle", "education", "race_ethnicity")
+        user.choose("Columns to leave out", "education", "race_ethnicity")
     else:
         user.upload(SAMPLE)
         user.choose("Outcome column", "dementia")
@@ -56,8 +71,8 @@ def test_a_researcher_then_a_clinician(serve, visit, home, tmp_path):
     user.click("Drop the comparison")
     user.choose("Balance the classes with", "None")
     user.click("Train and test")
-    user.see("Cancel")
-    user.page.reload()  # the run is found again
+    expect(user.main.locator("h1")).to_have_text("Results")
+    user.reload()  # the run is found again, or its study if it has ended
     user.see("of 100 cases")
     user.view("Candidates")
     user.see("won on the inner folds")
@@ -80,7 +95,7 @@ def test_a_researcher_then_a_clinician(serve, visit, home, tmp_path):
     user.choose("Set the threshold by", "A fixed risk")
     user.click("Use this threshold")
     user.go("Saved studies")
-    user.main.get_by_role("button", name="Delete").last.click()  # the comparison, which is the older
+    user.act(user.main.get_by_role("button", name="Delete").last.click)  # the comparison, which is the older
     user.click("Delete this study")
     user.see("You have 1 saved")
     server.stop()
@@ -97,7 +112,7 @@ def test_a_researcher_then_a_clinician(serve, visit, home, tmp_path):
     user.page.context.set_offline(True)
     user.page.goto(report.as_uri())
     expect(user.page.locator("#figure-roc .scatterlayer path.js-line").first).to_be_attached()
-    assert user.page.locator("[id^=figure-]:not(:has(svg))").count() == 0
+    expect(user.page.locator("[id^=figure-]:not(:has(svg))")).to_have_count(0)
 
     clinician = visit(serve(home=tmp_path / "empty"), "screen")
     clinician.upload(model)
@@ -106,13 +121,9 @@ def test_a_researcher_then_a_clinician(serve, visit, home, tmp_path):
     for label, text in PATIENT.items():
         clinician.type(label, text)
     clinician.see("88 looks like µmol/L")
-    clinician.main.get_by_text("SI", exact=True).click()
-    clinician.settle()
-    clinician.field("Age").focus()
-    for key in ("Tab", "Tab", "F", "ArrowDown", "Enter"):  # past the unit, to Sex, by keyboard alone
-        clinician.page.keyboard.press(key, delay=200)
-    clinician.settle()
-    clinician.main.get_by_role("button", name="Screen this patient").press("Enter")
+    clinician.tick("SI")
+    clinician.act(lambda: choose_female_by_keyboard(clinician))
+    clinician.act(lambda: clinician.main.get_by_role("button", name="Screen this patient").press("Enter"))
     shown = re.search(r"risk ([\d.]+%)", clinician.answer())[1]
     clinician.see("eGFR, MDRD")
     for button, reference in (("Add a patient reference", "MRN 123"), ("Change the patient reference", "MRN 999")):
@@ -168,10 +179,12 @@ def test_a_sceptic(serve, visit, home, tmp_path):
     user.choose("Positive labels", "Demented", "Converted")
     user.see("part of the diagnosis of dementia" if SHARED.is_dir() else "Known in time")
     user.go("Design")
+    user.choose("Method", "Extra Trees for dementia, with its comparison")  # it cannot end before the click
     user.click("Train and test")
     user.click("Cancel")
     user.see("Cancelled")
     user.go("Design")
+    user.choose("Method", "Automatic")
     user.train()
     user.view("Lower than the paper?")
     user.see("CDR")

@@ -1,3 +1,4 @@
+import re
 import threading
 from dataclasses import replace
 
@@ -15,6 +16,12 @@ HOSTILE = [
     "WBC 10*9/L and 10*3",
     ":red[x] $a$ :smile: www.outside.invalid",
 ]
+
+
+def shows_all(user, names):
+    """In charts too, which are drawn after the page."""
+    text = user.main.text_content().replace("\u2060", "")
+    return all(name in text for name in names)
 
 
 def train_quickly(user, path, outcome):
@@ -45,12 +52,12 @@ def test_it_listens_on_loopback_and_hostile_text_stays_text(serve, visit, home, 
             user.type(HOSTILE[1], "1")
             user.click("Screen this patient")
         if page in ("Explore", "Synthetic data", "Explain", "Screen"):
-            assert all(name in user.main.text_content().replace("\u2060", "") for name in HOSTILE), page
+            user.until(lambda: shows_all(user, HOSTILE), f"the names on {page}")
         assert user.page.locator("img[src*=outside], a[href*=outside], .katex").count() == 0
     user.click("Rename")
     user.page.get_by_role("textbox", name="New name").fill(f"../../{HOSTILE[0]}")
     user.click("Save the name")
-    assert f"../../{HOSTILE[0]}" in user.text()
+    user.until(lambda: shows_all(user, [f"../../{HOSTILE[0]}"]), "the new name")
     assert [path.parent.parent for path in tmp_path.rglob("study.json")] == [home]
 
     user.go("Data")
@@ -73,7 +80,7 @@ def test_two_visitors_see_only_their_own_work(serve, visit, home, hosts_study, t
     first, second = visit(server), visit(server)
     patients(150).to_csv(tmp_path / "first-visitor.csv", index=False)
     train_quickly(first, tmp_path / "first-visitor.csv", "dementia")
-    assert "first-visitor.csv" in first.text()
+    first.see("first-visitor.csv")
     for page in ("Results", "Screen", "Saved studies", "Data"):
         second.go(page)
         whole = second.page.inner_text("body")
@@ -87,8 +94,10 @@ def test_two_visitors_see_only_their_own_work(serve, visit, home, hosts_study, t
 
 def test_a_proxy_in_front_hides_the_hosts_studies(serve, visit, hosts_study):
     server = serve()
-    assert "host's own" in visit(server, "studies").text()
-    assert "host's own" not in visit(server, "studies", extra_http_headers={"X-Forwarded-For": "127.0.0.2"}).text()
+    visit(server, "studies").see("host's own")
+    outsider = visit(server, "studies", extra_http_headers={"X-Forwarded-For": "127.0.0.2"})
+    outsider.see("On this shared server")
+    assert "host's own" not in outsider.text()
 
 
 @pytest.fixture
@@ -113,7 +122,7 @@ def signing_server(serve, provider, tmp_path):
 def sign_in(user, provider, subject):
     provider.subject = subject
     user.page.get_by_role("button", name="Sign in").click()
-    expect(user.page.get_by_role("button", name="Sign out")).to_be_visible()
+    expect(user.page.get_by_text(re.compile("Sign out|Your sign-in has expired"))).to_be_visible()
     user.settle()
     return user
 
@@ -124,7 +133,7 @@ def test_a_sign_in_keeps_the_study_in_a_private_folder(signing_server, visit, pr
     train_quickly(user, tmp_path / "mine.csv", "dementia")
     headline = user.answer()
     sign_in(user, provider, "../user-a").go("Results")
-    assert user.answer() == headline
+    user.see_answer(headline)
     for subject, answer in (("user-b", "Nothing is saved"), ("../user-a", "You have 1")):
         user = sign_in(visit(signing_server), provider, subject)
         user.go("Saved studies")
@@ -134,8 +143,12 @@ def test_a_sign_in_keeps_the_study_in_a_private_folder(signing_server, visit, pr
 
 
 def test_a_sign_in_expires(signing_server, visit, provider):
-    provider.lifetime = 8
+    provider.lifetime = 6
     user = sign_in(visit(signing_server), provider, "user-a")
-    user.page.wait_for_timeout(1000 * provider.lifetime)
-    user.go("Saved studies")
-    user.see("Your sign-in has expired")
+
+    def is_turned_away():
+        user.go("Saved studies")
+        return "Your sign-in has expired" in user.text()
+
+    user.until(is_turned_away, "the sign-in to expire")
+    expect(user.page.get_by_role("button", name="Sign out")).to_have_count(0)

@@ -41,6 +41,7 @@ def shows_only_a_visitors_work(user):
     user.upload(SAMPLE)
     user.see("2,000 rows")
     user.go("Saved studies")
+    user.see("On this shared server")
     whole = user.page.inner_text("body")
     return "This server is shared" in whole and "host's own" not in whole
 

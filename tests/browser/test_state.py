@@ -23,7 +23,7 @@ def test_a_double_click_deletes_one_study_which_can_be_brought_back(serve, visit
     user.click("Delete")
     box = user.page.get_by_role("dialog")
     expect(box).to_contain_text(Library(home).studies()[0].results.name)
-    box.get_by_role("button", name="Delete this study").dblclick(delay=120)
+    user.act(lambda: box.get_by_role("button", name="Delete this study").dblclick(delay=120))
     expect(box).to_have_count(0)
     user.see_answer("You have 1 saved")
     user.click("Undo")
@@ -54,11 +54,14 @@ def test_two_tabs_and_a_pick_that_is_left_to_fit(serve, visit, home, study):
     assert (now.name, now.final.threshold, now.chosen) == ("Renamed", 0.2, other)
     second.go("Results")
     second.see("The model was picked after")
+    second.reload()
+    second.see("The model was picked after")
 
     first.page.set_viewport_size({"width": 1024, "height": 800})
     first.go("Explain")
     first.see("Each point is a patient")
-    assert first.main.locator(".st-key-chart-shap-beeswarm").bounding_box()["width"] > 600
+    chart = first.main.locator(".st-key-chart-shap-beeswarm")
+    first.until(lambda: chart.bounding_box()["width"] > 600, "the chart to fill a narrow window")
 
 
 def test_a_reload_keeps_the_upload_and_panels_stay_open(serve, visit):
@@ -66,7 +69,7 @@ def test_a_reload_keeps_the_upload_and_panels_stay_open(serve, visit):
     user.upload(SAMPLE)
     user.choose("Outcome column", "dementia")
     user.choose("Columns to leave out", "sbp")
-    user.page.reload()
+    user.reload()
     user.see_answer("19 inputs")
 
     user.unfold("Read as")
@@ -77,7 +80,7 @@ def test_a_reload_keeps_the_upload_and_panels_stay_open(serve, visit):
     user.see_answer("19 inputs")
     expect(user.main.get_by_text("Decimal mark", exact=True)).to_be_visible()
     user.click("Discard")
-    user.page.reload()
+    user.reload()
     user.see_answer("Turn a table")
 
 
@@ -86,19 +89,7 @@ def test_an_edit_to_the_table_of_columns_is_kept_or_refused_in_sight(serve, visi
     user.upload(ROOT / "tests" / "cases" / "missing_codes.csv")
     user.choose("Outcome column", "dementia")
 
-    def type_in_first_row(left, text):
-        """The grid is a canvas, so its cells are found by their place."""
-        grid = user.main.get_by_test_id("stDataFrame").first
-        grid.scroll_into_view_if_needed()
-        user.page.wait_for_timeout(600)
-        grid.dblclick(position={"x": left, "y": 52}, delay=80)
-        editor = user.page.locator(".gdg-input")
-        editor.fill(text)
-        user.page.wait_for_timeout(200)
-        editor.press("Enter")
-        user.settle()
-
-    type_in_first_row(550, "kg")
-    expect(user.page.get_by_test_id("stToast")).to_contain_text("not a unit of MMSE")
-    type_in_first_row(660, "30, 88, 99, -4")
+    user.edit_cell("mmse", "Unit", "kg")
+    user.see("not a unit of MMSE")
+    user.edit_cell("mmse", "Missing codes", "30, 88, 99, -4")
     expect(user.main.get_by_test_id("stDataFrame").first).to_contain_text("-4, 30, 88, 99")

@@ -1,5 +1,7 @@
 """Follow-up and stages, from the Data page to one patient's result."""
 
+from playwright.sync_api import expect
+
 from tests.test_follow_up import with_early_leavers
 from tests.test_stages import staged
 
@@ -18,19 +20,16 @@ def test_follow_up_is_preselected_and_stages_are_ordered(serve, visit, tmp_path)
     user.upload(tmp_path / "followed.csv")
     user.choose("Outcome column", "dementia")
     user.see("Still at risk")
-    user.screenshot(tmp_path / "data.png")
     user.view("Yes or no")
     user.see_answer("Ready")
-    assert "Still at risk" not in user.text()
+    expect(user.main).not_to_contain_text("Still at risk")
     user.view("By a time")
     user.go("Design")
     user.train()
     user.see("Cumulative incidence by predicted risk")
-    user.screenshot(tmp_path / "results.png")
     screen(user, {"x0": "1.2", "x1": "0"})
     user.see_answer("within 5 years")
     user.see("Risk over time")
-    user.screenshot(tmp_path / "screen.png")
 
     user.go("Data")
     user.upload(tmp_path / "staged.csv", "Upload your table")
@@ -38,13 +37,10 @@ def test_follow_up_is_preselected_and_stages_are_ordered(serve, visit, tmp_path)
     user.view("Stages")
     user.choose("Join to the stage before", "severe")
     user.see_answer("Ready")
-    user.screenshot(tmp_path / "data2.png")
     user.go("Design")
     user.train()
     user.see("weighted kappa")
-    user.screenshot(tmp_path / "results2.png")
     user.choose("Question", "At least moderate,severe")
     user.see("Outcome: y: at least moderate,severe")
     screen(user, {"x0": "1.2", "x1": "0"})
     user.see("They add up to 100%")
-    user.screenshot(tmp_path / "screen2.png")
