@@ -11,7 +11,7 @@ from clinml.extract.catalogue import Entry, search
 from clinml.extract.definition import Event, Moment, Summary
 from clinml.extract.layouts.survey import Suggestion, Survey
 from clinml.ui.actions import linked
-from clinml.ui.bound_default import holding, one_of, some_of
+from clinml.ui.bound import bind, one_of, some_of
 from clinml.ui.linked_state import LinkedState
 from clinml.ui.text import literal
 from clinml.ui.widgets import panel
@@ -49,7 +49,7 @@ def choose_index(state: LinkedState, now: Suggestion, first: Suggestion, surveys
         **one_of("linked-index", options, _in_words(index), lambda words: change(options[words])),
     )
     if isinstance(index, datetime.date):
-        st.date_input("Index date", min_value=_DATES[0], max_value=_DATES[1], **holding("linked-date", index, change))
+        st.date_input("Index date", min_value=_DATES[0], max_value=_DATES[1], **bind("linked-date", index, change))
 
 
 def _label(entry: Entry) -> str:
@@ -69,17 +69,17 @@ def choose_outcome(state: LinkedState, now: Suggestion, entries: list[Entry]) ->
         "Search the codes by name, and tick the outcome",
         placeholder="Such as: dementia",
         help="Tick several to count any of them.",
-        **holding("linked-search", state.search, partial(linked.set_search, state)),
+        **bind("linked-search", state.search, partial(linked.set_search, state)),
     )
     found = search(entries, state.search)
     shown = found[:_ENTRIES_SHOWN]
     for entry in [*shown, *(each for each in chosen if each not in shown)]:
         key = f"linked-entry-{hash((entry.source.model_dump_json(), entry.code, entry.label, entry.is_group))}"
         action = partial(linked.set_outcome, state, now, chosen, entry)
-        st.checkbox(literal(_label(entry)), **holding(key, entry in chosen, action))
+        st.checkbox(literal(_label(entry)), **bind(key, entry in chosen, action))
     if now.died is not None:
         is_death = outcome is not None and outcome.file is None
-        st.checkbox("Death", **holding("linked-death", is_death, partial(linked.set_death_as_outcome, state, now)))
+        st.checkbox("Death", **bind("linked-death", is_death, partial(linked.set_death_as_outcome, state, now)))
     if len(found) > len(shown):
         st.caption(f"{len(found) - len(shown):,} more. Type a word to narrow them.")
     elif not found:
@@ -88,7 +88,7 @@ def choose_outcome(state: LinkedState, now: Suggestion, entries: list[Entry]) ->
 
 def _number(label: str, key: str, value: float | None, action: Any, help: str, is_optional: bool = False) -> None:
     """For an optional number, 0 stands for none."""
-    bound = holding(f"linked-{key}", int(value or 0), lambda new: action((new or None) if is_optional else new))
+    bound = bind(f"linked-{key}", int(value or 0), lambda new: action((new or None) if is_optional else new))
     st.number_input(label, 0, _MOST_DAYS, help=help, **bound)
 
 

@@ -12,8 +12,7 @@ from clinml.extract.layouts.plain import Kind
 from clinml.extract.layouts.survey import Suggestion, Survey
 from clinml.extract.suggest import draft, survey_files
 from clinml.ui.actions import linked
-from clinml.ui.bound import act
-from clinml.ui.bound_default import holding, one_of
+from clinml.ui.bound import act, bind, one_of
 from clinml.ui.linked_state import Drafted, Files, LinkedState
 from clinml.ui.text import bullets, literal
 from clinml.ui.widgets import panel
@@ -55,7 +54,7 @@ def choose_files(space: Workspace) -> None:
         right.text_input(
             "Or name a folder on this machine",
             help="For files over 200 MB. They are read where they are.",
-            **holding(
+            **bind(
                 "linked-folder",
                 str(files.place) if files and not files.confined else "",
                 partial(linked.use_folder, space),

@@ -14,7 +14,7 @@ from clinml.extract.linked import open_linked
 from clinml.extract.timeline import Timeline, timeline
 from clinml.reporting.exhibits import linked as exhibits
 from clinml.ui.actions import linked
-from clinml.ui.bound_default import holding
+from clinml.ui.bound import bind
 from clinml.ui.linked_state import Files, LinkedState
 from clinml.ui.text import say
 from clinml.ui.waiting import computed
@@ -55,7 +55,7 @@ def show_table(space: Workspace, state: LinkedState, definition: Definition, ext
             help = "Put it beside the files, and give it to clinml extract."
             download("Save the definition", "definition.toml", lambda: definition.to_toml().encode(), help=help)
     row = min(state.patient, len(extraction.frame))
-    bound = holding("linked-patient", row, partial(linked.set_patient, state))
+    bound = bind("linked-patient", row, partial(linked.set_patient, state))
     st.number_input("Row of the table", 1, len(extraction.frame), help="Whose timeline to show.", width=210, **bound)
     patient = extraction.frame.iloc[row - 1]
     files = state.files

@@ -7,6 +7,7 @@ import threading
 import time
 from collections import defaultdict
 from contextlib import suppress
+from pathlib import Path
 from weakref import WeakSet
 
 import streamlit as st
@@ -22,6 +23,7 @@ _SIGN_IN_SECONDS = 900  # for which work waits for its owner to come back from s
 _COOKIE = "clinml_visit"
 _VISITS: WeakSet[Workspace] = WeakSet()
 _SIGNING_IN: dict[str, list[Workspace]] = defaultdict(list)  # by the browser's cookie
+_LAST_OPEN: dict[Path, tuple[Path, str | None]] = {}  # by its owner's folder: a study, and the key of the draft in use
 _LOCK = threading.Lock()
 
 
@@ -41,7 +43,8 @@ def _begin(visitor: Visitor) -> Workspace:
     with _LOCK:
         waiting = _SIGNING_IN.pop(_visit_token(), []) if has_sign_in() else []
     has_files = visitor.folder is not None and visitor.folder.is_dir() and any(visitor.folder.iterdir())
-    if waiting or has_files:
+    last_open = _LAST_OPEN.get(visitor.folder) if visitor.folder else None
+    if waiting or has_files or last_open:
         from clinml.ui.actions import visits
 
         try:
@@ -49,6 +52,8 @@ def _begin(visitor: Visitor) -> Workspace:
                 visits.take_over(space, earlier)
             if not waiting:
                 visits.pick_up(space)
+                if last_open:
+                    visits.reopen(space, *last_open)
         except ClinmlError as error:
             space.problem = str(error)
     if not visitor.is_host:
@@ -56,6 +61,16 @@ def _begin(visitor: Visitor) -> Workspace:
             _VISITS.add(space)
         _start_sweeper()
     return space
+
+
+def remember_study(space: Workspace) -> None:
+    """For a reload, which begins a new workspace. Only a visitor with a folder can be recognised after one."""
+    if (owner := space.visitor.folder) is None:
+        return
+    if space.study and space.study.folder:
+        _LAST_OPEN[owner] = (space.study.folder, space.draft.upload.key if space.draft and not space.borrowed else None)
+    else:
+        _LAST_OPEN.pop(owner, None)
 
 
 def _visit_token() -> str:

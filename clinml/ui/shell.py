@@ -14,7 +14,7 @@ from clinml.ui.access import has_sign_in
 from clinml.ui.bound import act
 from clinml.ui.job import explain_failure
 from clinml.ui.navigation import NAVIGATED, PAGES, go_to, link, navigate
-from clinml.ui.session import offer_sign_in, workspace
+from clinml.ui.session import offer_sign_in, remember_study, workspace
 from clinml.ui.text import literal
 from clinml.ui.waiting import watch
 from clinml.ui.workspace import Workspace
@@ -38,6 +38,7 @@ def page(name: str) -> Iterator[Workspace]:
     st.title(PAGES[name][1])
     try:
         _catch_up(space)
+        remember_study(space)
         _sidebar(space)
         with st.container():  # always there, so that the rest of the page keeps its place
             _status(space)

@@ -1,6 +1,7 @@
 """What a new tab starts with, and what an idle one gives up."""
 
 from dataclasses import fields
+from pathlib import Path
 
 from clinml.base.errors import count
 from clinml.storage.open_study import OpenStudy
@@ -18,6 +19,17 @@ def pick_up(space: Workspace) -> None:
     training.find_run(space)
     if drafts := space.library.drafts.names():
         data.resume(space, next(iter(drafts)))
+
+
+def reopen(space: Workspace, folder: Path, draft_key: str | None) -> None:
+    """After a reload: the study that was open. A file that was being prepared beside it stays on the Data page."""
+    if space.training or not folder.is_dir():
+        return
+    opened = OpenStudy.load(folder)
+    if space.draft and space.draft.upload.key == draft_key:
+        study.use_study(space, opened)
+    else:
+        study.continue_from(space, opened)
 
 
 def take_over(space: Workspace, earlier: Workspace) -> None:
