@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from clinml.clinical.recognition import squash
 from clinml.data.identity import is_row_number, looks_like_codes, named_as_id
+from clinml.data.site_or_period import site_or_period
 from clinml.data.suspect import Suspect
 
 MOST_CATEGORIES = 100
@@ -50,6 +51,13 @@ def check(code: str) -> Callable[[Callable[[Suspect], str | None]], Check]:
         return CHECKS[-1]
 
     return register
+
+
+@check("site-or-period")
+def where_or_when(suspect: Suspect) -> str | None:
+    """It comes first, since 'site_id' is named like an identifier."""
+    kind = None if mostly_missing.reason(suspect) else site_or_period(suspect)
+    return kind and f"it is {kind}, and a new patient has none of the old values"
 
 
 @check("identifier")

@@ -21,12 +21,13 @@ from clinml.data.observation import censored_findings, require_full_stages
 from clinml.data.origin import Origin
 from clinml.data.outcome import Outcome, without_naming
 from clinml.data.roles import Roles
+from clinml.data.site_or_period import SPLITS, in_periods
+from clinml.data.suspect import MOST_SUBGROUPS
 from clinml.data.table import Column, ReadOptions, Table
 from clinml.data.target import Target
 from clinml.data.timing import require_reach
 
 FEWEST_PER_CLASS = 10
-MOST_SUBGROUPS = 30
 MOST_FEATURES = 5_000
 PICKED = Finding.of("inputs-picked")
 
@@ -99,6 +100,12 @@ class Cohort:
     @property
     def is_synthetic(self) -> bool:
         return any(finding.code == "synthetic-data" for finding in self.findings)
+
+    @property
+    def sites_and_periods(self) -> list[str]:
+        """The columns that were left out as a site, a wave or a year, and whose values can be held out in turn."""
+        offered = [finding.columns[0] for finding in self.findings if _offers_split(finding)]
+        return [name for name in offered if name in self.frame and self.frame[name].nunique() > 1]
 
     @cached_property
     def digest(self) -> str:
@@ -177,7 +184,12 @@ def cohort_from(inspection: Inspection) -> Cohort:
             frame[examined.column.name] = comparator_values(examined)
     unused = [examined.column for examined in others if examined.column.name not in frame]
     coarse = [column for column in unused if 0 < column.levels.max() < MOST_SUBGROUPS]
-    frame = pd.concat([frame, *(column.labels.astype("str") for column in coarse)], axis=1).iloc[rows]
+    periods = [
+        in_periods(examined.values).rename(examined.column.name)
+        for examined in others
+        if _offers_split(examined.objection) and examined.column in unused and examined.column not in coarse
+    ]
+    frame = pd.concat([frame, *(column.labels.astype("str") for column in coarse), *periods], axis=1).iloc[rows]
     for examined in used:
         if (
             examined.input.categories
@@ -212,6 +224,10 @@ def cohort_from(inspection: Inspection) -> Cohort:
         persons=identity.persons if identity else None,
         origin=table.origin,
     )
+
+
+def _offers_split(finding: Finding | None) -> bool:
+    return finding is not None and finding.code == "site-or-period" and finding.case == SPLITS
 
 
 def _kept_id(inspection: Inspection) -> Column | None:

@@ -10,6 +10,7 @@ import pandas as pd
 from clinml.base.arrays import Floats, Ints
 from clinml.base.errors import DataError
 from clinml.base.findings import Finding
+from clinml.data import site_or_period
 from clinml.data.audit import Flaw, find_flaw
 from clinml.data.cells.pairs import part_names, with_parts
 from clinml.data.description import describe
@@ -331,12 +332,19 @@ def _find_doubts(sheet: Sheet, roles: Roles, described: list[_Described]) -> dic
     return {name: doubt for name, doubt in doubts.items() if flaws.get(name) not in _NEVER_INPUTS}
 
 
+def _objection(case: Doubt | Flaw, suspect: Suspect) -> Finding:
+    if case.code == site_or_period.CODE and site_or_period.can_split(suspect):
+        option = shlex.join(["--split-by", suspect.name])
+        return Finding.of(case.code, suspect.name, case=site_or_period.SPLITS, reason=case.reason, option=option)
+    return Finding.of(case.code, suspect.name, reason=case.reason)
+
+
 def _settle(described: _Described, doubt: Doubt | None, roles: Roles, findings: list[Finding]) -> Examined:
     """Give the column its role, from the audit's case against it and the user's word."""
     suspect = described.suspect
     name = described.suspect.name
     case = doubt or described.flaw
-    objection = Finding.of(case.code, name, reason=case.reason) if case else None
+    objection = _objection(case, suspect) if case else None
     left_out = Examined(
         column=suspect.column,
         role="excluded",

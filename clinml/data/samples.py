@@ -56,7 +56,7 @@ SAMPLES = {
         "Low cognitive score in NHANES",
         "3,014 real people aged 60 or more. Downloads 20 public files from CDC; nothing of yours is sent.",
         "nhanes_cognition.csv",
-        Roles("low_cognition", exclude=("cycle", "education", "race_ethnicity")),
+        Roles("low_cognition", exclude=("education", "race_ethnicity")),
     ),
 }
 

@@ -12,6 +12,7 @@ from clinml.clinical.recognition import names_other_measurement
 from clinml.data.inputs import Input
 from clinml.data.table import Column
 
+MOST_SUBGROUPS = 30  # values of a column that may form subgroups, or split the validation
 _FEWEST_FOR_AN_AUC = 5  # of each outcome
 _MOST_LEVELS_TO_RATE = 20  # a number with more values is judged by its rank alone
 _FOLDS = 5
