@@ -1,4 +1,7 @@
-"""Remake the screenshots and the example report, from the synthetic sample: python -m docs.screenshots"""
+"""Remake the screenshots and the example report: python -m docs.screenshots
+
+They show the synthetic sample with every default, so that a new user sees the same.
+"""
 
 import tempfile
 from pathlib import Path
@@ -17,21 +20,17 @@ PATIENT = {
 
 
 def walk(user: Visit) -> None:
-    def picture(name: str) -> None:
-        user.screenshot(DOCS / "images" / f"{name}.png", whole=False)
+    def picture(name: str, whole: bool = False) -> None:
+        user.screenshot(DOCS / "images" / f"{name}.png", whole)
 
     user.click("Use this sample")
-    picture("data")
+    picture("data", whole=True)
     user.go("Design")
-    user.choose("Method", "Extra Trees for dementia")
     picture("design")
-    user.unfold("Steps")
-    user.choose("Balance the classes with", "None")
-    user.choose("Classifier", "Blend")
     user.train()
     picture("results")
     user.view("Threshold")
-    picture("threshold")
+    picture("threshold", whole=True)
     user.go("Screen")
     user.choose("Sex", "Female")
     for label, text in PATIENT.items():
@@ -42,7 +41,6 @@ def walk(user: Visit) -> None:
     )
     picture("screen")
     user.go("Report")
-    user.type("Title", "Example report on a synthetic cohort")
     user.finish()
     user.download("Report (PDF)", DOCS / "example-report.pdf")
 
@@ -51,6 +49,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as home, launch_chromium() as browser:
         server = Server(home=home, cwd=home)
         try:
-            walk(Visit(browser, server.url, height=1000))
+            walk(Visit(browser, server.url, height=768))
         finally:
             server.stop()

@@ -8,8 +8,6 @@ from clinml.ui.navigation import link
 from clinml.ui.shell import page
 from clinml.ui.text import answer, literal
 
-_ROWS_SHOWN = 100
-
 with page("data") as space:
     top = st.container()
     choose_source(space)
@@ -31,8 +29,8 @@ with page("data") as space:
         st.stop()
 
     # Imported here, so that the first screen does not wait for pandas.
-    from clinml.ui import column_table, data_audit, data_labs, data_roles, data_rows
-    from clinml.ui.widgets import panel, show_findings
+    from clinml.ui import column_table, data_audit, data_labs, data_more, data_roles, data_rows
+    from clinml.ui.widgets import show_findings
 
     with top:
         data_rows.offer_extraction(space, table)
@@ -40,17 +38,16 @@ with page("data") as space:
     data_roles.choose_outcome(space, table)
     audit = st.container()
     data_roles.choose_excluded(space, table)
-    data_rows.choose_rows(space)
-    data_roles.choose_comparators(space, table)
-    data_roles.keep_choices(space)
-    with panel(f"The first {min(len(table), _ROWS_SHOWN)} rows, as they were read", "rows", "table_rows"):
-        st.dataframe(table.frame(slice(_ROWS_SHOWN)), height=240, hide_index=True)
+    data_more.more_options(space, table)
     try:
         with audit:
             inspection = space.inspection
             data_audit.ask_what_was_known(space, inspection)
             st.subheader(literal(f"{table.source}: {count(len(table), 'row')}, {count(len(table.names), 'column')}"))
-            st.caption("Double-click a role, meaning, unit or list of missing codes to change it.")
+            st.caption(
+                "Leave out whatever is not known on the day of screening. "
+                "Scroll down the list, and double-click a cell to change it."
+            )
             column_table.show_columns(space, inspection)
             data_labs.ask_about_labs(space, inspection)
         cohort = space.cohort

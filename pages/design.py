@@ -8,7 +8,7 @@ from clinml.reporting import sentences
 from clinml.study.plan import estimate_cost, ratio_findings
 from clinml.study.workers import default_jobs
 from clinml.ui.actions import training
-from clinml.ui.design_form import choose_preset, describe_preset, edit_recipe
+from clinml.ui.design_form import choose_preset, describe_preset, edit_recipe, offer_split
 from clinml.ui.shell import act_and_go, need_cohort, page
 from clinml.ui.text import answer, literal, say
 
@@ -25,6 +25,7 @@ with page("design") as space:
     choose_preset(space)
     with st.container():
         describe_preset(recipe)
+        offer_split(space, cohort)
     edit_recipe(space, cohort)
     say(sentences.sample_size(sample_size(cohort, recipe)))
     for finding in ratio_findings(cohort, recipe):

@@ -51,12 +51,13 @@ with page("linked") as space:
             st.stop()
         show(selection(extraction.origin))
         has_outcome = now.definition.outcome is not None
+        hands_over = act_and_go("data", linked.hand_over, space, extraction)
         st.button(
             "Use this table" if has_outcome else "Use it without an outcome",
             type="primary" if has_outcome else "secondary",
             icon=":material/arrow_forward:",
             help="Opens it on the Data page, with its ID, outcome, time and units set.",
-            on_click=act_and_go("data", linked.hand_over, space, extraction),
+            on_click=hands_over,
         )
     with top:
         patients = count(len(extraction.frame), "synthetic patient" if extraction.is_synthetic else "patient")
@@ -67,3 +68,5 @@ with page("linked") as space:
         else:
             answer(f"{patients} and {count(extraction.inputs, 'input')}. Now tick the outcome, below.")
     linked_views.show_table(space, state, now.definition, extraction)
+    if has_outcome:
+        st.button("Next: Data", type="tertiary", icon=":material/arrow_forward:", on_click=hands_over)

@@ -5,15 +5,19 @@ import streamlit as st
 from clinml.evidence.study_results import study_results
 from clinml.ui.navigation import link
 from clinml.ui.question_form import ask_stage
-from clinml.ui.results_views import VIEWS, lead
+from clinml.ui.results_views import VIEWS, lead, views_of
 from clinml.ui.shell import need_study, page
 from clinml.ui.widgets import tabs
 
 with page("results") as space:
     study = need_study(space)
-    study = study.questions[ask_stage(space, study.cohort.outcome.stage_names)]
-    lead(study_results(study))
-    VIEWS[tabs(list(VIEWS), f"results-view-{study.created}")](space, study)
+    with st.container(horizontal=True):  # side by side, so that the question does not push the picture down
+        top = st.container()
+        study = study.questions[ask_stage(space, study.cohort.outcome.stage_names)]
+    with top:
+        lead(study_results(study))
+    views = views_of(study)
+    VIEWS[tabs(views, f"results-view-{study.created}-{len(views)}")](space, study)
     with st.container(horizontal=True):
         link("explain")
         link("screen", "Screen a patient")

@@ -1,6 +1,7 @@
 """Screen one patient, or many."""
 
 from clinml.ui.model_source import need_model
+from clinml.ui.navigation import link
 from clinml.ui.screen_views import many_patients, one_patient
 from clinml.ui.shell import page
 from clinml.ui.widgets import tabs
@@ -9,3 +10,7 @@ with page("screen") as space:
     model = need_model(space)
     view = tabs(["One patient", "Many patients"], "screen-view")
     (one_patient if view == "One patient" else many_patients)(space, model)
+    if space.study and not space.other_model:
+        link("report")
+    else:
+        link("validate", "Test this model on your own patients")

@@ -31,8 +31,6 @@ with page("studies") as space:
         f"You have {len(saved)} saved." if saved else "Nothing is saved yet. Each finished study is saved by itself."
     )
     with st.container():
-        if not saved:
-            link("data", "Go to Data")
         deleted_studies(library)
         titles = {each.folder: each.title for each in saved}
         readable = {each.folder: each.results for each in saved if each.results}
@@ -52,3 +50,4 @@ with page("studies") as space:
             st.text_input("Open a folder made by clinml run", placeholder="The path of the folder", key="folder-path")
             st.form_submit_button("Open the folder", on_click=act_and_go("results", open_typed_folder))
         st.caption(literal(f"Studies hold patient rows, so only you can read their folders in {library.root}."))
+    link("data", "Start a new study")

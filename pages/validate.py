@@ -64,4 +64,6 @@ with page("validate") as space:
             validation_views.recalibration(space, validation)
     if space.study and not space.other_model:
         validation_views.in_the_report(space, space.study)
-    link("report")
+        link("report")
+    else:
+        link("screen")

@@ -149,6 +149,35 @@ def test_a_draft_outlasts_a_reload_until_it_is_trained_or_discarded(home):
     assert not list(home.rglob("upload"))
 
 
+def test_a_reload_reopens_the_study_and_leaves_the_file_in_hand(home, folder):
+    space = tab(home)
+    visits.reopen(space, folder, None)
+    assert (space.study.folder, space.study_has_this_data) == (folder, True)
+    data.upload(space, upload(patients(200)))
+    again = tab(home)
+    visits.reopen(again, folder, space.draft.upload.key)
+    assert (again.study.folder, again.borrowed, len(again.table)) == (folder, None, 200)
+    library.delete(space, folder)
+    again = tab(home)
+    visits.reopen(again, folder, None)
+    assert again.study is None
+
+
+def test_a_site_is_offered_as_a_split_and_a_second_study_is_numbered(app, home):  # noqa: F811
+    space = app.session_state["workspace"]
+    data.upload(space, upload(patients(200).assign(site=["a", "b"] * 100)))
+    data.set_outcome(space, "dementia")
+    design.set_setting(space, "classifier", ["lda"])
+    for is_on, by in ((True, "site"), (False, None)):
+        go(app, "design").toggle[0].set_value(is_on).run()
+        training.start(space)
+        wait(space.training)
+        training.collect(space)
+        assert space.study.recipe.validation.by == by
+    names = {saved.results.name for saved in Library(home).studies()}
+    assert names == {"dementia in cohort, 20 inputs", "dementia in cohort, 20 inputs (2)"}
+
+
 def test_a_new_file_starts_from_a_clean_design_and_can_reuse_what_fits(home):
     space = tab(home)
     data.upload(space, upload(patients(200).assign(site=["a", "b"] * 100)))

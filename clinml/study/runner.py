@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
 from importlib.metadata import version
-from pathlib import PurePath
 from platform import python_version
 
 import numpy as np
@@ -19,6 +18,7 @@ from clinml.methods.pipeline import Pipeline, score_probabilities
 from clinml.study.candidate import Candidate
 from clinml.study.entries import Entry
 from clinml.study.habits import SCORED_UNTESTED, HabitGuard, telltale_findings
+from clinml.study.naming import study_name
 from clinml.study.native_threshold import NativeMetrics, mean_metrics
 from clinml.study.plan import (
     OuterSplit,
@@ -28,7 +28,7 @@ from clinml.study.plan import (
     plan_splits,
     planning_findings,
 )
-from clinml.study.presets import preset, recipe_label
+from clinml.study.presets import preset
 from clinml.study.recipe import Recipe
 from clinml.study.scores import FINAL, HELD_OUT, Scores, flagless_column, mean_auc
 from clinml.study.selection import select
@@ -136,7 +136,7 @@ class _Run:
             tuple(split.label or str(number) for number, split in enumerate(held_out, 1)),
         )
         return Study(
-            name=f"{PurePath(self.cohort.source).stem}: {recipe_label(self.recipe)}",
+            name=study_name(self.cohort),
             created=datetime.now().astimezone().isoformat(timespec="seconds"),
             cohort=self.cohort,
             recipe=self.recipe,

@@ -19,7 +19,7 @@ from clinml.ui.workspace import Workspace
 
 _BARS = 12
 _ROW_HEIGHT = 35  # pixels, as Streamlit draws it
-_MOST_ROWS_IN_SIGHT = 14
+_MOST_ROWS_IN_SIGHT = 7  # those that need a look come first
 _TO_CHECK = ("unit-unknown", "lab-unmatched", "sex-coding-unknown", "missing-codes", "mixed-units", "strong-predictor")
 
 
@@ -67,8 +67,8 @@ def rows_of(inspection: Inspection) -> list[Row]:
     to_check = {finding.column: finding.sentence for finding in inspection.findings if finding.code in _TO_CHECK}
     ranked = []
     for examined in inspection.columns:
-        reason = str(examined.objection.details["reason"]).capitalize() if examined.objection else ""
-        note = reason or to_check.get(examined.column.name, "")
+        reason = str(examined.objection.details["reason"]) if examined.objection else ""
+        note = reason[:1].upper() + reason[1:] or to_check.get(examined.column.name, "")
         ranked.append(((examined.doubt is None, not note), _row(examined, note)))
     return [row for _, row in sorted(ranked, key=lambda entry: entry[0])]
 

@@ -7,6 +7,7 @@ import streamlit as st
 from clinml.base.errors import count
 from clinml.data.hindsight import QUESTION, Doubt
 from clinml.data.inspection import Inspection
+from clinml.data.table import Table
 from clinml.ui.actions import data
 from clinml.ui.bound import bind
 from clinml.ui.text import literal
@@ -17,20 +18,23 @@ _MOST_IN_SIGHT = 8
 
 
 def ask_what_was_known(space: Workspace, inspection: Inspection) -> None:
+    """Only where the audit has doubts."""
+    if not inspection.doubts:
+        return
     st.subheader(QUESTION)
-    if inspection.doubts:
-        st.caption("These columns seem to be filled in later. Each stays out of the model until you switch it on.")
-    else:
-        st.caption("No column looks as if it were filled in later. If you know of one, leave it out.")
+    st.caption("These columns seem to be filled in later. Each stays out of the model until you switch it on.")
     for doubt in inspection.doubts[:_MOST_IN_SIGHT]:
         _doubtful_column(space, doubt)
     if rest := inspection.doubts[_MOST_IN_SIGHT:]:
         with panel(f"And {count(len(rest), 'more column')}", "more-doubtful") as more:
             for doubt in rest if more.open else []:
                 _doubtful_column(space, doubt)
+
+
+def ask_later_from(space: Workspace, table: Table) -> None:
     st.selectbox(
         "Everything from this column on was recorded later",
-        inspection.table.names[1:],
+        table.names[1:],
         None,
         placeholder="Choose a column, if the file is laid out that way",
         help="Many files have baseline columns on the left, and follow-up on the right.",

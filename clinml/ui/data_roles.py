@@ -8,12 +8,13 @@ from clinml.data.choices import Choices
 from clinml.data.table import Table
 from clinml.ui.actions import data
 from clinml.ui.actions.columns import use_choices
+from clinml.ui.actions.question import kind_of
 from clinml.ui.bound import bind
 from clinml.ui.event_answer import EventAnswer
 from clinml.ui.event_form import ask_event
-from clinml.ui.question_form import ask_follow_up, ask_kind, ask_stages
+from clinml.ui.question_form import ask_follow_up, ask_kind, ask_stages, kind_is_open
 from clinml.ui.uploads import uploader
-from clinml.ui.widgets import download, panel
+from clinml.ui.widgets import download
 from clinml.ui.workspace import Workspace
 
 _LONGEST_NAME = 80
@@ -21,7 +22,7 @@ _LONGEST_NAME = 80
 
 def choose_outcome(space: Workspace, table: Table) -> None:
     name = space.roles.outcome
-    left, right = st.columns(2, gap="large")
+    left, middle, right = st.columns(3, gap="medium")
     left.selectbox(
         "Outcome column",
         table.names,
@@ -32,11 +33,11 @@ def choose_outcome(space: Workspace, table: Table) -> None:
     )
     if name is None:
         return
-    left.text_input(
+    right.text_input(
         "The outcome in words",
         max_chars=_LONGEST_NAME,
-        placeholder="Optional, such as: dementia at the memory clinic",
-        help="Results, reports and a patient's page then call it this.",
+        placeholder="Optional, such as: dementia",
+        help="The study, its reports and a patient's page then call it this.",
         **bind(
             "outcome-name",
             space.roles.outcome_name or "",
@@ -44,8 +45,11 @@ def choose_outcome(space: Workspace, table: Table) -> None:
         ),
     )
     column = table[name]
-    with right:
-        kind = ask_kind(space, column)
+    kind = kind_of(space.roles)
+    if kind_is_open(space, table, column):
+        with left:
+            ask_kind(space, column)
+    with middle:
         if kind == "Stages":
             ask_stages(space, column)
         else:
@@ -68,32 +72,30 @@ def choose_excluded(space: Workspace, table: Table) -> None:
 def choose_comparators(space: Workspace, table: Table) -> None:
     roles = space.roles
     names = [name for name in table.names if name != roles.outcome]
-    with panel("Compare the model with what you have", "comparators", "balance"):
-        left, right = st.columns(2, gap="large")
-        left.multiselect(
-            "Scores already in use",
-            names,
-            placeholder="None",
-            help="Such as MMSE or a published risk, in either direction. They are then no inputs.",
-            **bind("compare", list(roles.compare), lambda new: data.set_roles(space, compare=tuple(new))),
-        )
-        right.multiselect(
-            "Inputs that cost nothing",
-            names,
-            placeholder="The demographics",
-            help="A model of these alone shows what the tests add.",
-            **bind("basic", list(roles.basic), lambda new: data.set_roles(space, basic=tuple(new))),
-        )
+    left, right = st.columns(2, gap="large")
+    left.multiselect(
+        "Scores already in use",
+        names,
+        placeholder="None",
+        help="The model is compared with each, such as MMSE or a published risk. They are then no inputs.",
+        **bind("compare", list(roles.compare), lambda new: data.set_roles(space, compare=tuple(new))),
+    )
+    right.multiselect(
+        "Inputs that cost nothing",
+        names,
+        placeholder="The demographics",
+        help="A model of these alone shows what the tests add.",
+        **bind("basic", list(roles.basic), lambda new: data.set_roles(space, basic=tuple(new))),
+    )
 
 
 def keep_choices(space: Workspace) -> None:
     if space.draft is None:
         return
     choices = Choices(space.roles, space.draft.upload.options)
-    with panel("Save these choices, or load those of an earlier export", "choices", "save"):
-        left, right = st.columns(2, gap="large", vertical_alignment="center")
-        with left:
-            help = "For next month's export: load it here, or give it to clinml run as --choices."
-            download("Save the choices", "choices.toml", lambda: choices.to_toml().encode(), help=help)
-        with right:
-            uploader("Load saved choices", "choices", partial(use_choices, space), type=["toml"])
+    left, right = st.columns(2, gap="large", vertical_alignment="center")
+    with left:
+        help = "For next month's export: load it here, or give it to clinml run as --choices."
+        download("Save the choices", "choices.toml", lambda: choices.to_toml().encode(), help=help)
+    with right:
+        uploader("Load saved choices", "choices", partial(use_choices, space), type=["toml"])

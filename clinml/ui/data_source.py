@@ -58,7 +58,6 @@ def welcome(space: Workspace) -> None:
             disabled=bool(space.training),
             on_click=act_and_go("results", _try_sample, space, "follow-up"),
         )
-        link("linked", "I have linked files")
         link("screen", "I have a model file")
         if space.visitor.folder:
             link("studies", "Open a saved study")
@@ -82,8 +81,10 @@ def choose_source(space: Workspace) -> None:
         content = None
         if name == _DOWNLOADED:
             content = on_request(space, name, (), "Download from CDC", lambda progress: sample.content(None, progress))
-        if content or name != _DOWNLOADED:
-            st.button("Use this sample", on_click=act(_use_sample, space, sample, content))
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if content or name != _DOWNLOADED:
+                st.button("Use this sample", on_click=act(_use_sample, space, sample, content))
+            link("linked", "I have linked files")
 
 
 def _drafts(space: Workspace) -> None:

@@ -73,6 +73,20 @@ def describe_preset(recipe: Recipe) -> None:
                 st.markdown(f"**How we differ.** {literal(preset.departures)}")
 
 
+def offer_split(space: Workspace, cohort: Cohort) -> None:
+    """Only where the file has a site, a wave or a year."""
+
+    def set_split(name: str, is_on: bool) -> None:
+        design.set_scheme(space, "site" if is_on else "auto", name if is_on else None)
+
+    for name in cohort.sites_and_periods:
+        st.toggle(
+            literal(f"Hold out each of the {cohort.frame[name].nunique()} values of '{name}' in turn"),
+            help="A harder test than random folds: how the model does at a site or in a period that it never saw.",
+            **bind(f"design-split-{name}", space.recipe.validation.by == name, partial(set_split, name)),
+        )
+
+
 def _steps(space: Workspace, recipe: Recipe) -> None:
     if recipe.candidates:
         st.caption("This comparison lists its candidates one by one.")

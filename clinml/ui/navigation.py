@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from clinml.base.paths import BUNDLED
+from clinml.ui.bound import WORKSPACE
 from clinml.ui.launch import never_look_up_address
 
 PAGES = {
@@ -24,9 +25,21 @@ PAGES = {
 NAVIGATED = "navigated"
 
 
+def _is_listed(name: str) -> bool:
+    """Linked files are no step for most tables. The Data page links to them, and they are listed once in use."""
+    space = st.session_state.get(WORKSPACE)
+    return name != "linked" or (space is not None and space.linked is not None)
+
+
 def page_of(name: str) -> Any:
     _, title, icon = PAGES[name]
-    return st.Page(BUNDLED / "pages" / f"{name}.py", title=title, icon=f":material/{icon}:", default=name == "data")
+    return st.Page(
+        BUNDLED / "pages" / f"{name}.py",
+        title=title,
+        icon=f":material/{icon}:",
+        default=name == "data",
+        visibility="visible" if _is_listed(name) else "hidden",
+    )
 
 
 def link(name: str, label: str | None = None) -> None:

@@ -24,9 +24,23 @@ from clinml.ui.widgets import show
 from clinml.ui.workspace import Workspace
 
 
-def ask_kind(space: Workspace, column: Column) -> question.Kind:
+def _may_be_stages(column: Column) -> bool:
+    return FEWEST_STAGES <= len(outcome_labels(column)) <= MOST_LABELS
+
+
+def kind_is_open(space: Workspace, table: Table, column: Column) -> bool:
+    """Whether the file could answer more than a plain yes or no: it has a time, or the outcome has several labels."""
+    if question.kind_of(space.roles) != "Yes or no" or space.roles.time is not None or _may_be_stages(column):
+        return True
+    with suppress(DataError):
+        if any(doubt.code == "follow-up-time" for doubt in space.inspection.doubts):
+            return True
+    return any(each.kind == "date" for each in table)
+
+
+def ask_kind(space: Workspace, column: Column) -> None:
     kind = question.kind_of(space.roles)
-    may_be_stages = kind == "Stages" or FEWEST_STAGES <= len(outcome_labels(column)) <= MOST_LABELS
+    may_be_stages = kind == "Stages" or _may_be_stages(column)
     st.segmented_control(
         "The question",
         [each for each in get_args(question.Kind) if each != "Stages" or may_be_stages],
@@ -34,7 +48,6 @@ def ask_kind(space: Workspace, column: Column) -> question.Kind:
         help="'By a time' allows for patients who left follow-up early, or who died first.",
         **bind("question-kind", kind, partial(question.set_kind, space)),
     )
-    return kind
 
 
 def ask_stages(space: Workspace, column: Column) -> None:
@@ -143,7 +156,7 @@ def ask_stage(space: Workspace, names: tuple[str, ...]) -> int:
         "Question",
         range(len(names) - 1),
         format_func=lambda number: f"At least {names[number + 1]}",
-        width=300,
+        width=220,
         **bind("stage-question", asked, partial(setattr, space.previews, "question")),
     )
     return asked

@@ -1,6 +1,7 @@
 """The views of the Results page. The first three serve an external validation too."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -14,8 +15,10 @@ from clinml.evidence.shortcuts import shortcut_effects
 from clinml.evidence.slow import cached_table
 from clinml.evidence.smallest_panel import smallest_panel
 from clinml.evidence.study_results import study_results
-from clinml.reporting import sentences
+from clinml.methods.plain.printed import Equation, Points
+from clinml.reporting import headline, sentences
 from clinml.reporting.chart import EVENT, MODEL
+from clinml.reporting.exhibit import Exhibit
 from clinml.reporting.exhibits import comparators, comparison, explanation, follow_up, performance, printed, stages
 from clinml.study.native_threshold import METRICS
 from clinml.study.presets import PRESETS, preset_name
@@ -29,10 +32,13 @@ from clinml.ui.shell import act_and_go
 from clinml.ui.text import answer, bullets, literal, say
 from clinml.ui.threshold_form import choose_threshold
 from clinml.ui.waiting import on_request
-from clinml.ui.widgets import show, show_findings, tabs
+from clinml.ui.widgets import draw, fold_notes, panel, show, show_key_figures, tabs, warn
 from clinml.ui.workspace import Workspace
 
 Analysis = Callable[[Study, Workers, Progress], pd.DataFrame]
+_LEAD_CHART_HEIGHT = 410  # pixels: what a window of 768 has left below the answer and the tabs
+_RISK_GROUPS = "In each third of the predicted risks, the two should be close."
+_IN_FULL = "Card or equation"
 
 
 def lead(results: Results) -> None:
@@ -40,18 +46,36 @@ def lead(results: Results) -> None:
     st.caption(literal(f"{results.model.label}. {sentences.patients(results)} Outcome: {results.outcome}."))
 
 
+def _at_a_glance(results: Results, picture: Exhibit) -> list[str]:
+    """The figures, their warnings and one picture, which fit a laptop's first screen. Returns the lesser findings."""
+    left, right = st.columns([6, 5], gap="medium")
+    with left, st.container(key="lead-figures"):
+        show_key_figures(headline.key_figures(results))
+        st.caption(literal(" ".join(["Ranges are 95% intervals.", *headline.standing(results)])))
+        notes = warn(results.findings, headline.cautions(results))
+    with right, st.container(gap="xsmall"):
+        st.markdown(f"**{literal(picture.title)}**", help=literal(picture.reading))
+        draw(picture, _LEAD_CHART_HEIGHT)
+    return notes
+
+
 def overview(results: StudyResults | ValidationResults) -> None:
-    st.markdown(bullets(sentences.summary(results)))
-    show_findings(results.findings)
-    show(performance.roc(results), performance.precision_recall(results))
-    for figures, *curves in comparators.head_to_head(results):
-        show(figures)
-        show(*curves)
-    if results.over_time:
-        show(follow_up.incidence(results.over_time.incidence), follow_up.by_risk_group(results.over_time))
+    roc = performance.roc(results)
+    by_risk = follow_up.by_risk_group(results.over_time) if results.over_time else None
+    notes = _at_a_glance(results, by_risk or roc)
+    with panel("The results in words", "summary", "notes"):
+        st.markdown(bullets(sentences.summary(results)))
+    fold_notes(notes)
     if results.stages:
         show(stages.questions(results.stages))
         show(stages.confusion(results.stages))
+    if results.over_time:
+        table = by_risk and replace(by_risk, title="Predicted and observed risk", reading=_RISK_GROUPS, chart=None)
+        show(follow_up.incidence(results.over_time.incidence), table)
+    for figures, *curves in comparators.head_to_head(results):
+        show(figures)
+        show(*curves)
+    show(roc if by_risk else None, performance.precision_recall(results))
     show(performance.metrics(results.performance))
     show(performance.confusion(results), performance.baselines(results) if isinstance(results, StudyResults) else None)
 
@@ -197,12 +221,8 @@ def _shortcuts(space: Workspace, study: Study) -> None:
 
 
 def _in_full(space: Workspace, study: Study) -> None:
-    exhibits = printed.of_study(study)
-    if not exhibits:
-        st.caption("This model is too large to print. For one that is not, choose Points score or Equation in Design.")
-        return
     st.caption("To print it, get the report or the calculator from the Report page.")
-    for exhibit in exhibits:
+    for exhibit in printed.of_study(study):
         show(exhibit)
 
 
@@ -211,9 +231,14 @@ VIEWS: dict[str, Callable[[Workspace, Study], None]] = {
     "Calibration": lambda _, study: calibration(study_results(study)),
     "Threshold": _threshold,
     "Subgroups": _subgroups,
-    "Card or equation": _in_full,
+    _IN_FULL: _in_full,
     "Candidates": _candidates,
     "Fewer tests": _panel,
     "Sample size": _sample_size,
     "Lower than the paper?": _shortcuts,
 }
+
+
+def views_of(study: Study) -> list[str]:
+    is_printed = isinstance(study.pipeline.classifier, Equation | Points)
+    return [name for name in VIEWS if is_printed or name != _IN_FULL]

@@ -14,7 +14,7 @@ from clinml.screening.batch import fits_excel, screen_table
 from clinml.screening.model import DISCLAIMER, ScreeningModel
 from clinml.screening.patient import Screening
 from clinml.ui.actions.models import set_mapping
-from clinml.ui.bound import act
+from clinml.ui.bound import act, bind
 from clinml.ui.mapping_form import mapping_form
 from clinml.ui.patient_state import PatientState
 from clinml.ui.screen_form import patient_form
@@ -115,11 +115,16 @@ def many_patients(space: Workspace, model: ScreeningModel) -> None:
     mapping = space.batch.mapping
     if not mapping_form(model, table, mapping, partial(set_mapping, space.batch), "batch"):
         return
+    with st.container():
+        if model.uncertainty:
+            wanted = bind("intervals", space.batch.with_intervals, partial(setattr, space.batch, "with_intervals"))
+            st.checkbox("Add each risk's 95% interval", help="For the uncertainty of fitting.", **wanted)
+    interval = space.batch.with_intervals and model.uncertainty is not None
     screened = computed(
         space,
         "batch",
-        (model, table, mapping),
-        lambda progress: screen_table(model, table, progress=progress, mapping=mapping),
+        (model, table, mapping, interval),
+        lambda progress: screen_table(model, table, progress=progress, mapping=mapping, interval=interval),
     )
     if screened is None:
         return
@@ -128,8 +133,10 @@ def many_patients(space: Workspace, model: ScreeningModel) -> None:
         say("To give a whole column's unit, open 'Columns, units and labels in this file', above.")
     show_findings([*screened.findings, *model.evidence.findings])
     frame = screened.frame(slice(_PREVIEW))
-    risks = ["risk", *screened.at_least]
-    order = dict.fromkeys([frame.columns[0], *screened.further, *risks, "screen", "note", *frame.columns])
+    bounds = ["risk_low", "risk_high"] if interval else []
+    risks = ["risk", *bounds, *screened.at_least]
+    points = [name for name in screened.further if name not in bounds]
+    order = dict.fromkeys([frame.columns[0], *points, *risks, "screen", "note", *frame.columns])
     percentages = dict.fromkeys(risks, st.column_config.NumberColumn(format="percent"))
     st.dataframe(frame[list(order)], hide_index=True, column_config=percentages)
     st.caption((f"The first {_PREVIEW} rows; the files have all. " if len(table) > _PREVIEW else "") + DISCLAIMER)

@@ -11,6 +11,7 @@ import streamlit as st
 
 from clinml.base.findings import Finding, merged
 from clinml.reporting.exhibit import Exhibit
+from clinml.reporting.headline import KeyFigure
 from clinml.reporting.interactive import CONFIG, plotly_figure
 from clinml.ui.text import bullets, literal
 
@@ -38,26 +39,49 @@ def show(*exhibits: Exhibit | None) -> None:
         with place:
             st.markdown(f"**{literal(exhibit.title)}**")
             st.caption(literal(exhibit.reading))
-            if exhibit.chart:
-                figure = plotly_figure(exhibit.chart)
-                height = figure["layout"]["height"]
-                st.plotly_chart(figure, height=height, config=CONFIG, key=f"chart-{exhibit.key}", alt=exhibit.title)
+            draw(exhibit)
             if exhibit.table is not None and exhibit.printed:
                 sheet(exhibit.texts())
 
 
-def show_findings(findings: Sequence[Finding]) -> None:
-    """The first few that limit the result in one box, and the rest folded away."""
+def draw(exhibit: Exhibit, height: int | None = None) -> None:
+    """Its chart alone."""
+    if exhibit.chart:
+        figure = plotly_figure(exhibit.chart)
+        height = figure["layout"]["height"] = height or figure["layout"]["height"]
+        st.plotly_chart(figure, height=height, config=CONFIG, key=f"chart-{exhibit.key}", alt=exhibit.title)
+
+
+def show_key_figures(figures: Sequence[KeyFigure]) -> None:
+    tiles = "".join(
+        f"<div><dt>{html.escape(each.label)}</dt><dd><b>{each.number.point}</b> "
+        f'<span title="95% interval">{each.number.span}</span></dd></div>'
+        for each in figures
+    )
+    st.html(f'<dl class="figures">{tiles}</dl>')
+
+
+def warn(findings: Sequence[Finding], cautions: Sequence[str] = ()) -> list[str]:
+    """The first few that limit the result, in one box. Returns the other lines."""
     lines = merged(findings, with_rows=True)
-    limits = [line.text for line in lines if line.limits]
+    limits = [*(line.text for line in lines if line.limits), *cautions]
     notes = limits[_MOST_WARNINGS:] + [line.text for line in lines if not line.limits]
     if limits[_MOST_WARNINGS:]:
         limits[_MOST_WARNINGS:] = [f"And {len(limits) - _MOST_WARNINGS} more, at the top of the list below."]
     if limits:
         st.warning(bullets(limits) if limits[1:] else literal(limits[0]), icon=":material/warning:")
+    return notes
+
+
+def fold_notes(notes: list[str]) -> None:
     if notes:
         with panel(f"What was left out, changed or assumed ({len(notes)})", "findings"):
             st.markdown(bullets(notes))
+
+
+def show_findings(findings: Sequence[Finding]) -> None:
+    """Those that limit the result in sight, and the rest folded away."""
+    fold_notes(warn(findings))
 
 
 def download(label: str, name: str, make: Callable[[], bytes], primary: bool = False, help: str | None = None) -> None:

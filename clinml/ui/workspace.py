@@ -56,6 +56,7 @@ class NewPatients:
     outcome: str | None = None
     event: EventAnswer | None = None
     roles: Roles = field(default_factory=Roles)  # its follow-up or stages, where they differ
+    with_intervals: bool = False
 
     @property
     def mapping(self) -> FileMapping:

@@ -285,6 +285,10 @@ class Visit:
         expect(self.main.locator("h1")).to_have_text("Results")
         self.finish()
 
+    def see_without_scrolling(self, *selectors):
+        for selector in selectors:
+            expect(self.main.locator(selector).first).to_be_in_viewport(ratio=1)
+
     def screenshot(self, path, whole=True):
         """With ``whole``, the window is made as tall as the page."""
         size = self.page.viewport_size

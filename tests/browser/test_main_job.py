@@ -4,7 +4,7 @@ import pypdf
 
 
 def test_the_main_job(serve, visit, tmp_path):
-    user = visit(serve())
+    user = visit(serve(), height=768)
     user.choose("Or pick a sample", "Diabetes progression")
     user.click("Use this sample")
     user.see_answer("442 rows, 111 with the outcome")
@@ -12,6 +12,7 @@ def test_the_main_job(serve, visit, tmp_path):
     user.go("Design")
     user.choose("Method", "Extra Trees for dementia")
     user.train()
+    user.see_without_scrolling(".answer", ".figures", ".st-key-chart-roc")
     headline = user.answer()
     for page, words in (
         ("Synthetic data", "t-SNE map"),

@@ -10,7 +10,7 @@ RERUN = "rerun_script"
 
 
 class Traffic:
-    """``requests`` has the kind of each message that a user's action sent. A progress bar's ticks are not among them."""
+    """``requests`` has the kind of each message that a user's action sent. A progress bar's ticks are left out."""
 
     def __init__(self, page):
         self.requests = []

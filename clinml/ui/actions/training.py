@@ -1,6 +1,6 @@
 """The run in the background. It survives clicks, page switches and, for a visitor with a folder, a reload."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from clinml.base.errors import RecipeError, StoreError
@@ -11,6 +11,7 @@ from clinml.screening.rowless import rowless_recipe
 from clinml.storage.drafts import Draft
 from clinml.storage.library import Library
 from clinml.storage.open_study import OpenStudy
+from clinml.study.naming import distinct_name
 from clinml.study.runner import run_study
 from clinml.study.tasks import Fits
 from clinml.ui.actions import data, design, study
@@ -42,6 +43,9 @@ def start(space: Workspace) -> None:
     def work(progress: Progress) -> Finished:
         trained = run_study(cohort, recipe, workers=host_workers(), progress=progress, fits=fits)
         progress.update(1, "Saving")
+        if library:
+            taken = {saved.results.name for saved in library.studies() if saved.results}
+            trained = replace(trained, name=distinct_name(trained.name, taken))
         screening_model(trained)  # so that the first page need not wait for it
         try:
             if library:
