@@ -34,7 +34,9 @@ def test_a_name_that_is_taken_gets_the_first_free_number():
 def test_a_score_that_beats_the_model_is_a_caution():
     frame = simulated(300, signal=0.3)
     frame["score"] = frame["y"] + simulated(300, seed=1, signal=0)["x0"] / 2
-    results = clinml.study_results(run(cohort_of(frame, compare="score"), quick()))
+    results = clinml.study_results(
+        run(cohort_of(frame, compare="score"), quick(validation={"scheme": "nested", "folds": 2}))
+    )
     auc = roc_auc_score(frame["y"], frame["score"])
     assert headline.cautions(results) == [f"The model is worse than: score (AUC {auc:.2f})."]
     assert "score" not in " ".join(headline.standing(results))

@@ -1,19 +1,51 @@
-"""Widgets that hold no state of their own: each shows a value of the workspace, and calls an action when it is used."""
+"""Widgets that hold no state of their own: each shows a value of the workspace, and calls an action when it is used.
+
+Streamlit sends a value once. A browser misses it if the page is drawn again before the widget has loaded, and forgets
+it if a run stops short of the widget. It then shows the widget's default, and reports that as the user's change. So a
+value is sent on every run until the browser reports the widget.
+"""
 
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from clinml.ui.job import explain_failure
 
 WORKSPACE = "workspace"
 _ABSENT = object()
-_EMPTY: tuple[object, ...] = (None, "", [])  # a new widget shows these by itself, so they are never sent again
-_SENT = "values-sent"  # when each widget was last given a value
-_TO_RESEND = "values-to-resend"
-_TIME_TO_MOUNT = 5  # seconds that a browser may need before a new widget takes its value
+_EMPTY: tuple[object, ...] = (None, "", [])  # a widget shows these by itself
+_TIME_TO_ARRIVE = 5  # seconds that a changed value may need to reach a widget that is already there
+_DELIVERY = "delivery"
+
+
+@dataclass
+class _Delivery:
+    """What is known of the browser's widgets, by their keys."""
+
+    reported: set[str] = field(default_factory=set)  # in the browser's last request
+    drawn: set[str] = field(default_factory=set)  # by the latest run
+    changed: dict[str, float] = field(default_factory=dict)  # when each was last given another value
+    to_resend: set[str] = field(default_factory=set)
+
+
+def _delivery() -> _Delivery:
+    return st.session_state.setdefault(_DELIVERY, _Delivery())
+
+
+def _reported_keys() -> set[str]:
+    context = get_script_run_ctx()
+    states = context.session_state.get_widget_states() if context else []
+    return {state.id.split("-", 2)[-1] for state in states}  # an id is '$$ID-hash-key'
+
+
+def begin_drawing() -> None:
+    delivery = _delivery()
+    delivery.reported = _reported_keys()
+    delivery.drawn = set()
 
 
 def act(action: Callable[..., object], *arguments: Any, **keywords: Any) -> Callable[[], None]:
@@ -32,13 +64,16 @@ def act(action: Callable[..., object], *arguments: Any, **keywords: Any) -> Call
 
 def bind(key: str, value: Any, on_change: Callable[[Any], object]) -> dict[str, Any]:
     """The keywords that make a widget show ``value``, and give what the user enters to ``on_change``."""
-    to_resend = st.session_state.get(_TO_RESEND, set())
+    delivery = _delivery()
     shown = st.session_state.get(key, _ABSENT)
-    if key in to_resend or shown != value:  # always would overwrite what is being typed
+    is_empty = value is False or value in _EMPTY
+    may_be_lost = key in delivery.to_resend or (key not in delivery.reported and not is_empty)
+    if may_be_lost or shown != value:  # always would overwrite what is being typed
         st.session_state[key] = value
-        to_resend.discard(key)
-        if shown is not _ABSENT or not (value is False or value in _EMPTY):
-            st.session_state.setdefault(_SENT, {})[key] = time.monotonic()
+    if shown is not _ABSENT and shown != value:
+        delivery.changed[key] = time.monotonic()
+    delivery.to_resend.discard(key)
+    delivery.drawn.add(key)
     return {"key": key, "on_change": act(lambda: on_change(st.session_state[key]))}
 
 
@@ -55,8 +90,9 @@ def some_of(key: str, options: Iterable[str], values: list[str], on_change: Call
 
 
 def redraw() -> NoReturn:
-    """Run the page again without the user's doing. Values that were only just sent are sent again: a browser that had
-    not yet taken them would report the widgets' defaults as the user's changes."""
-    since = time.monotonic() - _TIME_TO_MOUNT
-    st.session_state[_TO_RESEND] = {key for key, sent in st.session_state.get(_SENT, {}).items() if sent > since}
+    """Run the page again without the user's doing. The browser's last request may then be older than the last run."""
+    delivery = _delivery()
+    since = time.monotonic() - _TIME_TO_ARRIVE
+    delivery.to_resend = {key for key, when in delivery.changed.items() if when > since}
+    delivery.to_resend |= _reported_keys() - delivery.drawn
     st.rerun()

@@ -11,7 +11,7 @@ import streamlit as st
 
 from clinml.base.errors import DataError
 from clinml.ui.access import has_sign_in
-from clinml.ui.bound import act
+from clinml.ui.bound import act, begin_drawing
 from clinml.ui.job import explain_failure
 from clinml.ui.navigation import NAVIGATED, PAGES, go_to, link, navigate
 from clinml.ui.session import offer_sign_in, remember_study, workspace
@@ -34,6 +34,7 @@ def page(name: str) -> Iterator[Workspace]:
     if next_page := st.session_state.pop(_NEXT_PAGE, None):
         go_to(next_page)
     space = workspace()
+    begin_drawing()
     st.html(Path(__file__).with_name("style.css"))
     st.title(PAGES[name][1])
     try:

@@ -134,6 +134,9 @@ class Visit:
         self.retry(lambda: self._send(action))
         self.settle()
 
+    def is_answered(self):
+        return self._traffic.is_quiet
+
     def _is_settled(self):
         if not self._traffic.is_quiet:
             return False

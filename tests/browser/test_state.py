@@ -64,12 +64,23 @@ def test_two_tabs_and_a_pick_that_is_left_to_fit(serve, visit, home, study):
     first.until(lambda: chart.bounding_box()["width"] > 600, "the chart to fill a narrow window")
 
 
-def test_a_reload_keeps_the_upload_and_panels_stay_open(serve, visit):
+def test_a_reload_keeps_the_upload_and_panels_stay_open(serve, visit, home):
     user = visit(serve())
     user.upload(SAMPLE)
     user.choose("Outcome column", "dementia")
     user.choose("Columns to leave out", "sbp")
-    user.reload()
+    held = []  # a slow browser: the page is drawn again before the code of its lists has come
+    user.page.route("**/Multiselect.*.js", lambda route: held.append(route))
+    user.page.reload()
+    user.field("The outcome in words").fill("memory loss")
+    user.field("The outcome in words").press("Enter")
+    drafts = Library(home).drafts
+    user.until(lambda: held and drafts.load(*drafts.names()).roles.outcome_name, "the name to be saved")
+    user.until(user.is_answered, "the page to be drawn again")
+    held[0].continue_()
+    user.page.unroute("**/Multiselect.*.js")
+    user.settle()
+    user.type("The outcome in words", "")
     user.see_answer("19 inputs")
 
     user.unfold("Read as")
