@@ -260,6 +260,8 @@ class Visit:
                 headers = grid.locator("th").all_text_contents()
                 assert column in headers
                 cell = cells.nth(headers.index(column))
+                grid.locator("canvas").first.focus(timeout=ATTEMPT)  # this selects the first cell
+                expect(grid.locator("td[aria-selected=true]")).to_have_count(1, timeout=ATTEMPT)
                 cell.focus(timeout=ATTEMPT)
                 expect(cell).to_have_attribute("aria-selected", "true", timeout=ATTEMPT)
                 self.page.keyboard.press("Enter")
