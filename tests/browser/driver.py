@@ -150,9 +150,18 @@ class Visit:
         assert not self.page.get_by_test_id("stException").count()
 
     def finish(self):
-        """Wait for background work too."""
+        """Wait for background work too, for as long as its bar keeps moving."""
         bars = self.main.locator("[class*=st-key-cancel-]")
-        self.until(lambda: not bars.count() and self._is_settled() and not bars.count(), "the work to end")
+        stages = self.main.get_by_test_id("stProgress").all_text_contents
+
+        def has_ended():
+            return not bars.count() and self._is_settled() and not bars.count()
+
+        def wait_for_a_move(before):
+            self.until(lambda: stages() != before or has_ended(), "the work to go on")
+
+        while not has_ended():
+            wait_for_a_move(stages())
         self.settle()
 
     def reload(self):

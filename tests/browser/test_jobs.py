@@ -73,6 +73,7 @@ def test_a_researcher_then_a_clinician(serve, visit, home, tmp_path):
     user.click("Train and test")
     expect(user.main.locator("h1")).to_have_text("Results")
     user.reload()  # the run is found again, or its study if it has ended
+    user.finish()
     user.see("of 100 cases")
     user.view("Candidates")
     user.see("won on the inner folds")

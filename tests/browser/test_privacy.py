@@ -86,6 +86,7 @@ def test_two_visitors_see_only_their_own_work(serve, visit, home, hosts_study, t
         whole = second.page.inner_text("body")
         assert not any(words in whole for words in ("first-visitor", "host's own", "saved study", "Open a folder"))
     second.click("Try it on a synthetic cohort")
+    second.finish()
     second.see("2,000 synthetic patients")
     first.go("Screen")
     assert "synthetic" not in first.text()
