@@ -38,7 +38,7 @@ def test_a_score_that_beats_the_model_is_a_caution():
         run(cohort_of(frame, compare="score"), quick(validation={"scheme": "nested", "folds": 2}))
     )
     auc = roc_auc_score(frame["y"], frame["score"])
-    assert headline.cautions(results) == [f"The model is worse than: score (AUC {auc:.2f})."]
+    assert headline.cautions(results) == [f"The model is worse than: score (AUC {auc:.3f})."]
     assert "score" not in " ".join(headline.standing(results))
     figures = headline.key_figures(results)
     for figure, name in zip(figures, ("auc", "sensitivity", "specificity", "ppv"), strict=True):

@@ -53,7 +53,8 @@ def standing(results: Results) -> list[str]:
 
 
 def _with_auc(rival: Baseline | Comparator) -> str:
-    return f"{rival.label} (AUC {rival.auc.value:.2f})"
+    """To three places, since a clear lead may be under 0.01."""
+    return f"{rival.label} (AUC {rival.auc.value:.3f})"
 
 
 def cautions(results: Results) -> list[str]:
