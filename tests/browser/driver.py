@@ -190,7 +190,8 @@ class Visit:
         self.settle()
 
     def click(self, name):
-        button = self.page.get_by_role("button", name=name).locator("visible=true").first
+        is_no_list = self.page.locator("button:not([aria-haspopup=listbox])")  # each list's arrow is named 'Open'
+        button = self.page.get_by_role("button", name=name).and_(is_no_list).locator("visible=true").first
         if button.get_attribute("aria-haspopup"):
             self._open(button, lambda: button.get_attribute("aria-expanded") == "true")
         else:
