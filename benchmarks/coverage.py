@@ -39,7 +39,8 @@ def simulate(rows: int, visits: int, seed: int) -> clinml.Cohort:
 
 
 def trial(rows: int, scheme: str, visits: int, seed: int) -> tuple[bool, float]:
-    recipe = clinml.Recipe(imputer="median", classifier="logistic_regression", validation={"scheme": scheme}, seed=seed)
+    validation = clinml.preset().validation.changed(scheme=scheme)
+    recipe = clinml.Recipe(imputer="median", classifier="logistic_regression", validation=validation, seed=seed)
     study = clinml.run_study(simulate(rows, visits, seed), recipe, workers=clinml.Workers(1))
     assert isinstance(study.pipeline.classifier, Linear)
     weights = study.pipeline.classifier.weights / study.pipeline.encoder.scale

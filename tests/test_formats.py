@@ -24,7 +24,7 @@ from clinml.data.formats.dates import find_clock
 from clinml.data.inputs import Input
 from clinml.data.outcome import define_outcome
 from clinml.data.reader import read_bytes
-from clinml.data.spreadsheet import csv_bytes
+from clinml.data.spreadsheet import csv_bytes, csv_fields, csv_lines
 from clinml.screening.mapping import FileMapping
 from clinml.screening.matching import match_cells
 from tests.support import codes
@@ -351,7 +351,7 @@ def test_cells_that_hold_more_than_a_number():
 def test_csv_output_keeps_its_accents_in_excel():
     frame = pd.DataFrame({"ward": ["Süd"]})
     assert csv_bytes(frame).startswith(codecs.BOM_UTF8)
-    assert not csv_bytes(frame, header=False).startswith(codecs.BOM_UTF8)
+    assert not csv_lines([csv_fields(frame.iloc[:, 0])]).startswith(codecs.BOM_UTF8)
 
 
 def test_one_letter_beyond_ascii_keeps_its_unit():

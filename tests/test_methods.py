@@ -172,5 +172,7 @@ def test_the_blend_is_not_fooled_by_a_patients_other_visits():
     frame = simulated(120, 6)
     groups = np.repeat(np.arange(120), 4)
     X = frame.drop(columns="y").to_numpy()[groups] + np.random.default_rng(0).normal(0, 0.05, (480, 6))
-    fooled, told = (Blend(0).fit(X, frame["y"].to_numpy()[groups], each).weights_[:2].sum() for each in (None, groups))
+    fooled, told = (
+        Blend(0).fit(X, frame["y"].to_numpy()[groups], each).model_.weights[:2].sum() for each in (None, groups)
+    )
     assert fooled < 0.2 < 0.45 < told

@@ -226,6 +226,6 @@ def test_synthetic_rows_do_not_sway_the_blends_weights():
     parents = np.tile(np.arange(150), 4)
     X = frame.drop(columns="y").to_numpy()[parents] + np.random.default_rng(0).normal(0, 0.05, (600, 6))
     y = frame["y"].to_numpy()[parents]
-    fooled = Blend(0).fit(X, y).weights_[:2].sum()
-    told = Blend(0).fit(X, y, synthetic=np.arange(600) >= 150).weights_[:2].sum()
+    fooled = Blend(0).fit(X, y).model_.weights[:2].sum()
+    told = Blend(0).fit(X, y, synthetic=np.arange(600) >= 150).model_.weights[:2].sum()
     assert fooled < 0.2 < 0.4 < told

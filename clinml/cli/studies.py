@@ -31,8 +31,6 @@ def run(
 ) -> None:
     """Train and test a model, and save the study."""
     import clinml
-    from clinml.reporting.exhibits.printed import in_full
-    from clinml.reporting.hindsight import terminal_lines
 
     if preset and recipe:
         raise ClinmlError("Give either --preset or --recipe, not both.")
@@ -51,6 +49,9 @@ def run(
     require_free(out)
     with clinml.Workers(jobs, scheduler) as workers, progress_bar() as progress:
         workers.warm_up()
+        from clinml.reporting.exhibits.printed import in_full  # these load while the workers do
+        from clinml.reporting.hindsight import terminal_lines
+
         cohort = clinml.make_cohort(clinml.read_table(data, options), roles)
         say(terminal_lines(cohort.doubts))
         study = clinml.run_study(cohort, design, workers=workers, progress=progress)
@@ -103,9 +104,9 @@ def report(
     given = [load_validation(folder, opened) for folder in validation or []]
     opened = replace(opened, validations=(*opened.validations, *(each for each in given if each.key not in known)))
     analyses = {clinml.smallest_panel: panel, clinml.learning_curve: learning_curve, clinml.shortcut_effects: shortcuts}
-    with progress_bar() as progress:
+    with clinml.Workers(jobs) as workers, progress_bar() as progress:
         for analysis in filter(analyses.get, analyses):
-            analysis(opened, clinml.Workers(jobs), progress)
+            analysis(opened, workers, progress)
         clinml.write_report(opened, out, section, notes, progress)
     say([f"Wrote {out}."])
 

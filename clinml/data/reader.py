@@ -209,10 +209,11 @@ def _collect(rows: Iterator[Row], width: int) -> list[Column]:
     """Turn rows into nameless columns a block at a time, keeping each distinct cell once."""
     blocks: list[list[tuple[pa.Array, Ints]]] = [[] for _ in range(width)]
     total = 0
-    while block := list(islice(rows, max(1, min(_BLOCK_ROWS, _BLOCK_CELLS // width)))):
-        total += len(block)
+    step = max(1, min(_BLOCK_ROWS, _BLOCK_CELLS // width))
+    while block := list(chain.from_iterable(islice(rows, step))):  # a list of rows would keep the collector busy
+        total += len(block) // width
         check_size(rows=total - _LOOK_AHEAD, columns=width)
-        cells = pc.utf8_trim(pa.array(block, pa.list_(pa.string(), width)).values, INVISIBLE)
+        cells = pc.utf8_trim(pa.array(block, pa.string()), INVISIBLE)
         for at, parts in enumerate(blocks):
             parts.append(_encoded(cells.take(np.arange(at, len(cells), width))))
     return [_joined(blocks.pop(0)) for _ in range(width)]

@@ -8,6 +8,8 @@ from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 # What starts like a formula, but is none: a number with either decimal mark, or a dash for 'missing'.
 _HARMLESS = r"[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?%?|[-+]|-+"
@@ -17,16 +19,36 @@ _LONG_BLOCK = 1000  # rows; a block this long may be followed by others, whose l
 def defused(cells: pd.Series) -> pd.Series:
     """Text for a CSV file, with an apostrophe before whatever a spreadsheet would run as a formula."""
     cells = cells.astype("str")
-    return cells.mask(cells.str.match(r"\s*[=+\-@]") & ~cells.str.fullmatch(_HARMLESS), "'" + cells)
+    return cells.mask(
+        cells.str.lstrip().str.startswith(("=", "+", "-", "@")) & ~cells.str.fullmatch(_HARMLESS), "'" + cells
+    )
 
 
-def csv_bytes(frame: pd.DataFrame, header: bool = True) -> bytes:
-    """UTF-8. Excel shows accents only after a byte-order mark, so a file that may have any starts with one."""
-    safe = frame.apply(lambda column: column if pd.api.types.is_numeric_dtype(column) else defused(column))
-    names = defused(pd.Series(frame.columns)).tolist()
-    content = safe.to_csv(index=False, header=header and names, lineterminator="\n").encode()
-    needs_mark = header and (not content.isascii() or len(frame) >= _LONG_BLOCK)
+def csv_fields(cells: pd.Series | pd.Index | np.ndarray) -> pa.Array:
+    """Each cell as it stands in a CSV file: text is defused, and quoted where it must be."""
+    series = pd.Series(cells)
+    if pd.api.types.is_float_dtype(series):
+        return pa.array(series.to_numpy(float), from_pandas=True).cast(pa.large_string()).fill_null("")
+    texts = series.astype("str") if pd.api.types.is_numeric_dtype(series) else defused(series)
+    fields = pa.array(texts.fillna(""), pa.large_string())
+    fields = fields.combine_chunks() if isinstance(fields, pa.ChunkedArray) else fields
+    quote, nothing = (pa.scalar(text, pa.large_string()) for text in ('"', ""))
+    quoted = pc.binary_join_element_wise(quote, pc.replace_substring(fields, '"', '""'), quote, nothing)
+    return pc.if_else(pc.match_substring_regex(fields, r'[",\r\n]'), quoted, fields)
+
+
+def csv_lines(columns: Sequence[pa.Array], names: Sequence[str] | None = None) -> bytes:
+    """UTF-8, from columns of ``csv_fields``. Excel shows accents only after a byte-order mark, so a file that may
+    have any starts with one."""
+    lines = pc.binary_join_element_wise(*columns, pa.scalar(",", pa.large_string())).to_pylist()
+    header = [] if names is None else [",".join(csv_fields(pd.Index(names)).to_pylist())]
+    content = "\n".join([*header, *(line or '""' for line in lines), ""]).encode()
+    needs_mark = header and (not content.isascii() or len(lines) >= _LONG_BLOCK)
     return codecs.BOM_UTF8 + content if needs_mark else content
+
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    return csv_lines([csv_fields(cells) for _, cells in frame.items()], list(frame.columns))
 
 
 @contextmanager

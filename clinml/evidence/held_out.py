@@ -29,7 +29,8 @@ def nested_widening(study: Study) -> float:
     added to the variance twice. The cap is a doubling, the limit for a model that is nothing but noise.
 
     The share is estimated from how much one row's out-of-fold score differs between outer splits. Fits on random
-    fractions f of the rows differ by (1/f − 1) times the variance of a fit on all of them.
+    fractions f of the rows differ by (1/f − 1) times the variance of a fit on all of them. Where the k inner folds are
+    the other outer folds, the fits are a jackknife's, and differ by (k + 1) / (k − 1)² times that variance.
     """
     if len(study.scores.outer) == 1:
         return 1.0
@@ -41,5 +42,9 @@ def nested_widening(study: Study) -> float:
         scores.append((raw - raw.mean()) / (raw.std() or 1))
         fractions.append(len(inner) / len(study.cohort) * (1 - 1 / len(np.unique(inner.folds))))
     disagreement = pd.concat(scores, axis=1).var(axis=1).mean()
-    noise = disagreement / (1 / np.mean(fractions) - 1)
+    first = study.scores.inner(1)
+    folds = len(np.unique(first.folds))
+    is_shared = np.array_equal(first.positions[first.folds == 1], study.scores.held_out(2).positions)
+    is_jackknife = is_shared and folds == len(study.scores.outer) - 1
+    noise = disagreement / ((folds + 1) / (folds - 1) ** 2 if is_jackknife else 1 / np.mean(fractions) - 1)
     return float(np.sqrt(1 + np.fmin(1, 2 * noise)))

@@ -3,57 +3,38 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy.stats import yeojohnson_llf
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier, RandomForestClassifier
+from scipy.optimize import minimize
+from scipy.special import expit, logit
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from clinml.base.arrays import Bools, Floats, Ints
-from clinml.methods.converters import to_plain
-from clinml.methods.logistic import fit_logistic
-from clinml.methods.penalised import FREE, fit_lasso, fit_ridge
-from clinml.methods.plain.blend import BENDS, Basis, standardised, vote_log_odds, yeo_johnson
+from clinml.methods.forest import Ground
+from clinml.methods.members import FOREST_SHARES, boosting_weight, by_patient, fit_basis, fit_boosting, forests
+from clinml.methods.penalised import Ridge, fit_lasso, fit_ridge
+from clinml.methods.plain.blend import BENDS, Basis, BlendedModels, vote_log_odds
+from clinml.methods.plain.trees import Trees
+from clinml.methods.small_networks import fit_networks
 
-_POWERS = np.linspace(-3, 5, 33)  # in quarters, on both sides of 1, which changes nothing
-BASIS_ROWS = 5_000  # enough for percentiles and powers
-_BOUNDS = (1, 99)  # percentiles, beyond which the additive model is flat
 _LEAST_FREEDOM = 0.1  # so that a feature that did nothing in the first additive fit can still enter the second
 
-_PATIENT_FOLDS = 5
-_FEWEST_VISITS = 1.1  # below this mean, leaving out a row is as good as leaving out its patient
-_FOLD_FOREST_DIVISOR = 4  # a fold's forest only judges the trees, so a quarter of them will do
-
-_TREES_TIMES_PATIENTS = 120_000  # the more patients, the steadier each tree, and the fewer are needed
-_TREES = (60, 200)  # fewest and most
-_RANDOM_FOREST_DRAW = (800, 2_000)  # fewest and most rows; searching for the best cut is the slow part
-_MOST_EXTRA_TREES_DRAW = 20_000  # bounds the time, and the size of the model
-
-_FEWEST_TO_BOOST = 500  # patients; on fewer, boosting adds only noise
-_PATIENTS_PER_BOOSTING_WEIGHT = 5_000  # with this many, boosting counts as much as a forest
-_MOST_BOOSTING_WEIGHT = 2.0  # as much as both forests
-_ROUNDS_PER_ROOT_PATIENT = 3.5  # in place of early stopping, which would cost rows
-_MOST_ROUNDS = 400
-_PATIENTS_PER_LEAF = 1_500  # larger cohorts can support deeper interactions
-_LEAVES = (5, 16)  # fewest and most
-_FEWEST_PATIENTS_IN_LEAF = 15
-_LEAF_PENALTY = 3  # for each visit, as a patient's visits are not separate evidence
-
-_REGRESSION_WEIGHTS = np.array([2, 1])  # the linear member is two models, and the additive member one
-_STIFFNESS = 20  # a prior standard deviation of 0.22 for the share
-_SLOPE_PENALTY = 1e-3  # only keeps the slope finite where the classes separate
-_FLATTEST_STACK = 0.5  # dividing by a smaller slope would blow up noise
-_SHARES = (0.1, 0.9)  # neither family is ever dropped
+_LASSO_WEIGHT = 0.07
+_NETWORKS_WEIGHT = 0.18
+_STACKED_WEIGHT = 1 - _LASSO_WEIGHT - _NETWORKS_WEIGHT
+_USUAL_SHARES = np.array([0.14, 0.19, 0.29, 0.38])  # of that: the two ridges, the additive model and the forests
+_STIFFNESS = 25  # a prior standard deviation of 0.2 for each share
+_SLOPES = (0.5, 2)  # of the stack; a flatter one would let noise set the shares
 
 
 class Blend(ClassifierMixin, BaseEstimator):
-    """The mean log-odds of up to six models. Its fitted form holds no training row.
+    """The mean log-odds of up to eight models. Its fitted form holds no training row.
 
-    Three are regressions: a ridge and a lasso on power-transformed features, and an additive model with three smooth
-    bends in each feature. The rest are trees: Extra Trees, a random forest and gradient boosting, whose weight grows
-    with the rows. On clinical tables learned weights are mostly noise, so only the balance of the two families is
-    learned, from left-out rows, and it is shrunk toward even.
+    Four are regressions: a ridge and a lasso on power-transformed features, a ridge on the features as they are, and
+    an additive model with three smooth bends in each. The rest are Extra Trees, a random forest, small neural networks
+    and gradient boosting, whose weight grows with the patients. On clinical tables freely learned weights are mostly
+    noise, so those that are learned, from left-out rows, are held near their usual values.
 
     Parameters
     ----------
@@ -82,42 +63,33 @@ class Blend(ClassifierMixin, BaseEstimator):
         visits, folds = by_patient(None if groups is None else np.asarray(groups)[judged], seed)
         patients = round(len(y) / visits)
 
-        self.basis_ = fit_basis(X[:: 1 + len(X) // BASIS_ROWS])
-        smooth = self.basis_.smooth(X)
-        ridge, left_out = fit_ridge(smooth, y, seed, folds, real)
-        self.linear_ = (ridge + fit_lasso(smooth, y, seed, visits)) / 2
-        self.additive_ = self._fit_additive(X, y, seed, folds, real)
+        basis = fit_basis(X)
+        smooth = basis.smooth(X)
+        terms = basis.terms(X)
+        ridge = fit_ridge(smooth, y, seed, folds, real)
+        straight = fit_ridge(terms[:, : X.shape[1]], y, seed, folds, real)
+        additive = _fit_additive(basis, terms, y, seed, folds, real)
+        trees, unseen = _fit_forests(smooth, y, groups, real, seed)
+        left_out = np.column_stack([ridge.left_out, straight.left_out, additive.left_out, unseen])
+        of_ridge, of_straight, of_additive, of_forests = _STACKED_WEIGHT * _shares(left_out, y[judged], visits)
 
-        judged_forests = forests(round(len(y[judged]) / visits), seed)
-        unseen = np.mean([_unseen_odds(forest, smooth[judged], y[judged], folds) for forest in judged_forests], axis=0)
-        if real is not None:
-            judged_forests = [forest.set_params(oob_score=False).fit(smooth, y) for forest in forests(patients, seed)]
-        self.trees_ = judged_forests
-        tree_weights = [1.0, 1.0]
+        # Regressions on the same terms add up to one.
+        lasso = fit_lasso(smooth, y, seed, visits)
+        padded = np.pad(straight.coefficients, (0, terms.shape[1] - X.shape[1]))
+        linear = _weighted_mean([ridge.coefficients, lasso], [of_ridge, _LASSO_WEIGHT])
+        curved = _weighted_mean([padded, additive.coefficients], [of_straight, of_additive])
+        weights = [of_ridge + _LASSO_WEIGHT, of_straight + of_additive, *(of_forests * np.array(FOREST_SHARES))]
         if weight := boosting_weight(patients):
-            self.trees_.append(boosting(patients, visits, seed).fit(smooth, y))
-            tree_weights.append(weight)
-
-        share = _share_of_regressions(left_out, unseen, y[judged], visits, start=2 / (2 + sum(tree_weights)))
-        self.weights_ = np.r_[
-            share * _REGRESSION_WEIGHTS / _REGRESSION_WEIGHTS.sum(),
-            (1 - share) * np.array(tree_weights) / sum(tree_weights),
-        ]
+            trees.append(fit_boosting(smooth, y, visits, seed))
+            weights.append(weight)
+        weights.append(_NETWORKS_WEIGHT)
+        networks = fit_networks(smooth, y, patients, seed)
+        self.model_ = BlendedModels(basis, linear, curved, tuple(trees), np.array(weights) / sum(weights), networks)
         return self
-
-    def _fit_additive(self, X: Floats, y: Ints, seed: int, folds: Ints | None, real: Bools | None) -> Floats:
-        """Fit twice. The second fit shrinks hardest the features that did least in the first."""
-        terms = self.basis_.terms(X)
-        feature = np.r_[np.arange(X.shape[1]), np.tile(np.arange(self.basis_.numeric.sum()), len(BENDS))]
-        first = fit_ridge(terms, y, seed, folds, real).coefficients[1:]
-        strength = np.sqrt(np.bincount(feature, terms.var(axis=0) * first**2))
-        freedom = np.sqrt(strength / (strength.mean() or 1) + _LEAST_FREEDOM)[feature]
-        terms *= freedom
-        return fit_ridge(terms, y, seed, folds, real).coefficients * np.r_[1, freedom]
 
     def predict_proba(self, X: Any) -> Floats:
         check_is_fitted(self)
-        risk = to_plain(self).predict(validate_data(self, X, dtype=np.float64, reset=False))
+        risk = self.model_.predict(validate_data(self, X, dtype=np.float64, reset=False))
         return np.column_stack([1 - risk, risk])
 
     def predict(self, X: Any) -> np.ndarray:
@@ -138,89 +110,56 @@ def _real_rows(synthetic: Any, y: Ints) -> Bools | None:
     return real if len(set(y[real])) == 2 else None
 
 
-def fit_basis(X: Floats) -> Basis:
-    numeric = np.array([len(np.unique(column)) > 2 for column in X.T])
-    numbers = X[:, numeric]
-    bounds = np.percentile(numbers, _BOUNDS, axis=0).reshape(2, -1)
-    moments = _moments(np.clip(numbers, *bounds))
-    standard = standardised(numbers, moments)
-    powers = _best_powers(standard)
-    return Basis(numeric, bounds, moments, powers, _moments(np.asfortranarray(yeo_johnson(standard, powers))))
+def _weighted_mean(coefficients: list[Floats], weights: list[float]) -> Floats:
+    return np.array(weights) @ coefficients / (sum(weights) or 1)
 
 
-def _moments(numbers: Floats) -> Floats:
-    return np.array([numbers.mean(axis=0), np.where(np.ptp(numbers, axis=0) > 0, numbers.std(axis=0), 1)])
+def _fit_additive(basis: Basis, terms: Floats, y: Ints, seed: int, folds: Ints | None, real: Bools | None) -> Ridge:
+    """Fit twice. The second fit shrinks hardest the features that did least in the first. As every row had a say in
+    that, the left-out scores are the first fit's."""
+    feature = np.r_[np.arange(len(basis.numeric)), np.tile(np.arange(basis.numeric.sum()), len(BENDS))]
+    first = fit_ridge(terms, y, seed, folds, real)
+    strength = np.sqrt(np.bincount(feature, terms.var(axis=0) * first.coefficients[1:] ** 2))
+    freedom = np.sqrt(strength / (strength.mean() or 1) + _LEAST_FREEDOM)[feature]
+    second = fit_ridge(terms * freedom, y, seed, folds, real)
+    return Ridge(second.coefficients * np.r_[1, freedom], first.left_out)
 
 
-def _best_powers(numbers: Floats) -> Floats:
-    """Each column's Yeo-Johnson power. A grid over all columns at once is far quicker than optimising each."""
-    if not numbers.size:
-        return np.zeros(0)
-    return _POWERS[np.argmax([yeojohnson_llf(power, numbers) for power in _POWERS], axis=0)]
+def _fit_forests(X: Floats, y: Ints, groups: Any, real: Bools | None, seed: int) -> tuple[list[Trees], Floats]:
+    """The forests; and each real row's log-odds from trees that saw no synthetic row, nor any of its patient's."""
+    judged = slice(None) if real is None else real
+    patient = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    ground = Ground(X[judged], y[judged], groups=patient[judged])
+    grown = [ground.grow(growth, seed, votes=True) for growth in forests(ground.patients, X.shape[1])]
+    unseen = np.array(FOREST_SHARES) @ [vote_log_odds(forest.unseen) for forest in grown]
+    if real is not None:
+        ground = Ground(X, y, groups=np.where(real, patient, -1 - np.arange(len(y))))
+        grown = [ground.grow(growth, seed) for growth in forests(ground.patients, X.shape[1])]
+    return [forest.trees for forest in grown], unseen
 
 
-def by_patient(groups: Any, seed: int) -> tuple[float, Ints | None]:
-    """How many rows the average patient has; and folds of whole patients, unless hardly any repeat."""
-    if groups is None:
-        return 1.0, None
-    patients, patient = np.unique(groups, return_inverse=True)
-    visits = len(patient) / len(patients)
-    if visits < _FEWEST_VISITS or len(patients) < _PATIENT_FOLDS:
-        return 1.0, None
-    return visits, np.random.default_rng(seed).permutation(len(patients))[patient] % _PATIENT_FOLDS
+def _shares(left_out: Floats, y: Ints, visits: float) -> Floats:
+    """Stack the members' log-odds for rows that they had not seen. No share is negative, and they add up to 1."""
+    centred = left_out - left_out.mean(axis=0)
+    patients = len(y) / visits
 
+    def loss(parameters: Floats) -> tuple[float, Floats]:
+        intercept, slope, shares = parameters[0], parameters[1], parameters[2:]
+        mixed = centred @ shares
+        odds = intercept + slope * mixed
+        errors = (expit(odds) - y) / len(y)
+        pull = _STIFFNESS / patients * (shares - _USUAL_SHARES)
+        value = np.mean(np.logaddexp(0, odds) - y * odds) + pull @ (shares - _USUAL_SHARES) / 2
+        return value, np.r_[errors.sum(), errors @ mixed, slope * errors @ centred + pull]
 
-def forests(patients: int, seed: int) -> list[Any]:
-    """Each tree draws at most as many rows as there are patients, so that no patient's visits fill a leaf."""
-    patients = max(2, patients)
-    trees = int(np.clip(_TREES_TIMES_PATIENTS // patients, *_TREES))
-    drawn = min(patients, int(np.clip(patients // 2, *_RANDOM_FOREST_DRAW)))
-    both = {"n_estimators": trees, "bootstrap": True, "oob_score": True, "random_state": seed}
-    return [
-        ExtraTreesClassifier(
-            max_features=0.4, min_samples_leaf=3, max_samples=min(patients, _MOST_EXTRA_TREES_DRAW), **both
-        ),
-        RandomForestClassifier(criterion="entropy", min_samples_leaf=4, max_samples=drawn, **both),
-    ]
-
-
-def _unseen_odds(forest: Any, X: Floats, y: Ints, folds: Ints | None) -> Floats:
-    """Fit the forest. Returns each row's log-odds from trees that saw none of its patient's rows."""
-    odds = vote_log_odds(forest.fit(X, y).oob_decision_function_[:, 1])
-    del forest.oob_decision_function_  # a fitted model keeps no figure for each patient
-    if folds is None:
-        return odds
-    for fold in range(_PATIENT_FOLDS):
-        rows = folds == fold
-        if len(set(y[~rows])) == 2:
-            small = clone(forest).set_params(n_estimators=forest.n_estimators // _FOLD_FOREST_DIVISOR, oob_score=False)
-            odds[rows] = vote_log_odds(small.fit(X[~rows], y[~rows]).predict_proba(X[rows])[:, 1])
-    return odds
-
-
-def boosting_weight(patients: int) -> float:
-    """Beside 1 for each forest."""
-    return min(_MOST_BOOSTING_WEIGHT, patients / _PATIENTS_PER_BOOSTING_WEIGHT) if patients >= _FEWEST_TO_BOOST else 0
-
-
-def boosting(patients: int, visits: float, seed: int) -> HistGradientBoostingClassifier:
-    return HistGradientBoostingClassifier(
-        learning_rate=0.05,
-        max_iter=min(_MOST_ROUNDS, int(_ROUNDS_PER_ROOT_PATIENT * patients**0.5)),
-        max_leaf_nodes=int(np.clip(patients // _PATIENTS_PER_LEAF, *_LEAVES)),
-        min_samples_leaf=round(_FEWEST_PATIENTS_IN_LEAF * visits),
-        l2_regularization=_LEAF_PENALTY * visits,
-        max_features=0.3,
-        max_bins=64,
-        early_stopping=False,
-        random_state=seed,
+    best = minimize(
+        loss,
+        np.r_[logit(y.mean()), 1, _USUAL_SHARES],
+        jac=True,
+        method="SLSQP",
+        bounds=[(None, None), _SLOPES, *[(0, 1)] * len(_USUAL_SHARES)],
+        constraints={"type": "eq", "fun": lambda parameters: parameters[2:].sum() - 1},
+        tol=1e-10,
     )
-
-
-def _share_of_regressions(regression: Floats, trees: Floats, y: Ints, visits: float, start: float) -> float:
-    """Stack the two families' log-odds for rows that they had not seen. A ridge holds the share near ``start``."""
-    design = np.column_stack([np.ones(len(y)), (regression + trees) / 2, regression - trees])
-    _, slope, lean = fit_logistic(
-        design, y, penalty=np.array([FREE, _SLOPE_PENALTY, _STIFFNESS * visits]), tolerance=1e-6
-    ).coefficients
-    return float(np.clip(start + lean / max(slope, _FLATTEST_STACK), *_SHARES))
+    shares = np.maximum(best.x[2:], 0)
+    return shares / shares.sum()

@@ -23,9 +23,9 @@ _FOREST_GRID = {"min_samples_leaf": [1, 5, 20], "max_features": ["sqrt", 0.5]}
 _C_GRID = {"C": [0.1, 1, 10]}
 
 
-@CLASSIFIERS.add("Blend", needs_patients=True, takes_follow_up=True, seconds=5)
+@CLASSIFIERS.add("Blend", needs_patients=True, takes_follow_up=True, seconds=1.5)
 def blend(setting: Setting) -> Any:
-    """The average of two penalised regressions, a smooth additive model, two forests and, from 500 rows, boosting."""
+    """The average of penalised regressions, an additive model, forests, small networks and, from 500 rows, boosting."""
     from clinml.methods.blend import Blend
     from clinml.methods.hazard_blend import HazardBlend
     from clinml.methods.penalised import MOST_TERMS
@@ -35,35 +35,27 @@ def blend(setting: Setting) -> Any:
     return (HazardBlend if setting.has_follow_up else Blend)(random_state=setting.seed)
 
 
-@CLASSIFIERS.add("Extra Trees", grid=_FOREST_GRID, seconds=1)
+@CLASSIFIERS.add("Extra Trees", grid=_FOREST_GRID, seconds=0.2)
 def extra_trees(
     setting: Setting, n_estimators: int = 64, min_samples_leaf: int = 4, max_features: str | float = 0.4
 ) -> Any:
     """Many trees with random cut-points. The main paper's choice."""
-    from sklearn.ensemble import ExtraTreesClassifier
+    from clinml.methods.forest import Forest
 
-    return ExtraTreesClassifier(
-        n_estimators, min_samples_leaf=min_samples_leaf, max_features=max_features, random_state=setting.seed
-    )
+    return Forest(n_estimators, min_samples_leaf, max_features, random_cuts=True, random_state=setting.seed)
 
 
-@CLASSIFIERS.add("Random forest", grid=_FOREST_GRID, seconds=2.5)
+@CLASSIFIERS.add("Random forest", grid=_FOREST_GRID, seconds=0.25)
 def random_forest(
     setting: Setting, n_estimators: int = 100, min_samples_leaf: int = 3, max_features: str | float = 0.4
 ) -> Any:
     """Many trees, each grown on a random draw of patients."""
-    from sklearn.ensemble import RandomForestClassifier
+    from clinml.methods.forest import Forest
 
-    draw = max(ROWS_PER_TREE, setting.rows // 5) if setting.rows > ROWS_PER_TREE else None
-    if draw:
+    draw = min(setting.rows, max(ROWS_PER_TREE, setting.rows // 5))
+    if draw < setting.rows:
         setting.note(f"Each random forest tree drew {ROWS_PER_TREE:,} rows, or a fifth of the rows if that is more.")
-    return RandomForestClassifier(
-        n_estimators,
-        min_samples_leaf=min_samples_leaf,
-        max_features=max_features,
-        max_samples=draw,
-        random_state=setting.seed,
-    )
+    return Forest(n_estimators, min_samples_leaf, max_features, random_cuts=False, draw=draw, random_state=setting.seed)
 
 
 @CLASSIFIERS.add("Gradient boosting", grid={"learning_rate": [0.03, 0.1], "max_depth": [2, 3, 5]}, seconds=0.3)
@@ -167,11 +159,11 @@ def knn(setting: Setting, n_neighbors: int = 5) -> Any:
 
 
 def _network(setting: Setting, layers: tuple[int, ...], alpha: float) -> Any:
-    from sklearn.neural_network import MLPClassifier
+    from clinml.methods.perceptron import Perceptron
 
     batch = max(1, min(_LARGEST_BATCH, setting.rows // _FEWEST_BATCHES))
     epochs = max(_FEWEST_EPOCHS, min(_MOST_EPOCHS, _UPDATES * batch // setting.rows))
-    return MLPClassifier(layers, alpha=alpha, batch_size=batch, max_iter=epochs, random_state=setting.seed)
+    return Perceptron(layers, alpha=alpha, batch_size=batch, max_iter=epochs, random_state=setting.seed)
 
 
 @CLASSIFIERS.add("Neural network", grid={"alpha": [0.01, 0.1, 1]}, fixed_rounds=True, seconds=0.8)

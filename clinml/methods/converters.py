@@ -12,8 +12,6 @@ import numpy as np
 
 from clinml.base.arrays import Floats
 from clinml.methods.plain import classifiers, transformers
-from clinml.methods.plain.blend import BlendedModels
-from clinml.methods.plain.hazards import BlendedHazards
 from clinml.methods.plain.records import Step, require
 from clinml.methods.plain.trees import PairedForests, Trees
 
@@ -88,7 +86,7 @@ def _linear_svm(model: Any) -> Step:
     return classifiers.Linear(model.coef_[0], float(model.intercept_[0]), logistic=False)
 
 
-@converts("MLPClassifier")
+@converts("MLPClassifier", "Perceptron")
 def _network(model: Any) -> Step:
     require(model.activation == "relu", "only a network with ReLU has a plain form")
     return classifiers.Network(tuple(map(classifiers.Layer, model.coefs_, model.intercepts_)))
@@ -157,7 +155,7 @@ def _members(model: Any) -> list[Any]:
     return getattr(model, "estimators_", [model])
 
 
-def _voting_trees(model: Any) -> Trees:
+def voting_trees(model: Any) -> Trees:
     """A forest or a single tree, without what only explanations need."""
     shares = np.concatenate([tree.tree_.__getstate__()["values"][:, 0, 1] for tree in _members(model)])
     columns = ("left_child", "right_child", "feature", "threshold")
@@ -181,7 +179,7 @@ def _importances(tree: Any) -> Floats:
 @converts("BalancedRandomForestClassifier")
 def _ranked_forest(model: Any) -> Trees:
     importances = _as_shares(np.sum([_importances(tree) for tree in _members(model)], axis=0))
-    return replace(_voting_trees(model), importances=importances)
+    return replace(voting_trees(model), importances=importances)
 
 
 @converts("ExtraTreesClassifier", "RandomForestClassifier", "DecisionTreeClassifier")
@@ -193,7 +191,7 @@ def _explained_forest(model: Any) -> Step:
 
 @converts("AdaBoostClassifier")
 def _adaboost(model: Any) -> Step:
-    trees = _voting_trees(model)
+    trees = voting_trees(model)
     weights = _as_shares(model.estimator_weights_)[: len(trees.roots)]
     shares = np.concatenate([tree.tree_.__getstate__()["values"][:, 0] for tree in model.estimators_])
     votes = np.where(shares[:, 1] > shares[:, 0], 2.0, -2.0)  # for one class, and against the other
@@ -213,25 +211,9 @@ def _boosting(model: Any) -> Trees:
 
 @converts("FeaturePairEnsemble")
 def _paired_forests(model: Any) -> Step:
-    return PairedForests(np.array(model.pairs_), tuple(map(_voting_trees, model.forests_)), model.feature_importances_)
+    return PairedForests(np.array(model.pairs_), tuple(map(voting_trees, model.forests_)), model.feature_importances_)
 
 
-def _blended_trees(model: Any) -> tuple[Trees, ...]:
-    return tuple(
-        _voting_trees(member) if hasattr(member, "estimators_") else to_plain(member) for member in model.trees_
-    )
-
-
-@converts("Blend")
-def _blend(model: Any) -> Step:
-    return BlendedModels(model.basis_, model.linear_, model.additive_, _blended_trees(model), model.weights_)
-
-
-@converts("HazardBlend")
-def _hazard_blend(model: Any) -> Step:
-    return BlendedHazards(model.basis_, model.linear_, model.additive_, _blended_trees(model), model.weights_)
-
-
-@converts("CauseSpecificHazards", "EquationRegression", "PointsScore")
+@converts("Blend", "HazardBlend", "Forest", "CauseSpecificHazards", "EquationRegression", "PointsScore")
 def _already_plain(model: Any) -> Step:
     return model.model_

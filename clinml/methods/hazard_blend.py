@@ -7,14 +7,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from clinml.base.arrays import Floats, Ints
 from clinml.data.follow_up import COMPETING, EVENT, FollowUp
-from clinml.methods.blend import BASIS_ROWS, boosting, boosting_weight, by_patient, fit_basis, forests
-from clinml.methods.converters import to_plain
+from clinml.methods.forest import Ground
 from clinml.methods.hazards import Exposure
+from clinml.methods.members import FOREST_SHARES, boosting_weight, by_patient, fit_basis, fit_boosting, forests
 from clinml.methods.penalised import MOST_TERMS
-from clinml.methods.plain.hazards import Hazards
+from clinml.methods.plain.hazards import BlendedHazards, Hazards
 
 _USED_FOLLOW_UP = 2  # horizons; later events still say who is at risk, but ever less about the risk by the horizon
-_HAZARD_WEIGHTS = (1.0, 1.0)  # of the linear and the additive member, beside 1 for each forest
+_HAZARD_WEIGHTS = (0.25, 0.25)  # of the linear and the additive member
+_FORESTS_WEIGHT = 0.5
 
 
 class HazardBlend(ClassifierMixin, BaseEstimator):
@@ -35,27 +36,25 @@ class HazardBlend(ClassifierMixin, BaseEstimator):
         seed = self.random_state
         visits, _ = by_patient(groups, seed)
         self.classes_ = np.array([0, 1])
-        self.basis_ = fit_basis(X[:: 1 + len(X) // BASIS_ROWS])
-        smooth = self.basis_.smooth(X)
+        basis = fit_basis(X)
+        smooth = basis.smooth(X)
         exposure = Exposure.of(follow_up, until=_USED_FOLLOW_UP * follow_up.horizon)
-        self.linear_ = _hazards(exposure, smooth, visits, seed)
-        self.additive_ = _hazards(exposure, self.basis_.terms(X), visits, seed)
+        linear = _hazards(exposure, smooth, visits, seed)
+        additive = _hazards(exposure, basis.terms(X), visits, seed)
 
-        question = follow_up.question
-        known = question.weights > 0
-        patients = round(known.sum() / visits)
-        self.trees_ = [forest.set_params(oob_score=False) for forest in forests(patients, seed)]
-        weights = [*_HAZARD_WEIGHTS, 1.0, 1.0]
-        if weight := boosting_weight(patients):
-            self.trees_.append(boosting(patients, visits, seed))
+        known = follow_up.question.weights > 0
+        row_weights = follow_up.question.weights[known] / follow_up.question.weights[known].mean()
+        ground = Ground(smooth[known], y[known], row_weights, None if groups is None else np.asarray(groups)[known])
+        trees = [ground.grow(growth, seed).trees for growth in forests(ground.patients, X.shape[1])]
+        weights = [*_HAZARD_WEIGHTS, *(_FORESTS_WEIGHT * np.array(FOREST_SHARES))]
+        if weight := boosting_weight(ground.patients):
+            trees.append(fit_boosting(smooth[known], y[known], visits, seed, row_weights))
             weights.append(weight)
-        for trees in self.trees_:
-            trees.fit(smooth[known], y[known], sample_weight=question.weights[known] / question.weights[known].mean())
-        self.weights_ = np.array(weights) / sum(weights)
+        self.model_ = BlendedHazards(basis, linear, additive, tuple(trees), np.array(weights) / sum(weights))
         return self
 
     def predict_proba(self, X: Floats) -> Floats:
-        risk = to_plain(self).predict(X)
+        risk = self.model_.predict(X)
         return np.column_stack([1 - risk, risk])
 
 

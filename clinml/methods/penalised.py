@@ -12,8 +12,9 @@ from clinml.methods.logistic import LogisticFit, fit_logistic
 
 MOST_TERMS = 600  # a Newton step costs the cube of this
 FREE = 1e-6  # the penalty of an intercept: next to none, yet enough to keep the system solvable
-_PENALTIES = np.logspace(3.5, -1, 10)  # strongest first, so that each fit starts from a simpler one
-_TOLERANCE = 1e-2  # finer fits choose the same penalty
+_PENALTIES = np.logspace(3.5, -1, 10)
+_USUAL_STEP = 4  # a penalty of 32
+_TOLERANCE = 3e-2  # of the last Newton step, which leaves an error of about its square
 _NOISE_OVER_PENALTY = 4  # a lasso that removed all noise would also remove weak inputs
 _INTERCEPT_SCALING = 10  # liblinear penalises the intercept, and this makes that slight
 
@@ -23,6 +24,13 @@ class Ridge(NamedTuple):
 
     coefficients: Floats
     left_out: Floats
+
+
+class _Trial(NamedTuple):
+    step: int
+    loss: float
+    ridge: Ridge
+    penalties: Floats
 
 
 def fit_ridge(X: Floats, y: Ints, seed: int, folds: Ints | None = None, real: Bools | None = None) -> Ridge:
@@ -48,21 +56,26 @@ def fit_ridge(X: Floats, y: Ints, seed: int, folds: Ints | None = None, real: Bo
 
 
 def _best_ridge(design: Floats, y: Ints, folds: Ints | None) -> tuple[Ridge, Floats]:
-    """Weaken the penalty until the left-out loss rises. Returns the best fit, and its penalty for each term."""
-    path = [np.r_[FREE, np.full(design.shape[1] - 1, penalty)] for penalty in _PENALTIES]
-    best = Ridge(np.zeros(design.shape[1]), np.zeros(len(y)))
-    best_penalties = path[0]
-    lowest = np.inf
-    for penalties in path:
-        fit = fit_logistic(design, y, penalty=penalties, start=best.coefficients, tolerance=_TOLERANCE)
+    """From a usual penalty, go on for as long as the left-out loss falls. Returns the best fit, and its penalty for
+    each term."""
+
+    def trial(step: int, start: Floats | None) -> _Trial:
+        penalties = np.r_[FREE, np.full(design.shape[1] - 1, _PENALTIES[step])]
+        fit = fit_logistic(design, y, penalty=penalties, start=start, tolerance=_TOLERANCE)
         left_out = _left_out(design, y, fit, folds)
         loss = float(np.mean(np.logaddexp(0, left_out) - y * left_out))
-        if loss >= lowest:
+        return _Trial(step, loss, Ridge(fit.coefficients, left_out), penalties)
+
+    best = trial(_USUAL_STEP, None)
+    for way in (1, -1):
+        while 0 <= best.step + way < len(_PENALTIES):
+            neighbour = trial(best.step + way, best.ridge.coefficients)
+            if neighbour.loss >= best.loss:
+                break
+            best = neighbour
+        if best.step != _USUAL_STEP:
             break
-        best = Ridge(fit.coefficients, left_out)
-        best_penalties = penalties
-        lowest = loss
-    return best, best_penalties
+    return best.ridge, best.penalties
 
 
 def _left_out(design: Floats, y: Ints, fit: LogisticFit, folds: Ints | None) -> Floats:

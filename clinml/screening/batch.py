@@ -1,19 +1,21 @@
 """Screening many patients."""
 
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from clinml.base.arrays import Floats
 from clinml.base.errors import DataError, count
 from clinml.base.findings import Finding
 from clinml.base.progress import Progress
 from clinml.data.row_filter import failing_rows
-from clinml.data.spreadsheet import csv_bytes, workbook, write_rows
+from clinml.data.spreadsheet import csv_fields, csv_lines, workbook, write_rows
 from clinml.data.table import Column, Table
 from clinml.methods.plain.printed import Points
 from clinml.screening.intake import Intake, take_in
@@ -22,10 +24,13 @@ from clinml.screening.model import ScreeningModel
 from clinml.screening.problems import with_options
 from clinml.screening.uncertainty import MOST_TERMS
 from clinml.study.predictions import stage_column
+from clinml.study.workers import default_jobs
 
 _BLOCK = 10_000
+_BLOCKS_BETWEEN_UPDATES = 4  # for each core
 _MOST_EXCEL_CELLS = 4_000_000  # a workbook is built in memory, so that no temporary file holds patients
 _EXCEL_DIGITS = 15  # it rounds a longer number
+_DECISIONS = np.array(["negative", "positive", "not scored"], object)
 _ADDED = ("risk", "screen", "note")
 
 
@@ -53,7 +58,7 @@ class Screened:
 
     def decisions(self, rows: slice = slice(None)) -> np.ndarray:
         risk = self.risk[rows]
-        return np.select([np.isnan(risk), risk >= self.threshold], ["not scored", "positive"], "negative")
+        return _DECISIONS[np.where(np.isnan(risk), 2, risk >= self.threshold)]
 
     @property
     def summary(self) -> str:
@@ -87,8 +92,18 @@ class Screened:
             yield block
 
     def write_csv(self, file: IO[bytes]) -> None:
-        for number, block in enumerate(self._blocks([_as_written(self.table, column) for column in self.table])):
-            file.write(csv_bytes(block, header=not number))
+        """Each distinct cell and note is made ready once."""
+        coded = [(csv_fields(_as_written(self.table, column)), column.codes) for column in self.table]
+        numbers = [*{**self.at_least, **self.further}.values(), self.risk]
+        words = [(csv_fields(texts), codes) for codes, texts in map(pd.factorize, (self.decisions(), self.notes))]
+        for start in range(0, len(self.risk), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            columns = [
+                *(fields.take(codes[rows]) for fields, codes in coded),
+                *(csv_fields(values[rows]) for values in numbers),
+                *(fields.take(codes[rows]) for fields, codes in words),
+            ]
+            file.write(csv_lines(columns, None if start else list(self.frame(slice(0)).columns)))
 
     def write_excel(self, file: IO[bytes]) -> None:
         require_fits_excel(self.table)
@@ -143,12 +158,21 @@ def _for_excel(table: Table, column: Column, is_measurement: bool) -> pd.Index:
 
 
 def score_intake(model: ScreeningModel, intake: Intake, progress: Progress | None = None) -> Floats:
-    """Each row's raw score, or NaN."""
+    """Each row's raw score, or NaN. A long file's blocks are scored on several cores."""
     scores = np.full(len(intake.scorable), np.nan)
-    for block in intake.blocks():
-        (progress or Progress()).update(block.start / len(scores), "Screening")
+
+    def score(block: slice) -> None:
         rows = intake.scorable[block]
         scores[block][rows] = model.pipeline.scores(intake.matrix(block)[rows])
+
+    blocks = intake.blocks()
+    if len(blocks) == 1:
+        score(blocks[0])
+        return scores
+    with threadpool_limits(1), ThreadPoolExecutor(jobs := default_jobs()) as threads:
+        for first in range(0, len(blocks), step := jobs * _BLOCKS_BETWEEN_UPDATES):
+            (progress or Progress()).update(first / len(blocks), "Screening")
+            list(threads.map(score, blocks[first : first + step]))
     return scores
 
 

@@ -47,9 +47,11 @@ def likely_units(
     each: Input, profile: Profile, values: Floats, unit: str | None, ages: Floats | None = None
 ) -> np.ndarray:
     """For each value that looks like another unit than ``unit``, that unit; else ''."""
-    if not (each.lab and unit):
-        return np.full(len(values), "", dtype=object)
-    return np.where(_unusual(profile, each.to_model(values, unit)), each.lab.other_unit(values, unit, ages), "")
+    likely = np.full(len(values), "", dtype=object)
+    if each.lab and unit:
+        rows = np.flatnonzero(_unusual(profile, each.to_model(values, unit)))
+        likely[rows] = each.lab.other_unit(values[rows], unit, None if ages is None else ages[rows])
+    return likely
 
 
 def doubted_units(

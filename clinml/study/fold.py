@@ -80,6 +80,9 @@ class Untested:
     scores: Floats
     flagless: Floats | None
 
+    def of_rows(self, rows: slice) -> "Untested":
+        return Untested(self.missing[rows], self.scores[rows], None if self.flagless is None else self.flagless[rows])
+
 
 class Fold:
     """Training rows, and held-out rows to score. It is never given a held-out outcome."""

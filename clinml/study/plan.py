@@ -19,9 +19,9 @@ from clinml.methods.preparation import usable_ratios
 from clinml.study.candidate import Candidate
 from clinml.study.fold import steps_of
 from clinml.study.presets import preset
-from clinml.study.recipe import Recipe
+from clinml.study.recipe import Recipe, Validation
 from clinml.study.scores import FINAL
-from clinml.study.splits import Split, make_folds, outer_splits
+from clinml.study.splits import Split, make_folds, other_folds, outer_splits
 
 BASELINES = {
     "logistic": "Plain logistic regression",
@@ -60,12 +60,29 @@ def plan_splits(cohort: Cohort, recipe: Recipe, splits: Sequence[Split] | None =
         return make_folds(cohort.target, cohort.groups, rows, recipe.validation.folds, recipe.seed)
 
     outer = list(splits or outer_splits(cohort, recipe.validation, recipe.seed))
-    plans = {number: OuterSplit(split, folds(split.train)) for number, split in enumerate(outer, 1)}
+    is_shared = _shares_folds(recipe.validation) and _are_folds(cohort, outer, recipe.validation.outer_folds)
+    plans = {
+        number: OuterSplit(split, other_folds(split, outer) if is_shared else folds(split.train))
+        for number, split in enumerate(outer, 1)
+    }
     if len(outer) == 1:
         return plans
     rows = np.arange(len(cohort))
     reusable = recipe.validation.scheme == "nested" and splits is None
     return {FINAL: OuterSplit(Split(rows, rows[:0]), outer if reusable else folds(rows)), **plans}
+
+
+def _shares_folds(validation: Validation) -> bool:
+    return validation.scheme == "nested" and validation.folds == validation.outer_folds - 1
+
+
+def _are_folds(cohort: Cohort, splits: list[Split], folds: int) -> bool:
+    """Whether these hold out each row once, and leave both answers to learn from when any two are taken away."""
+    tested = np.sort(np.concatenate([split.test for split in splits]))
+    if len(splits) != folds or not np.array_equal(tested, np.arange(len(cohort))):
+        return False
+    sides = (question.answered(answer) for question in cohort.target.questions for answer in (0, 1))
+    return all(sum(side[split.test].any() for split in splits) > 2 for side in sides)
 
 
 def check_subgroups(cohort: Cohort, columns: Sequence[str]) -> None:
@@ -147,7 +164,8 @@ def estimate_cost(cohort: Cohort, recipe: Recipe, jobs: int) -> Cost:
         refits = sites * len(candidates) + 1
         share = _TRAINING_SHARE
     else:
-        folds = validation.outer_folds * (validation.folds + 1)
+        inner = validation.outer_folds * validation.folds
+        folds = validation.outer_folds + (inner // 2 if _shares_folds(validation) else inner)
         refits = 1
         share = _TRAINING_SHARE
     size = (0.1 + len(cohort) * share / 10_000) * (0.5 + len(cohort.inputs) / 40)

@@ -13,7 +13,8 @@ from clinml.clinical.ratios import RATIOS, SETS
 from clinml.methods import REGISTRIES
 from clinml.study.candidate import AXES, Candidate
 
-NESTED_UP_TO_ROWS = 5_000
+_DEFAULT_FOLDS = 5
+_FEWER_FOLDS = ((50_000, 3), (5_000, 4))  # above so many rows, so many outer folds leave enough to learn from
 MOST_CANDIDATES = 500
 MOST_GRID_POINTS = 500
 _NO_STEPS = ("median", "none", "none", "none")  # of a classifier that is the whole model; the median is never used
@@ -41,12 +42,12 @@ class _Section(BaseModel):
 
 
 class Validation(_Section):
-    """``auto`` is ``nested`` up to 5,000 rows, and ``holdout`` above. ``by`` names the column of a ``site`` split."""
+    """``auto`` is ``nested``, with fewer folds above 5,000 rows. ``by`` names the column of a ``site`` split."""
 
     scheme: Literal["auto", "nested", "holdout", "site"] = "auto"
     test_share: float = Field(default=0.3, ge=0.05, le=0.8)
-    outer_folds: int = Field(default=5, ge=2, le=20)
-    folds: int = Field(default=5, ge=2, le=20)
+    outer_folds: int = Field(default=_DEFAULT_FOLDS, ge=2, le=20)
+    folds: int = Field(default=_DEFAULT_FOLDS, ge=2, le=20)
     by: str | None = None
 
     @model_validator(mode="after")
@@ -54,6 +55,16 @@ class Validation(_Section):
         if (self.scheme == "site") != bool(self.by):
             raise RecipeError('Splitting by site needs both scheme = "site" and by = "COLUMN" under [validation].')
         return self
+
+    def resolved(self, rows: int) -> Self:
+        """With ``auto`` written out. More inner folds than the default are kept, whatever they cost."""
+        if self.scheme != "auto":
+            return self
+        outer = next((folds for above, folds in _FEWER_FOLDS if rows > above), None)
+        if outer is None:
+            return self.changed(scheme="nested")
+        inner = self.folds if self.folds > _DEFAULT_FOLDS else min(self.folds, outer - 1)
+        return self.changed(scheme="nested", outer_folds=outer, folds=inner)
 
 
 class Threshold(_Section):
@@ -194,9 +205,6 @@ class Recipe(Axes):
 
     def resolved(self, rows: int) -> "Recipe":
         """The recipe with every default written out, so that it means the same in a later release."""
-        scheme = self.validation.scheme
-        if scheme == "auto":
-            scheme = "nested" if rows <= NESTED_UP_TO_ROWS else "holdout"
         parameters: dict[str, Any] = {}
         grids: dict[str, Any] = {}
         for axis, name in self.methods():
@@ -204,7 +212,7 @@ class Recipe(Axes):
                 parameters.setdefault(axis, {})[name] = values
                 if self.tune:
                     grids.setdefault(axis, {})[name] = self.grid_of(axis, name)
-        return self.changed(validation=self.validation.changed(scheme=scheme), parameters=parameters, grids=grids)
+        return self.changed(validation=self.validation.resolved(rows), parameters=parameters, grids=grids)
 
     def to_toml(self) -> str:
         settings = self.model_dump(exclude_none=True)

@@ -167,7 +167,16 @@ class _Run:
             for plan in self.plans.values()
             for fold in plan.folds
         ]
+        if len(points) == 1:  # with nothing to choose, the final fit need not wait, and leave other workers idle
+            tasks.insert(0, self._final_task(points[0], points))
         self._run(tasks, (0.02, 0.9), "Cross-validating")
+
+    def _final_task(self, kept: Candidate, candidates: Sequence[Candidate]) -> Task:
+        """A hold-out's final model is also the one that is tested, beside the other candidates."""
+        split = self.plans[self.final].split
+        if self.final == FINAL:
+            return Task(split, (kept,), keep=kept)
+        return Task(split, (*candidates, *self.baselines.values()), True, kept)
 
     def _out_of_fold(self, plan: OuterSplit, candidate: Candidate) -> Floats:
         scores = np.empty(len(self.cohort))
@@ -219,10 +228,11 @@ class _Run:
             best = max(finished, key=lambda name: self._inner_auc(final, finished[name].tuned[self.final]))
             chosen = finished[self.recipe.pick or best]
             final_candidate = chosen.tuned[self.final]
-            tasks = [Task(final.split, (final_candidate,), keep=final_candidate)] if self.final == FINAL else []
+            tasks = [self._final_task(final_candidate, [entry.tuned[self.final] for entry in finished.values()])]
             for number, plan in self.outer.items():
-                candidates = (*(entry.tuned[number] for entry in finished.values()), *self.baselines.values())
-                tasks.append(Task(plan.split, candidates, True, final_candidate if number == self.final else None))
+                if number != self.final:
+                    candidates = (*(entry.tuned[number] for entry in finished.values()), *self.baselines.values())
+                    tasks.append(Task(plan.split, candidates, True))
             self._run(tasks, (0.9, 1), "Fitting the final model")
             for entry in finished.values():
                 errors = (self.fits[plan.split, entry.tuned[number]].error for number, plan in self.outer.items())

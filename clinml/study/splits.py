@@ -1,6 +1,7 @@
 """Outer splits, which give the reported figures, and inner folds, which choose. No split parts a patient's rows."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,6 +30,11 @@ class Split:
     def key(self) -> str:
         parts = (np.sort(rows).astype(np.int64).tobytes() for rows in (self.train, self.test))
         return hashlib.sha256(b"|".join(parts)).hexdigest()
+
+    @cached_property
+    def training_key(self) -> str:
+        """The same for splits that fit the same model: it has the training rows, in their order."""
+        return hashlib.sha256(self.train.astype(np.int64).tobytes()).hexdigest()
 
 
 def _patients(target: Target, groups: Ints) -> tuple[Ints, Ints]:
@@ -68,6 +74,14 @@ def make_folds(target: Target, groups: Ints, rows: Ints, folds: int, seed: int) 
     splitter = (KFold if is_mixed else StratifiedKFold)(folds, shuffle=True, random_state=seed)
     held_out = (np.isin(patient, test) for _, test in splitter.split(strata, strata))
     return [Split(rows[~test], rows[test], str(number)) for number, test in enumerate(held_out, 1)]
+
+
+def other_folds(split: Split, outer: Sequence[Split]) -> list[Split]:
+    """Inner folds that are the other outer folds. The fit without two folds then serves the splits of both."""
+    others = (other for other in outer if other is not split)
+    return [
+        Split(np.setdiff1d(split.train, other.test), other.test, str(number)) for number, other in enumerate(others, 1)
+    ]
 
 
 def make_holdout(target: Target, groups: Ints, rows: Ints, share: float, seed: int) -> Split:

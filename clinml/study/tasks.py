@@ -1,6 +1,6 @@
 """The unit of parallel work: every candidate that is wanted on one split."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache
 
@@ -35,6 +35,12 @@ class Fit:
     flagless: Floats | None = None
     untested: Untested | None = None
     disguised: tuple[str, ...] = ()
+
+    def of_rows(self, rows: slice) -> "Fit":
+        """The same fit, with only some of its held-out rows."""
+        flagless = None if self.flagless is None else self.flagless[rows]
+        untested = self.untested and self.untested.of_rows(rows)
+        return replace(self, scores=self.scores[rows], flagless=flagless, untested=untested)
 
 
 @dataclass(frozen=True)
@@ -106,6 +112,18 @@ def _fit(fold: Fold, task: Task, candidate: Candidate) -> Fit:
     )
 
 
+def _by_model(tasks: Iterable[Task]) -> list[list[Task]]:
+    """Tasks that differ only in their held-out rows, together."""
+    groups: dict[Hashable, list[Task]] = {}
+    for task in tasks:
+        groups.setdefault((task.split.training_key, task.candidates, task.score_training, task.keep), []).append(task)
+    return list(groups.values())
+
+
+def _joint(group: list[Task]) -> Task:
+    return replace(group[0], split=Split(group[0].split.train, np.concatenate([task.split.test for task in group])))
+
+
 class Fits:
     """The fits made on one cohort with one seed, so that none is made twice. It belongs to one user."""
 
@@ -131,15 +149,22 @@ class Fits:
         if self._owner != (cohort.digest, seed):
             self._owner = (cohort.digest, seed)
             self._fits = {}
-        pending = [lacking for task in tasks if (lacking := self._lacking(task)).candidates]
+        pending = _by_model(lacking for task in tasks if (lacking := self._lacking(task)).candidates)
         progress.update(span[0], stage)
-        calls = ((make_fold(cohort, task.split, seed, task.probes), task) for task in pending)
+        joint = (_joint(group) for group in pending)
+        calls = ((make_fold(cohort, task.split, seed, task.probes), task) for task in joint)
         for done, (number, fits) in enumerate(workers.map(run_task, calls, progress), 1):
-            if pending[number].keep:  # a pipeline can be large, so only the latest is held
-                self._fits = {key: replace(fit, pipeline=None) for key, fit in self._fits.items()}
-            self._fits.update({(pending[number].split.key, candidate): fit for candidate, fit in fits.items()})
-            self.made += len(fits)
+            self._keep(pending[number], fits)
             progress.update(span[0] + (span[1] - span[0]) * done / len(pending), f"{stage}: {done} of {len(pending)}")
+
+    def _keep(self, group: list[Task], fits: dict[Candidate, Fit]) -> None:
+        if group[0].keep:  # a pipeline can be large, so only the latest is held
+            self._fits = {key: replace(fit, pipeline=None) for key, fit in self._fits.items()}
+        start = 0
+        for task in group:
+            rows = slice(start, start := start + len(task.split.test))
+            self._fits.update({(task.split.key, candidate): fit.of_rows(rows) for candidate, fit in fits.items()})
+        self.made += len(fits)
 
     def _lacking(self, task: Task) -> Task:
         def is_lacking(candidate: Candidate) -> bool:

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from typing import Any, Self, TypeVar
 
@@ -15,8 +15,10 @@ from clinml.base.progress import Progress
 
 Result = TypeVar("Result")
 MOST_DEFAULT_WORKERS = 8  # each holds its own libraries and its own copy of a fold
-_SLOW_IMPORTS = ("pandas", "sklearn.ensemble")  # a worker loads them while it waits for its first task
+_SLOW_IMPORTS = ("clinml.study.tasks", "sklearn.ensemble")  # a worker loads them while it waits for its first task
 _NICENESS = 5
+_LINGER_SECONDS = 300
+_WAITING: dict[tuple[int, bool], Any] = {}  # at most one idle pool of each kind; it holds no task and no data
 _CONNECT_SECONDS = 10
 _FIRST_WORKER_SECONDS = 30
 _POLL_SECONDS = 0.1  # how soon a cancellation is noticed
@@ -84,7 +86,7 @@ def _start_worker(parent: int, gives_way: bool) -> None:
 class Workers:
     """A context that runs tasks. Processes start when they are first needed, and are killed on leaving.
 
-    With one job, tasks run in this process, unless ``isolated``: only another process can be stopped mid-fit.
+    Contexts may be nested, so that several analyses share one start. With one job, tasks run in this process, unless ``isolated``: only another process can be stopped mid-fit.
 
     Parameters
     ----------
@@ -92,6 +94,8 @@ class Workers:
         By default, one for each core, up to 8.
     scheduler
         The address of a Dask scheduler to run them on.
+    lingers
+        After work that ended well, the processes wait five minutes for the next ``Workers`` that lingers.
 
     Examples
     --------
@@ -99,22 +103,39 @@ class Workers:
     2
     """
 
-    def __init__(self, jobs: int | None = None, scheduler: str | None = None, isolated: bool = False) -> None:
+    def __init__(
+        self, jobs: int | None = None, scheduler: str | None = None, isolated: bool = False, lingers: bool = False
+    ) -> None:
         self.jobs = jobs if jobs and jobs > 0 else default_jobs()
         self._scheduler = scheduler
         self._inline = self.jobs == 1 and not isolated and not scheduler
         self._isolated = isolated
+        self._lingers = lingers and not scheduler
+        self._depth = 0
+        self._unfinished = 0
         self._exits = ExitStack()
         self._executor: Any = None
         self._failures: tuple[type[Exception], ...] = (BrokenExecutor,)
 
     def __enter__(self) -> Self:
+        self._depth += 1
         return self
 
-    def __exit__(self, *details: object) -> None:
-        self._executor = None
+    def __exit__(self, failure: object, *details: object) -> None:
+        self._depth -= 1
+        is_idle = failure is None and not self._unfinished
+        if is_idle and self._depth:
+            return
+        executor, self._executor = self._executor, None
+        self._unfinished = 0
         with _interrupt_deferred():
+            if is_idle and self._lingers and executor and _WAITING.setdefault(self._kind, executor) is executor:
+                self._exits.pop_all()
             self._exits.close()
+
+    @property
+    def _kind(self) -> tuple[int, bool]:
+        return self.jobs, self._isolated
 
     def _start(self) -> None:
         if self._scheduler:
@@ -122,12 +143,24 @@ class Workers:
             return
         from joblib.externals.loky import ProcessPoolExecutor
 
+        if self._lingers and (waiting := _WAITING.pop(self._kind, None)):
+            self._adopt(waiting)
+            with suppress(BrokenExecutor):  # one of its processes was killed while it waited
+                self._submit(int).result()
+                return
         with _interrupt_deferred():
             executor = ProcessPoolExecutor(
-                self.jobs, initializer=_start_worker, initargs=(os.getpid(), self._isolated), env=_ONE_THREAD
+                self.jobs,
+                timeout=_LINGER_SECONDS if self._lingers else None,
+                initializer=_start_worker,
+                initargs=(os.getpid(), self._isolated),
+                env=_ONE_THREAD,
             )
-            self._exits.callback(executor.shutdown, kill_workers=True)
-            self._executor = executor
+            self._adopt(executor)
+
+    def _adopt(self, executor: Any) -> None:
+        self._exits.callback(executor.shutdown, kill_workers=True)
+        self._executor = executor
 
     def _submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
         """Any submission may start processes."""
@@ -172,7 +205,9 @@ class Workers:
         def finished() -> Iterator[tuple[int, Result]]:
             progress.check()
             for future in wait(running, timeout=_POLL_SECONDS, return_when=FIRST_COMPLETED).done:
-                yield running.pop(future), future.result()
+                result = future.result()
+                self._unfinished -= 1
+                yield running.pop(future), result
 
         try:
             for number, arguments in enumerate(calls):
@@ -184,6 +219,7 @@ class Workers:
                     self._start()
                 while len(running) >= self.jobs:
                     yield from finished()
+                self._unfinished += 1
                 running[self._submit(function, *arguments)] = number
             while running:
                 yield from finished()

@@ -27,7 +27,7 @@ _TITLES = {
     "classifier": "Classifier",
 }
 _SCHEMES = {
-    "auto": "Automatic: nested up to 5,000 rows, hold-out above",
+    "auto": "Automatic: nested, with fewer folds above 5,000 rows",
     "nested": "Nested cross-validation",
     "holdout": "Hold-out",
     "site": "Hold out each site or period",

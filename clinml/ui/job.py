@@ -31,7 +31,7 @@ def explain_failure(error: Exception) -> str:
 
 def host_workers() -> Workers:
     """Always other processes, so that Cancel can stop a fit."""
-    return Workers(scheduler=os.environ.get("CLINML_SCHEDULER"), isolated=True)
+    return Workers(scheduler=os.environ.get("CLINML_SCHEDULER"), isolated=True, lingers=True)
 
 
 class Job(Generic[Result]):

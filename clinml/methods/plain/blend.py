@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from clinml.base.arrays import Bools, Floats
+from clinml.methods.plain.classifiers import Network
 from clinml.methods.plain.records import Classifier, Record, require
 from clinml.methods.plain.trees import Trees
 
@@ -70,7 +71,7 @@ class Basis(Record):
 
 @dataclass(frozen=True, eq=False)
 class BlendedModels(Classifier):
-    """The weighted mean log-odds of a linear model, an additive model and ensembles of trees, in that order.
+    """The weighted mean log-odds of a linear model, an additive model, ensembles of trees and any network.
 
     Coefficients start with the intercept. The additive model sees the basis's terms, and the rest its smooth features.
     """
@@ -80,15 +81,17 @@ class BlendedModels(Classifier):
     additive: Floats
     trees: tuple[Trees, ...]
     weights: Floats
+    network: Network | None = None
 
     shapes: ClassVar = {"linear": "features", "additive": "terms", "weights": "members"}
 
     def predict(self, X: Floats) -> Floats:
-        require(len(self.weights) == 2 + len(self.trees), "the blend does not have one weight for each member")
+        voters = (*self.trees, self.network) if self.network else self.trees
+        require(len(self.weights) == 2 + len(voters), "the blend does not have one weight for each member")
         smooth = self.basis.smooth(X)
         log_odds = [
             self.linear[0] + smooth @ self.linear[1:],
             self.additive[0] + self.basis.terms(X) @ self.additive[1:],
-            *(vote_log_odds(trees.predict(smooth)) for trees in self.trees),
+            *(vote_log_odds(voter.predict(smooth)) for voter in voters),
         ]
         return expit(np.average(np.clip(log_odds, -SUREST_MEMBER, SUREST_MEMBER), axis=0, weights=self.weights))

@@ -7,6 +7,7 @@ from clinml.methods.compiled import compiled
 
 _LANES = 8  # rows that descend side by side, so that the processor need not wait for one row's memory
 _BLOCK = 2_048  # rows that stay in the cache while every tree passes over them
+_SMALL_BLOCK = 256
 
 
 @compiled
@@ -30,3 +31,30 @@ def add_leaves(
                         moved |= bool(nodes[lane] != node)
                 for lane in range(len(rows)):
                     totals[first + lane] += value[nodes[lane]]
+
+
+@compiled
+def add_small_trees(
+    totals: Floats, X: Floats, roots: Ints, children: Ints, feature: Ints, threshold: Floats, value: Floats
+) -> None:
+    """The same sums. Every split is put to every row, which for a small tree is quicker than following each row."""
+    columns = np.zeros((X.shape[1], _SMALL_BLOCK))
+    nodes = np.empty(_SMALL_BLOCK, np.int64)
+    for block in range(0, len(X), _SMALL_BLOCK):
+        count = min(_SMALL_BLOCK, len(X) - block)
+        for row in range(count):
+            for column in range(X.shape[1]):
+                columns[column, row] = X[block + row, column]
+        for tree, root in enumerate(roots):
+            nodes[:] = root
+            for node in range(root, roots[tree + 1] if tree + 1 < len(roots) else len(value)):
+                left, right = np.int64(children[node, 0]), np.int64(children[node, 1])
+                if left == node:
+                    continue
+                values, cut = columns[feature[node]], threshold[node]
+                for row in range(_SMALL_BLOCK):
+                    child = right if values[row] > cut else left
+                    nodes[row] = child if nodes[row] == node else nodes[row]
+            sums = totals[block : block + count]
+            for row in range(count):
+                sums[row] += value[np.uint64(nodes[row])]

@@ -10,6 +10,8 @@ from clinml.base.arrays import Floats, Ints
 from clinml.methods.plain.records import Classifier, are_positions, require
 
 _MOST_NUMPY_WALKS = 200_000  # rows times trees; NumPy takes less time over these than numba takes to load
+_SMALL_TREE_NODES = 40
+_SMALL_TREE_ROWS = 100  # the loop for small trees takes rows by the block
 
 
 @dataclass
@@ -81,14 +83,16 @@ class Trees(Classifier):
         return totals / len(self.roots) if self.combination == "mean" else expit(totals)
 
     def _totals(self, X: Floats) -> Floats:
-        """Both ways add the trees in the same order, so a row's result does not depend on the size of its batch."""
+        """All ways add the trees in the same order, so a row's result does not depend on the size of its batch."""
         totals = np.full(len(X), float(self.baseline))
         _WORKLOAD.walks += len(X) * len(self.roots)
         if _WORKLOAD.walks <= _MOST_NUMPY_WALKS:
             return np.cumsum(np.vstack([totals, self.value[self._leaves(X)]]), axis=0)[-1]
-        from clinml.methods.plain.tree_loop import add_leaves
+        from clinml.methods.plain.tree_loop import add_leaves, add_small_trees
 
-        add_leaves(totals, X, self.roots, self.children, self.feature, self.threshold, self.value)
+        are_small = len(self.value) <= _SMALL_TREE_NODES * len(self.roots) and len(X) >= _SMALL_TREE_ROWS
+        add = add_small_trees if are_small else add_leaves
+        add(totals, X, self.roots, self.children, self.feature, self.threshold, self.value)
         return totals
 
     def _leaves(self, X: Floats) -> Ints:

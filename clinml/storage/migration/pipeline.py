@@ -7,9 +7,9 @@ import numpy as np
 
 from clinml.data.inputs import Input
 from clinml.methods.adjustment import MissingInputAdjustment
-from clinml.methods.converters import to_plain
+from clinml.methods.converters import to_plain, voting_trees
 from clinml.methods.pipeline import Pipeline
-from clinml.methods.plain.blend import Basis
+from clinml.methods.plain.blend import Basis, BlendedModels
 from clinml.methods.preparation import Encoder, Filler
 from clinml.storage.migration.skops_archive import SCHEMA, read_objects
 
@@ -33,7 +33,9 @@ def _step(old: Any) -> Any:
     if old is None:
         return None
     if type(old).__name__ == "Blend":
-        old.basis_ = Basis(old.numeric_, old.bounds_, old.moments_, old.powers_, old.powered_moments_)
+        basis = Basis(old.numeric_, old.bounds_, old.moments_, old.powers_, old.powered_moments_)
+        trees = tuple(voting_trees(each) if hasattr(each, "estimators_") else to_plain(each) for each in old.trees_)
+        return BlendedModels(basis, old.linear_, old.additive_, trees, old.weights_)
     return to_plain(old)
 
 

@@ -239,6 +239,7 @@ def _blended_models(step: blend.BlendedModels, X: Any) -> Any:
             smooth @ step.linear[1:] + step.linear[0],
             _terms(step.basis, X) @ step.additive[1:] + step.additive[0],
             *(_vote(trees, smooth) for trees in step.trees),
+            *([_logit(evaluate(step.network, smooth), blend.VOTE_MARGIN)] if step.network else []),
         ]
     )
     return _expit(np.clip(log_odds, -blend.SUREST_MEMBER, blend.SUREST_MEMBER) @ (step.weights / step.weights.sum()))
