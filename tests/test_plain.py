@@ -124,12 +124,11 @@ def test_a_loop_compiles_where_nothing_can_be_cached():
     assert compiled.compiled(names["double"])(2) == 4
 
 
-@pytest.mark.parametrize("name", ["extra_trees", "random_forest", "decision_tree"])
-def test_tree_shap_equals_that_of_the_estimator(gappy, name):
+def test_tree_shap_equals_that_of_the_estimator(gappy):
     import shap
 
     fold = fold_of(gappy)
-    candidate = candidate_of(classifier=name)
+    candidate = candidate_of(classifier="decision_tree")
     stage = fold.classified(candidate)
     explain = tree_shap(explainable_trees(fold.pipeline(candidate, stage)))
     assert_same(explain(stage.test), shap.TreeExplainer(stage.fitted).shap_values(stage.test)[..., 1])

@@ -10,10 +10,11 @@ import clinml
 from clinml.data.target import YesNo
 from clinml.evidence.held_out import held_out
 from clinml.methods import RESAMPLERS
+from clinml.methods.adjustment import INNER_PROBES
 from clinml.study.plan import plan_splits
 from clinml.study.predictions import predictions
 from clinml.study.splits import outer_splits
-from clinml.study.tasks import Fits
+from clinml.study.tasks import Fits, Task, make_fold, run_task
 from tests.support import codes, cohort_of, lightened, patients, quick, run, simulated
 
 EVERYTHING = quick(
@@ -48,8 +49,28 @@ def test_1_held_out_rows_shape_nothing(recipe):
         )
 
 
+def test_2_one_fit_serves_two_outer_splits_and_sees_the_rows_of_neither():
+    cohort = cohort_of(patients(200), "dementia")
+    recipe = quick(validation=clinml.preset().validation)
+    fits = Fits()
+    study = run(cohort, recipe, fits=fits)
+    assert fits.made == 16 + 5 * len(study.baselines.columns)
+    assert len(study.final_split.train) == len(cohort)
+    plans = plan_splits(cohort, study.recipe)
+    for number in study.scores.outer:
+        for fold in plans[number].folds:
+            assert not np.isin(fold.train, [*fold.test, *plans[number].split.test]).any()
+            alone = run_task(make_fold(cohort, fold, 0, INNER_PROBES), Task(fold, (study.candidate(),)))
+            np.testing.assert_allclose(
+                fits[fold, study.candidate()].scores, alone[study.candidate()].scores, atol=1e-12
+            )
+
+
 def test_2_the_scheme_follows_the_size_and_a_hold_outs_model_is_the_one_tested(forest_study):
-    assert [clinml.Recipe().resolved(rows).validation.scheme for rows in (5000, 5001)] == ["nested", "holdout"]
+    resolved = [clinml.Recipe().resolved(rows).validation for rows in (5000, 5001, 50_001)]
+    assert {each.scheme for each in resolved} == {"nested"}
+    assert [(each.outer_folds, each.folds) for each in resolved] == [(5, 5), (4, 3), (3, 2)]
+    assert clinml.Recipe(validation={"folds": 10}).resolved(9000).validation.folds == 10
     tested = predictions(forest_study)
     risks = clinml.screening_model(forest_study).risks(forest_study.cohort.matrix[tested["row"] - 1])
     np.testing.assert_allclose(risks, tested["risk"], rtol=1e-12)

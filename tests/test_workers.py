@@ -40,3 +40,19 @@ def test_a_dead_worker_gives_a_clear_error_and_the_next_run_works():
         list(workers.map(os._exit, [(1,)], clinml.Progress()))
     with workers:
         assert sorted(workers.map(abs, [(-1,), (-2,)], clinml.Progress())) == [(0, 1), (1, 2)]
+
+
+def lingering_pid():
+    with clinml.Workers(1, isolated=True, lingers=True) as workers:
+        return next(pid for _, pid in workers.map(os.getpid, [()], clinml.Progress()))
+
+
+def test_lingering_workers_serve_the_next_analysis_unless_they_were_killed_or_the_work_failed():
+    first = lingering_pid()
+    assert lingering_pid() == first
+    os.kill(first, 9)
+    second = lingering_pid()
+    assert second != first
+    with pytest.raises(ValueError, match="invalid literal"), clinml.Workers(1, isolated=True, lingers=True) as workers:
+        list(workers.map(int, [("x",)], clinml.Progress()))
+    assert not psutil.pid_exists(second)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from clinml.data.unknown import is_unknown
 
 MISSING = re.compile(
-    r"|n/?a|n\.a\.?|nan|<na>|nat|null|\\n|\?+|\.+|[-–—]+|#n/a|#nv|#[^\s#]+[!?]|err:\d+|#{3,}", re.IGNORECASE
+    r"|n/?a|n\.a\.?|nan|<na>|nat|null|\\n|\?+|\.+|[-–—]+|#n/a|#nv|#[^ #]+[!?]|err:\d+|#{3,}", re.IGNORECASE
 )
 _YES_NO = {
     **dict.fromkeys(["yes", "y", "true", "t", "ja", "oui", "si", "sí", "sim", "tak", "wahr", "vrai"], "Yes"),

@@ -17,10 +17,10 @@ _BOUNDS = (1, 99)  # percentiles, beyond which the additive model is flat
 _PATIENT_FOLDS = 5
 _FEWEST_VISITS = 1.1  # below this mean, leaving out a row is as good as leaving out its patient
 
-FOREST_SHARES = (0.75, 0.25)  # of Extra Trees and of the random forest, in the forests' vote
-_TREES_TIMES_PATIENTS = 200_000  # the more patients, the steadier each tree, and the fewer are needed
-_TREES = (50, 200)  # fewest and most
-_EXTRA_TREES_TRY = 0.8  # of the features
+FOREST_SHARES = (0.6, 0.4)  # of Extra Trees and of the random forest, in the forests' vote
+_TREES_TIMES_PATIENTS = 150_000  # the more patients, the steadier each tree, and the fewer are needed
+_TREES = (40, 200)  # fewest and most
+_EXTRA_TREES_TRY = 0.5  # of the features
 _MOST_TRIES = 60  # bounds the time on a wide table
 _MOST_EXTRA_TREES_DRAW = 10_000  # bounds the time, and the size of the model
 _RANDOM_FOREST_DRAW = (800, 2_000)  # fewest and most rows
@@ -83,8 +83,8 @@ def forests(patients: int, features: int) -> tuple[Growth, Growth]:
     tries = int(np.clip(_EXTRA_TREES_TRY * features, 1, _MOST_TRIES))
     drawn = min(patients, int(np.clip(patients // 2, *_RANDOM_FOREST_DRAW)))
     return (
-        Growth(trees, tries, fewest=5, random_cuts=True, draw=min(patients, _MOST_EXTRA_TREES_DRAW)),
-        Growth(trees // 2, max(1, int(features**0.5)), fewest=4, random_cuts=False, draw=drawn),
+        Growth(trees, tries, fewest=4, random_cuts=True, draw=min(patients, _MOST_EXTRA_TREES_DRAW)),
+        Growth(trees, max(1, int(features**0.5)), fewest=4, random_cuts=False, draw=drawn),
     )
 
 

@@ -86,7 +86,8 @@ def _start_worker(parent: int, gives_way: bool) -> None:
 class Workers:
     """A context that runs tasks. Processes start when they are first needed, and are killed on leaving.
 
-    Contexts may be nested, so that several analyses share one start. With one job, tasks run in this process, unless ``isolated``: only another process can be stopped mid-fit.
+    Contexts may be nested, so that several analyses share one start. With one job, tasks run in this process,
+    unless ``isolated``: only another process can be stopped mid-fit.
 
     Parameters
     ----------
