@@ -15,6 +15,7 @@ import clinml
 from benchmarks.common import CLINML, NHANES, NHANES_COLUMNS, PAPER_ROWS, Run, make_cohort, measure, scratch, tool
 from clinml.ui.job import Job
 
+FIRST_RELEASE = "61ada49"
 CLASSIFIERS = ["extra_trees", "random_forest", "gradient_boosting", "svm_rbf", "knn", "neural_network"]
 PYCARET = """
 import sys, pandas as pd
@@ -83,6 +84,26 @@ def pycaret(folder: Path) -> None:
     print(f"pycaret: auto on NHANES {ours.seconds:.1f} s against {theirs.seconds:.1f} s")
 
 
+def released(folder: Path) -> Path:
+    """The command of the first release, in an environment of its own."""
+    environment = folder / "released"
+    if not environment.exists():
+        uv = CLINML.with_name("uv")
+        measure(uv, "venv", "--python", sys.executable, environment)
+        source = f"git+{Path(__file__).resolve().parents[1].as_uri()}@{FIRST_RELEASE}"
+        measure(uv, "pip", "install", "--compile-bytecode", "--python", environment, source)
+    return environment / "bin" / "clinml"
+
+
+def nested(folder: Path) -> None:
+    """The second of two runs counts, as the first may compile loops."""
+    seconds = []
+    for number, command in enumerate([CLINML, CLINML, released(folder), released(folder)]):
+        out = folder / f"nested-{number}"
+        seconds.append(measure(command, "run", NHANES, *NHANES_COLUMNS, "--jobs", 2, "--out", out).seconds)
+    print(f"nested: auto on NHANES {seconds[1]:.1f} s against {seconds[3]:.1f} s, {seconds[3] / seconds[1]:.1f}×")
+
+
 def scale(folder: Path) -> None:
     for rows in (PAPER_ROWS, 10 * PAPER_ROWS):
         run, results = train(folder, f"auto-{rows}", make_cohort(folder, rows), "--outcome", "dementia")
@@ -90,10 +111,14 @@ def scale(folder: Path) -> None:
 
 
 def screening(folder: Path) -> None:
-    train(folder, "screening", make_cohort(folder, PAPER_ROWS), "--outcome", "dementia")
-    for rows in (100_000, 1_000_000):
-        run = measure(CLINML, "screen", folder / "screening", make_cohort(folder, rows), "--out", folder / "out.csv")
-        print(f"screening: {rows:,} rows {run.seconds:.1f} s, {run.megabytes:.0f} MB")
+    runs = []
+    for number, command in enumerate([CLINML, released(folder)]):
+        study = folder / f"screening-{number}"
+        measure(command, "run", make_cohort(folder, PAPER_ROWS), "--outcome", "dementia", "--out", study)
+        runs.append(measure(command, "screen", study, make_cohort(folder, 1_000_000), "--out", folder / "out.csv"))
+    ours, theirs = runs
+    ratio = theirs.seconds / ours.seconds
+    print(f"screening: {ours.seconds:.1f} s, {ours.megabytes:.0f} MB, against {theirs.seconds:.1f} s, {ratio:.1f}×")
 
 
 def cancel(folder: Path) -> None:
@@ -114,7 +139,9 @@ def start(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (start, cancel, imputation, single, pycaret, scale, screening, compare)}
+    parts = {
+        part.__name__: part for part in (start, cancel, imputation, nested, single, pycaret, scale, screening, compare)
+    }
     with scratch() as where:
         for name in sys.argv[1:] or parts:
             parts[name](Path(where))

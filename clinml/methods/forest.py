@@ -63,7 +63,7 @@ class Ground:
     def _binned(self) -> tuple[np.ndarray, np.ndarray]:
         """Each value's bin, and each bin's lowest and highest value. With few values, each has a bin of its own."""
         bins = np.empty(self.columns.shape, np.uint8)
-        ranges = np.zeros((len(self.columns), BINS, 2), np.float32)
+        ranges = np.zeros((len(self.columns), BINS, 2))
         for position, column in enumerate(self.columns):
             values = np.unique(column)
             highs = values
@@ -78,7 +78,7 @@ class Ground:
         """A tree draws patients, and one row of each, so that no patient's visits fill a leaf. The unseen ``votes``
         are counted only if asked for, and only trees to be ``explained`` keep their nodes' weights."""
         random = np.random.default_rng(seed)
-        unbinned = (np.zeros((0, 0), np.uint8), np.zeros((0, 0, 0), np.float32))
+        unbinned = (np.zeros((0, 0), np.uint8), np.zeros((0, 0, 0)))
         bins, ranges = unbinned if growth.random_cuts else self._binned
         by_patient = np.argsort(self.patient, kind="stable")
         visits = np.bincount(self.patient)

@@ -1,165 +1,183 @@
 """The compiled growth of one tree. Features run down the arrays and rows across, so that a feature is read in order."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from clinml.base.arrays import Floats, Ints
 from clinml.methods.compiled import compiled, vectorised
 
 BINS = 64  # one bit each in a word
-_NO_CUT = -1.0
+_DE_BRUIJN = np.uint64(0x03F79D71B4CB0A89)  # times any one bit, its top six bits differ, and so tell that bit's place
+_PLACES = np.argsort([(int(_DE_BRUIJN) << place) % 2**64 >> 58 for place in range(BINS)])
+_NO_CUT = -1.0  # in place of a purity: every cut that was tried leaves too few rows on one side
 _CONSTANT = -2.0
 
 
+class _Sums(NamedTuple):
+    rows: int
+    weight: float
+    event: float
+
+
+class _Node(NamedTuple):
+    """A node's rows; each one's weight, and that again if it is an event; and the fewest rows that a side may have."""
+
+    rows: np.ndarray
+    weights: np.ndarray
+    events: np.ndarray
+    sums: _Sums
+    fewest: int
+
+
 @compiled
-def _purity(weight: float, events: float, left_weight: float, left_events: float) -> float:
-    """The larger this is, the smaller is the Gini impurity of the two sides."""
-    return left_events**2 / left_weight + (events - left_events) ** 2 / (weight - left_weight)
+def _purity(whole: _Sums, left: _Sums, fewest: int) -> float:
+    """The larger this is, the smaller is the Gini impurity of the two sides of a cut."""
+    if left.rows < fewest or whole.rows - left.rows < fewest:
+        return _NO_CUT
+    return left.event**2 / left.weight + (whole.event - left.event) ** 2 / (whole.weight - left.weight)
 
 
 @vectorised
-def _gather(columns: Any, which: int, rows: Any, values: Any) -> tuple[float, float]:
-    """Copy a feature's values for these rows into ``values``, and return their range."""
-    low = high = columns[which, rows[0]]
-    for at in range(len(rows)):
-        value = columns[which, rows[at]]
-        values[at] = value
+def _random_cut(node: _Node, column: np.ndarray, place: float, values: np.ndarray) -> tuple[float, float]:
+    """The purity and the value of the cut at this ``place`` in the node's range. ``values`` is room to work in."""
+    low = high = column[node.rows[0]]
+    for at in range(len(node.rows)):
+        value = values[at] = column[node.rows[at]]
         low = value if value < low else low
         high = value if value > high else high
-    return low, high
-
-
-@vectorised
-def _sums_below(values: Any, weights: Any, events: Any, cut: Any, count: int) -> tuple[int, float, float]:
+    if low == high:
+        return _CONSTANT, 0.0
+    cut = np.float32(low + place * (high - low))
     rows = np.int32(0)
-    weight = np.float32(0)
-    event = np.float32(0)
-    for at in range(count):
+    weight = event = np.float32(0)
+    for at in range(len(node.rows)):
         is_below = values[at] <= cut
         rows = np.int32(rows + is_below)
-        weight += weights[at] * np.float32(is_below)
-        event += events[at] * np.float32(is_below)
-    return int(rows), float(weight), float(event)
+        weight += node.weights[at] * np.float32(is_below)
+        event += node.events[at] * np.float32(is_below)
+    left = _Sums(np.int64(rows).item(), np.float64(weight), np.float64(event))
+    return _purity(node.sums, left, node.fewest), np.float64(cut)
+
+
+@compiled
+def _lowest(bits: np.uint64) -> int:
+    """The place of the lowest bit that is set."""
+    return _PLACES[(bits ^ (bits & (bits - np.uint64(1)))) * _DE_BRUIJN >> np.uint64(58)]
+
+
+@compiled
+def _best_cut(node: _Node, bins: np.ndarray, ranges: np.ndarray, histogram: Floats) -> tuple[float, float]:
+    """The purity and the value of the best cut between two bins. ``histogram`` is room to work in, and is left zero."""
+    occupied = np.uint64(0)
+    for at in range(len(node.rows)):
+        bin = bins[node.rows[at]]
+        occupied |= np.uint64(1) << np.uint64(bin)
+        histogram[bin, 0] += 1
+        histogram[bin, 1] += node.weights[at]
+        histogram[bin, 2] += node.events[at]
+    best, cut = _CONSTANT, 0.0
+    whole, fewest = node.sums, node.fewest
+    rows, weight, event = 0, 0.0, 0.0
+    while occupied:
+        bin = _lowest(occupied)
+        occupied &= occupied - np.uint64(1)
+        rows += int(histogram[bin, 0])
+        weight += histogram[bin, 1]
+        event += histogram[bin, 2]
+        histogram[bin, 0] = histogram[bin, 1] = histogram[bin, 2] = 0
+        if not occupied:
+            break
+        purity = _purity(whole, _Sums(rows, weight, event), fewest)
+        if purity > best:
+            best = purity
+            cut = ranges[bin, 1] / 2 + ranges[_lowest(occupied), 0] / 2
+    return best, cut
+
+
+@compiled
+def _part(rows: np.ndarray, column: np.ndarray, cut: float, above: np.ndarray) -> int:
+    """Move the rows up to the cut to the front, and count them. Both sides keep their order, with no branch."""
+    left = 0
+    for at in range(len(rows)):
+        rows[left] = above[at - left] = rows[at]
+        left += int(column[rows[left]] <= cut)
+    for at in range(len(rows) - left):
+        rows[left + at] = above[at]
+    return left
 
 
 @compiled
 def grow(
-    columns: Any,
-    bins: Any,
-    bin_ranges: Any,
+    columns: np.ndarray,
+    bins: np.ndarray,
+    bin_ranges: Floats,
     row_weights: Floats,
     y: Ints,
     tries: int,
     fewest: int,
     random_cuts: bool,
     random: np.random.Generator,
-) -> tuple[Ints, Ints, Floats, Floats, Floats]:
+) -> tuple[np.ndarray, np.ndarray, Floats, Floats, Floats]:
     """A tree on the rows that have a weight: its nodes' children, features, thresholds, shares of events and weights.
 
-    Each node tries ``tries`` features, with one random cut or with the best cut between two ``bins``. No leaf has
-    under ``fewest`` rows.
+    Each node tries ``tries`` features, and more only while all are constant. No leaf has under ``fewest`` rows.
     """
-    rows = np.empty(len(y), np.uint32)
-    drawn = 0
-    for row in range(len(y)):
-        rows[drawn] = row
-        drawn += int(row_weights[row] > 0)
-    most = 2 * (drawn // fewest) + 1
+    drawn = np.flatnonzero(row_weights).astype(np.uint32)
+    most = 2 * (len(drawn) // fewest) + 1
     children = np.empty((most, 2), np.int32)
     feature = np.zeros(most, np.int32)
     threshold = np.zeros(most)
     share = np.zeros(most)
     cover = np.zeros(most)
     spans = np.zeros((most, 2), np.int64)
-    spans[0, 1] = drawn
+    spans[0, 1] = len(drawn)
     order = np.arange(len(columns))
-    weights = np.empty(drawn, np.float32)
-    events = np.empty(drawn, np.float32)
-    values = np.empty(drawn, np.float32)
-    above = np.empty(drawn, np.uint32)
+    weights = np.empty(len(drawn), np.float32)
+    events = np.empty(len(drawn), np.float32)
+    values = np.empty(len(drawn), np.float32)
+    above = np.empty(len(drawn), np.uint32)
     histogram = np.zeros((BINS, 3))
 
     nodes = 1
-    node = -1
-    while (node := node + 1) < nodes:
-        start = spans[node, 0]
-        count = spans[node, 1] - start
-        own = rows[start : start + count]
-        weight = 0.0
-        event = 0.0
-        for at in range(count):
-            weights[at] = row_weights[own[at]]
-            events[at] = weights[at] * y[own[at]]
+    number = -1
+    while (number := number + 1) < nodes:
+        start, end = spans[number, 0], spans[number, 1]
+        rows = drawn[start:end]
+        weight = event = 0.0
+        for at in range(len(rows)):
+            weights[at] = row_weights[rows[at]]
+            events[at] = weights[at] * y[rows[at]]
             weight += weights[at]
             event += events[at]
-        children[node, 0] = children[node, 1] = node
-        share[node] = event / weight
-        cover[node] = weight
-        if count < 2 * fewest or event == 0 or event == weight:
+        children[number, 0] = children[number, 1] = number
+        share[number] = event / weight
+        cover[number] = weight
+        if len(rows) < 2 * fewest or event == 0 or event == weight:
             continue
 
-        best = _CONSTANT
+        node = _Node(rows, weights, events, _Sums(len(rows), weight, event), fewest)
+        best, best_feature, best_cut = _CONSTANT, 0, 0.0
         for tried in range(len(order)):
             if tried >= tries and best != _CONSTANT:
                 break
             pick = tried + int(random.random() * (len(order) - tried))
             order[tried], order[pick] = order[pick], order[tried]
             which = order[tried]
-            purity = _CONSTANT
-            cut = np.float32(0)
             if random_cuts:
-                low, high = _gather(columns, which, own, values)
-                if low < high:
-                    purity = _NO_CUT
-                    cut = np.float32(low + random.random() * (high - low))
-                    left, left_weight, left_event = _sums_below(values, weights, events, cut, count)
-                    if fewest <= left <= count - fewest:
-                        purity = _purity(weight, event, left_weight, left_event)
+                purity, cut = _random_cut(node, columns[which], random.random(), values)
             else:
-                occupied = np.uint64(0)
-                for at in range(count):
-                    bin = bins[which, own[at]]
-                    occupied |= np.uint64(1) << np.uint64(bin)
-                    histogram[bin, 0] += 1
-                    histogram[bin, 1] += weights[at]
-                    histogram[bin, 2] += events[at]
-                left, left_weight, left_event = 0, 0.0, 0.0
-                while occupied:
-                    bin = trailing_zeros(occupied)
-                    occupied &= occupied - np.uint64(1)
-                    left += int(histogram[bin, 0])
-                    left_weight += histogram[bin, 1]
-                    left_event += histogram[bin, 2]
-                    histogram[bin, 0] = histogram[bin, 1] = histogram[bin, 2] = 0
-                    if occupied:
-                        is_allowed = fewest <= left <= count - fewest
-                        here = _purity(weight, event, left_weight, left_event) if is_allowed else _NO_CUT
-                        if here > purity:
-                            purity = here
-                            below = bin_ranges[which, bin, 1]
-                            beyond = bin_ranges[which, trailing_zeros(occupied), 0]
-                            middle = np.float32(below / 2 + beyond / 2)
-                            cut = middle if middle < beyond else below
+                purity, cut = _best_cut(node, bins[which], bin_ranges[which], histogram)
             if purity > best:
-                best = purity
-                if purity >= 0:
-                    feature[node] = which
-                    threshold[node] = cut
+                best, best_feature, best_cut = purity, which, cut
         if best < 0:
             continue
 
-        left = 0
-        for at in range(count):  # both sides keep their order, and no branch has to be guessed
-            moved = own[at]
-            own[left] = moved
-            above[at - left] = moved
-            left += int(columns[feature[node], moved] <= threshold[node])
-        for at in range(count - left):
-            own[left + at] = above[at]
-        children[node, 0], children[node, 1] = nodes, nodes + 1
-        spans[nodes, 0], spans[nodes, 1] = start, start + left
-        spans[nodes + 1, 0], spans[nodes + 1, 1] = start + left, start + count
+        middle = start + _part(rows, columns[best_feature], best_cut, above)
+        feature[number] = best_feature
+        threshold[number] = best_cut
+        children[number, 0], children[number, 1] = nodes, nodes + 1
+        spans[nodes, 0], spans[nodes, 1] = start, middle
+        spans[nodes + 1, 0], spans[nodes + 1, 1] = middle, end
         nodes += 2
     return children[:nodes], feature[:nodes], threshold[:nodes], share[:nodes], cover[:nodes]
