@@ -6,6 +6,7 @@ from clinml.clinical.units import pretty
 from clinml.data.inputs import display_names
 from clinml.evidence import description
 from clinml.reporting.exhibits import cohort as exhibits
+from clinml.reporting.exhibits.characteristics import characteristics
 from clinml.ui.navigation import link
 from clinml.ui.shell import need_cohort, page
 from clinml.ui.text import answer
@@ -24,7 +25,7 @@ with page("explore") as space:
     view = tabs(["Patients", "Missing values", "Distributions", "Correlations"], "explore-view")
     if view == "Patients":
         show(exhibits.balance(cohort))
-        show(exhibits.characteristics(entries))
+        show(space.memo("characteristics", cohort, lambda: characteristics(cohort)))
     elif view == "Missing values":
         show(exhibits.missing_values(entries))
     elif view == "Distributions":

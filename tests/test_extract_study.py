@@ -36,12 +36,10 @@ def test_the_study_and_its_report_have_the_definition_and_the_flow(folder):
         folder / "files" / "definition.toml"
     )
     exhibits = {each.key: each.table for each in study_document(study, ["patients", "repeat"]).exhibits}
-    assert exhibits["selection"].iloc[0, 2] == 1200
-    assert exhibits["selection"].iloc[-1].tolist() == [
-        "Did not meet: age >= 65",
-        (table["age"] < 65).sum(),
-        len(study.cohort),
-    ]
+    flow = dict(exhibits["flow"].to_numpy())
+    assert flow["Patients in the linked files"] == 1200
+    assert flow["Did not meet: age >= 65"] == (table["age"] < 65).sum()
+    assert flow["Patients analysed"] == 1200 - flow["Not eligible"] == len(study.cohort)
     assert 'index = "index_date"' in exhibits["definition"].iloc[0, 0]
     assert "--where 'age >= 65'" in repeat_command(study)
     assert study.cohort.is_synthetic

@@ -24,7 +24,7 @@ def validated(cohort, tmp_path):
 
 def says_external(study):
     document = study_document(study, ["external"])
-    on_page_one = any(text.startswith("At ") for text in document.opening["The answer"])
+    on_page_one = any(", the AUC was " in paragraph.text for paragraph in document.abstract)
     assert on_page_one == bool(document.sections)
     return on_page_one
 

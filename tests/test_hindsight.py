@@ -213,7 +213,7 @@ def test_inspect_and_run_print_one_list_and_the_report_states_it(tmp_path):
     assert "\n".join(listed) in printed
     doubtful = json.loads(succeed("inspect", *options, "--json"))["doubtful"]
     assert doubtful == json.loads((tmp_path / "study" / "results.json").read_text())["doubtful"]
-    page_one = " ".join(study_document(clinml.load_study(tmp_path / "study"), []).opening["The question"])
+    page_one = " ".join(each.text for each in study_document(clinml.load_study(tmp_path / "study"), []).abstract)
     assert "only after screening: to_relapse, to_end." in page_one
     assert "known in time: relapsed." in page_one
 

@@ -11,13 +11,13 @@ import openpyxl
 import pytest
 
 import clinml
-from clinml.reporting.exhibits.masking import masked
+from clinml.evidence.masking import masked
 from clinml.reporting.outputs import report_bytes
 from clinml.storage.model_file import model_bytes
 from tests.support import cohort_of, quick, run, simulated
 
 STRAY = "Zebedee"
-SECTIONS = ["patients", "methods", "subgroups", "external", "findings", "repeat", "tripod"]
+SECTIONS = ["patients", "methods", "subgroups", "external", "findings", "repeat", "tripod", "limits", "probast"]
 NESTED = {"scheme": "nested", "outer_folds": 2, "folds": 2}
 WARDS = ["east", "north", "west"]
 

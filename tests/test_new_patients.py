@@ -13,7 +13,7 @@ import clinml
 from clinml.base.errors import DataError
 from clinml.data.reader import read_bytes
 from clinml.reporting.exhibits.patient import cautions, meaning
-from clinml.reporting.methods_text import method_parts
+from clinml.reporting.methods_text import methods_of
 from clinml.reporting.repeat import repeat_command
 from clinml.screening.mapping import FileMapping
 from clinml.screening.problems import UnmappedFile, find_problems
@@ -245,7 +245,7 @@ def test_the_outcomes_name_is_used_and_its_definition_stated(tmp_path):
     study = clinml.load_study(tmp_path / "study")
     model = model_from_bytes(model_bytes(clinml.screening_model(study)), "model")
     assert clinml.study_results(study).outcome == str(model.outcome) == "low albumin"
-    assert model.outcome.definition in method_parts(study)["participants"]
+    assert model.outcome.definition in methods_of(study).outcome
     assert "--outcome-name 'low albumin'" in repeat_command(study)
     site = clinml.read_table(WHOLE)
     assert clinml.validate_model(model, site).results.outcome == "low albumin"
@@ -267,7 +267,7 @@ def test_one_patients_outcome_label_is_in_no_model_or_report(roles, visits, tmp_
     study = run(cohort_of(pd.concat([frame.assign(age=frame["age"] + n) for n in range(visits)]), "dementia", **roles))
     archive = zipfile.ZipFile(io.BytesIO(model_bytes(clinml.screening_model(study))))
     assert b"ZQX17" not in archive.read("model.json")
-    assert "ZQX17" not in repeat_command(study) + repr(clinml.study_results(study)) + str(method_parts(study))
+    assert "ZQX17" not in repeat_command(study) + repr(clinml.study_results(study)) + str(methods_of(study))
     assert "lone-label" in codes(study.cohort.findings)
 
 

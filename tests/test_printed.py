@@ -103,7 +103,7 @@ def test_with_a_horizon_the_risks_are_near_the_true_ones(classifier):
     assert (
         np.abs(clinml.screen_table(clinml.screening_model(study), clinml.read_table(frame)).risk - truth).mean() < 0.06
     )
-    assert study_document(study, ["model"]).sections[0].title == "The model in full"
+    assert study_document(study, ["model"]).exhibits[0].key == {"points": "card", "equation": "equation"}[classifier]
 
 
 def test_odds_ratios_equal_the_two_by_two_tables():

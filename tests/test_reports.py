@@ -4,8 +4,10 @@ import re
 import subprocess
 import sys
 import zipfile
+from collections import defaultdict
 from dataclasses import replace
 
+import docx
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -14,7 +16,7 @@ import pytest
 from PIL import Image
 
 import clinml
-from clinml.reporting.methods_text import methods_paragraph
+from clinml.reporting.methods_text import methods_of
 from clinml.reporting.outputs import report_bytes
 from clinml.reporting.pdf import patient_pdf
 from clinml.reporting.repeat import repeat_command
@@ -78,7 +80,7 @@ def test_html(written):
     assert figures["roc"]["data"][0]["y"][1:] == pytest.approx(results["curves"]["sensitivity"], abs=1e-6)
     assert max(len(trace["x"]) for figure in figures.values() for trace in figure["data"]) <= 102
     assert {"tsne-smote", "shap-beeswarm"}.isdisjoint(figures)
-    assert len(re.findall('<img alt="[^"]+" src="data:image/png', text)) == 2
+    assert len(re.findall('<img alt="[^"]+" src="data:image/png', text)) == 3  # with the flow diagram
     assert "<td>ward: rare</td><td>&lt;5</td>" in text or "<td>ward: rare</td><td>0</td><td>&lt;5</td>" in text
 
 
@@ -88,9 +90,31 @@ def test_pdf(written):
     assert f"AUC is {auc['value']:.2f} (95% interval {auc['low']:.2f} to {auc['high']:.2f})" in texts[0]
     assert all(name in texts[0] for name in [*NAMES.split(), "[Devanagari text: no font]", "not a diagnosis"])
     assert all(text in whole for text in [*expected_texts(results), *HOSTILE, "Approved by the *ethics* board."])
-    assert whole.count("OPEN:") == 11  # of the authors' 13 items, the title and the ethics are given
+    assert whole.count("OPEN:") == 26  # of the 27 sub-items that need the authors, the ethics are given
     assert not any(patient in whole for patient in written.cohort.ids)
     assert min(map(len, texts)) > 100
+
+
+def test_word(written, tmp_path):
+    notes = {"authors": "A\x00B\x1b\ud800", "18a": "<w:p>&amp; {SEQ}\x0b"}
+    clinml.write_report(written, tmp_path / "report.docx", notes=notes)
+    file = docx.Document(tmp_path / "report.docx")
+    styled = defaultdict(list)
+    for paragraph in file.paragraphs:
+        styled[paragraph.style.name].append("".join(paragraph._p.xpath(".//w:t/text()")))
+    assert styled["Title"] == [f"{NAMES} नमस्ते"]
+    assert {"Abstract", "Methods", "Limitations", "Appendix: PROBAST+AI"} <= set(styled["Heading 1"])
+    assert {"Objective", "Validation", "Final hyperparameters"} <= set(styled["Heading 2"])
+    assert styled["Caption"][:2] == ["Figure 1. Flow of patients", "Table 1. Characteristics of the patients"]
+    assert all(table.rows[0]._tr.xpath("w:trPr/w:tblHeader") for table in file.tables)
+    cells = {cell.text for table in file.tables for row in table.rows for cell in row.cells}
+    assert {*expected_texts(clinml.study_results(written)), *HOSTILE, "<w:p>&amp; {SEQ}␋"} <= cells
+    assert file.core_properties.author == "A␀B␛\ufffd"
+    descriptions = [shape._inline.docPr.get("descr") for shape in file.inline_shapes]
+    assert len(descriptions) == sum(caption.startswith("Figure") for caption in styled["Caption"])
+    assert all(descriptions)
+    assert "Patients analysed: 500" in descriptions[0]
+    assert not any(patient in file.element.xml for patient in written.cohort.ids)
 
 
 def test_workbook(written):
@@ -127,9 +151,9 @@ def test_the_script_gives_the_same_auc(written, source, tmp_path):
 
 
 def test_methods_say_what_ran(forest_study, study):
-    main, other = methods_paragraph(forest_study), methods_paragraph(study)
+    main, other = (" ".join(each.text for each in methods_of(one).paragraphs) for one in (forest_study, study))
     for words in (
-        "Nearest neighbours (n_neighbors = 2)",
+        "Nearest neighbours: n_neighbors = 2",
         "K-Means SMOTE",
         "n_estimators = 8",
         "hold-out of 30%",

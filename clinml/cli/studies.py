@@ -78,14 +78,14 @@ def refit(study: StudyFolder, jobs: Jobs = None) -> None:
 def report(
     study: StudyFolder,
     out: Annotated[
-        Path, typer.Option(help=".html or .pdf; .xlsx for the tables, .zip for the figures, .py for a script.")
+        Path, typer.Option(help=".html, .pdf or .docx; .xlsx for the tables, .zip for the figures, .py for a script.")
     ],
     section: Annotated[
         list[str] | None, typer.Option(help="Only this section. May be repeated.", metavar="NAME")
     ] = None,
-    title: Annotated[str | None, typer.Option(help="By default, the study's name.")] = None,
+    title: Annotated[str | None, typer.Option(help="By default, the study's question.")] = None,
     authors: Annotated[str | None, typer.Option(help="As they should be printed.")] = None,
-    answers: Annotated[Path | None, typer.Option(help='TRIPOD+AI answers in TOML, as in: 17 = "Approved by…"')] = None,
+    answers: Annotated[Path | None, typer.Option(help='TRIPOD+AI answers in TOML, as in: 18a = "Funded by…"')] = None,
     panel: Annotated[bool, typer.Option("--panel", help="Find the smallest panel of tests.")] = False,
     learning_curve: Annotated[bool, typer.Option("--learning-curve", help="Draw the learning curve.")] = False,
     shortcuts: Annotated[bool, typer.Option("--shortcuts", help="Show what the published shortcuts do.")] = False,
@@ -111,7 +111,7 @@ def report(
 
 
 def _answers(path: Path | None) -> dict[str, str]:
-    from clinml.reporting.tripod import ITEMS
+    from clinml.reporting.tripod_items import check_notes
 
     try:
         answers = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path else {}
@@ -119,9 +119,8 @@ def _answers(path: Path | None) -> dict[str, str]:
         raise ClinmlError(f"Cannot read the answers in {path}: {error}.") from error
     except RecursionError:
         raise ClinmlError(f"Cannot read the answers in {path}: its lists or tables are nested too deeply.") from None
+    check_notes(answers, str(path))
     for key, answer in answers.items():
-        if key not in ("title", "authors", *map(str, ITEMS)):
-            raise ClinmlError(f"'{key}' in {path} is not an item number from 1 to {len(ITEMS)}.")
         if isinstance(answer, list | dict):
             raise ClinmlError(f"'{key}' in {path} is a list or a table. Write it as one text, in quotes.")
     return {key: str(answer) for key, answer in answers.items()}

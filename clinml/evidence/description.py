@@ -11,6 +11,7 @@ from clinml.clinical.units import pretty
 from clinml.data.cohort import Cohort
 from clinml.data.inputs import Input, display_names
 from clinml.data.target import Question
+from clinml.evidence.categories import category_words
 
 MOST_CORRELATED = 25
 _MOST_ROWS = 5_000  # enough for correlations to about two decimals
@@ -42,15 +43,15 @@ def cohort_table(inputs: Sequence[Input], matrix: Floats, question: Question) ->
             input.name,
             label,
             pretty(input.unit),
-            input.categories,
-            others=_group_summary(input, values[question.answered(0)]),
-            events=_group_summary(input, values[question.answered(1)]),
+            category_words(input),
+            others=group_summary(input, values[question.answered(0)]),
+            events=group_summary(input, values[question.answered(1)]),
         )
         for input, label, values in zip(inputs, display_names(inputs), matrix.T, strict=True)
     ]
 
 
-def _group_summary(input: Input, values: Floats) -> GroupSummary:
+def group_summary(input: Input, values: Floats) -> GroupSummary:
     known = values[~np.isnan(values)]
     missing = len(values) - len(known)
     if input.categories:
@@ -83,7 +84,7 @@ def distribution(cohort: Cohort, input: Input) -> pd.DataFrame:
     if not input.categories:
         return histogram({name: values.to_numpy(float) for name, values in groups.items()})
     shares = {name: values.value_counts(normalize=True).reindex(input.categories) for name, values in groups.items()}
-    return pd.DataFrame(shares).fillna(0).rename_axis("x").reset_index()
+    return pd.DataFrame(shares).set_axis(list(category_words(input))).fillna(0).rename_axis("x").reset_index()
 
 
 def correlations(cohort: Cohort) -> pd.DataFrame:

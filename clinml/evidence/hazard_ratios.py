@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 
 from clinml.base.arrays import Floats
+from clinml.clinical.units import pretty
 from clinml.data.follow_up import COMPETING, EVENT, FollowUp
 from clinml.data.inputs import display_names, plain_number
+from clinml.evidence.categories import category_words
 from clinml.evidence.scored import Z
 from clinml.evidence.slow import slow_table
 from clinml.methods.hazards import Exposure
@@ -33,11 +35,11 @@ def _contrasts(encoder: Encoder) -> dict[str, Floats]:
             contrasts[f"{labels[position]}, per step"] = unit[at] / encoder.scale[at]
             continue
         low, high = each.from_model(encoder.mean[at] + np.array([0, encoder.scale[at]]))
-        contrasts[f"{labels[position]}, per {plain_number(high - low, 2)} {each.unit or ''}".strip()] = (
+        contrasts[f"{labels[position]}, per {plain_number(high - low, 2)} {pretty(each.unit)}".strip()] = (
             unit[at] * float(f"{high - low:.2g}") / (high - low)
         )
     for position in dict.fromkeys(position for position, _ in encoder.levels):
-        categories = encoder.inputs[position].categories
+        categories = category_words(encoder.inputs[position])
         own = {level: at for at, (owner, level) in enumerate(encoder.levels) if owner == position}
         features = {level: unit[len(encoder.mean) + at] for level, at in own.items()}
         reference = 0 if len(categories) == 2 else max(own, key=lambda level: encoder.shares[own[level]])

@@ -1,16 +1,21 @@
 """Which inputs the model leans on."""
 
 import warnings
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from clinml.base.arrays import Floats
+from clinml.base.arrays import Floats, Ints
 from clinml.base.progress import Progress
-from clinml.data.inputs import display_names
+from clinml.data.inputs import Input, display_names
+from clinml.data.target import Question
+from clinml.evidence.categories import category_words, feature_words
+from clinml.evidence.masking import SMALL
 from clinml.evidence.profile import profiles_of, synthetic_background
 from clinml.evidence.shapley import shapley_values
 from clinml.evidence.slow import slow_table
+from clinml.methods.pipeline import Pipeline
 from clinml.methods.trees import explainable_trees, impurity_importances, tree_shap
 from clinml.study.fold import sample_rows
 from clinml.study.revision import refit
@@ -18,7 +23,42 @@ from clinml.study.study import Study
 from clinml.study.tasks import make_fold
 from clinml.study.workers import Workers
 
+WIDE = 200  # inputs; beyond, varying each one in turn would take longer than the training did
+SHORTLIST = 40  # inputs of a wide table that are varied in turn: well over the 15 that a figure shows
+WIDE_SPLITS = 2  # each costs a fit
 _REPEATS = 3
+_PROBES = 6  # patients on whom each input is tried for the shortlist
+_PROBE_DONORS = 1_000
+_SHUFFLED_CELLS = 60_000  # patients times inputs, over all splits
+_WIDE_SHUFFLED_CELLS = 16_000
+_BATCH_CELLS = 500_000
+
+
+def _feature_names(study: Study) -> list[str]:
+    return feature_words((feature.name for feature in study.pipeline.features), study.cohort.inputs)
+
+
+def shortlist(pipeline: Pipeline, training: Floats, seed: int) -> Ints:
+    """The positions of the inputs that are worth varying: all, or in a wide table those that move the score most.
+
+    For a few patients, each input gets another patient's value that differs, and the move counts as often as values
+    do differ. That estimates the mean move under shuffling, for a rare flag too, and looks at no outcome.
+    """
+    width = training.shape[1]
+    if width <= WIDE:
+        return np.arange(width)
+    random = np.random.default_rng(seed)
+    inputs = np.arange(width)
+    moves = np.zeros(width)
+    for patient in random.choice(training, _PROBES):
+        others = training[random.permutation(len(training))[:_PROBE_DONORS]]
+        differs = (others != patient) & ~(np.isnan(others) & np.isnan(patient))
+        donors = (differs * random.random(others.shape)).argmax(axis=0)
+        rows = np.tile(patient, (width + 1, 1))
+        rows[inputs, inputs] = others[donors, inputs]
+        scores = pipeline.scores(rows)
+        moves += np.abs(scores[:-1] - scores[-1]) * differs.mean(axis=0)
+    return np.sort(np.argsort(-moves, kind="stable")[:SHORTLIST])
 
 
 def impurity_importance(study: Study) -> pd.DataFrame | None:
@@ -26,8 +66,25 @@ def impurity_importance(study: Study) -> pd.DataFrame | None:
     values = impurity_importances(study.pipeline)
     if values is None:
         return None
-    table = pd.DataFrame({"feature": [feature.name for feature in study.pipeline.features], "importance": values})
+    table = pd.DataFrame({"feature": _feature_names(study), "importance": values})
     return table.sort_values("importance", ascending=False, ignore_index=True)
+
+
+def _auc_losses(
+    pipeline: Pipeline, X: Floats, question: Question, inputs: Ints, random: np.random.Generator, progress: Progress
+) -> Floats:
+    """Repeats by all inputs. One that is not among ``inputs`` loses nothing."""
+    width = X.shape[1]
+    whole = question.auc(pipeline.scores(X))
+    losses = np.zeros((_REPEATS, width))
+    for batch in np.array_split(inputs, min(len(inputs), 1 + len(inputs) * X.size // _BATCH_CELLS)):
+        progress.check()
+        shuffled = np.tile(X, (_REPEATS, len(batch), 1, 1))
+        for repeat, place in np.ndindex(_REPEATS, len(batch)):
+            random.shuffle(shuffled[repeat, place, :, batch[place]])
+        scores = pipeline.scores(shuffled.reshape(-1, width)).reshape(_REPEATS, len(batch), len(X))
+        losses[:, batch] = [[whole - question.auc(each) for each in repeat] for repeat in scores]
+    return losses
 
 
 def permutation_importance(study: Study, progress: Progress | None = None) -> pd.DataFrame:
@@ -35,28 +92,24 @@ def permutation_importance(study: Study, progress: Progress | None = None) -> pd
     watch = progress or Progress()
 
     def compute() -> pd.DataFrame:
-        cohort, random, losses = study.cohort, np.random.default_rng(study.recipe.seed), []
-        width = len(cohort.inputs)
-        most = int(np.clip(60_000 / width / len(study.scores.outer), 100, 1_500))
-        for number in study.scores.outer:
-            watch.update((number - 1) / len(study.scores.outer), "Shuffling each input among held-out patients")
-            test = study.scores.split(number).test
-            test = test[sample_rows(cohort.y[test], most, study.recipe.seed)]
+        cohort = study.cohort
+        seed = study.recipe.seed
+        random = np.random.default_rng(seed)
+        is_wide = len(cohort.inputs) > WIDE
+        numbers = study.scores.outer[:WIDE_SPLITS] if is_wide else study.scores.outer
+        patients = _WIDE_SHUFFLED_CELLS / SHORTLIST if is_wide else _SHUFFLED_CELLS / len(cohort.inputs)
+        most = int(np.clip(patients / len(numbers), 100, 1_500))
+        losses = []
+        for number in numbers:
+            watch.update((number - 1) / len(numbers), "Shuffling each input among held-out patients")
+            split = study.scores.split(number)
+            test = split.test[sample_rows(cohort.y[split.test], most, seed)]
             pipeline = study.pipeline
             if number != study.scores.final:
                 pipeline = refit(study, study.candidate(number), number, Workers(1), Progress(cancel=watch.cancel))
-            X = cohort.matrix[test]
+            inputs = shortlist(pipeline, cohort.matrix[split.train], seed)
             question = cohort.target.take(test).question
-            whole = question.auc(pipeline.scores(X))
-            loss = []
-            for batch in np.array_split(np.arange(width), 1 + width * width * len(X) // 500_000):
-                watch.check()
-                shuffled = np.tile(X, (_REPEATS, len(batch), 1, 1))
-                for repeat, place in np.ndindex(_REPEATS, len(batch)):
-                    random.shuffle(shuffled[repeat, place, :, batch[place]])
-                scores = pipeline.scores(shuffled.reshape(-1, width)).reshape(_REPEATS, len(batch), len(X))
-                loss.append([[whole - question.auc(each) for each in repeat] for repeat in scores])
-            losses.append(np.hstack(loss))
+            losses.append(_auc_losses(pipeline, cohort.matrix[test], question, inputs, random, watch))
         spread = pd.DataFrame(np.vstack(losses))
         table = pd.DataFrame({"feature": display_names(cohort.inputs), "importance": spread.mean(), "sd": spread.std()})
         return table.sort_values("importance", ascending=False, ignore_index=True)
@@ -64,22 +117,42 @@ def permutation_importance(study: Study, progress: Progress | None = None) -> pd
     return slow_table(study, "permutation", compute)
 
 
-def shap_values(study: Study, progress: Progress | None = None) -> pd.DataFrame:
-    """A row for each sampled patient and feature: its SHAP value, and ``rank``, how high the feature's value is.
+@dataclass(frozen=True)
+class _Explained:
+    """Patients by features: the values that have an order, their SHAP values, and the categories that have none."""
 
-    ``method`` is 'tree' for TreeSHAP on the inner classifier, and 'path' for sampled values over the whole model.
+    features: list[str]
+    ordered: Floats
+    values: Floats
+    categories: np.ndarray
+    method: str
+
+
+def _ranks(ordered: Floats) -> Floats:
+    """From 0 to 1. Of two values one is low and one high, however common either is."""
+    frame = pd.DataFrame(ordered)
+    ranks = (frame.rank() - 0.5) / frame.count()
+    return np.where(frame.nunique() == 2, frame.rank(method="dense") - 1, ranks)
+
+
+def shap_values(study: Study, progress: Progress | None = None) -> pd.DataFrame:
+    """A row for each sampled patient and feature: its SHAP value, and either ``rank``, how high the feature's value
+    is, or its ``category``.
+
+    ``method`` is 'tree' for TreeSHAP on the inner classifier, 'path' for sampled values over the whole model, and
+    'shortlist' for those of only the leading inputs of a wide table.
     """
 
     def compute() -> pd.DataFrame:
         is_trees = explainable_trees(study.pipeline) is not None
-        names, X, values = (_tree_shap if is_trees else _path_shap)(study, progress or Progress())
-        ranks = pd.DataFrame(X).rank()
+        explained = (_tree_shap if is_trees else _path_shap)(study, progress or Progress())
         return pd.DataFrame(
             {
-                "feature": np.tile(names, len(X)),
-                "shap": values.ravel(),
-                "rank": ((ranks - 0.5) / ranks.count()).to_numpy().ravel(),
-                "method": "tree" if is_trees else "path",
+                "feature": np.tile(explained.features, len(explained.values)),
+                "shap": explained.values.ravel(),
+                "rank": _ranks(explained.ordered).ravel(),
+                "category": explained.categories.ravel(),
+                "method": explained.method,
             }
         )
 
@@ -91,7 +164,7 @@ def _some_patients(study: Study, most: int) -> Floats:
     return study.cohort.matrix[rows[:most]]
 
 
-def _tree_shap(study: Study, progress: Progress) -> tuple[list[str], Floats, Floats]:
+def _tree_shap(study: Study, progress: Progress) -> _Explained:
     progress.update(0, "Computing SHAP values")
     trees = explainable_trees(study.pipeline)
     assert trees is not None
@@ -102,27 +175,50 @@ def _tree_shap(study: Study, progress: Progress) -> tuple[list[str], Floats, Flo
     for start in range(0, len(X), 2):  # a few at a time, because TreeSHAP lets no other thread run
         progress.update(start / len(X), "Computing SHAP values")
         values.append(explain(X[start : start + 2]))
-    return [feature.name for feature in study.pipeline.features], X, np.vstack(values)
+    return _Explained(_feature_names(study), X, np.vstack(values), np.full(X.shape, ""), "tree")
 
 
-def _path_shap(study: Study, progress: Progress) -> tuple[list[str], Floats, Floats]:
-    cohort, calibrator = study.cohort, study.final.calibrator
-    training, width = cohort.matrix[study.final_split.train], len(cohort.inputs)
+def _is_ordered(each: Input) -> bool:
+    return not each.is_nominal or [word.casefold() for word in category_words(each)] == ["no", "yes"]
+
+
+def _category_names(each: Input, values: Floats, everyone: Floats) -> np.ndarray:
+    """Empty for a number, for a gap, and for a category so rare that it could point to a patient."""
+    if _is_ordered(each):
+        return np.full(len(values), "")
+    counts = np.bincount(everyone[~np.isnan(everyone)].astype(int), minlength=len(each.categories))
+    names = np.append(np.where(counts >= SMALL, category_words(each), ""), "")
+    return names[np.nan_to_num(values, nan=-1).astype(int)]
+
+
+def _path_shap(study: Study, progress: Progress) -> _Explained:
+    cohort = study.cohort
+    width = len(cohort.inputs)
+    training = cohort.matrix[study.final_split.train]
     background = synthetic_background(profiles_of(cohort.inputs, training), training, study.recipe.seed)
-    X, values = _some_patients(study, int(np.clip(2_000 / width, 30, 80))), []
+    X = _some_patients(study, int(np.clip(2_000 / width, 30, 80)))
+    listed = shortlist(study.pipeline, training, study.recipe.seed)
+    players = np.full(width, len(listed))  # the inputs that are not listed play as one
+    players[listed] = np.arange(len(listed))
+    parts = 2 if len(listed) == width else 4  # each patient is set against one part of the background
 
     def risk(rows: Floats) -> Floats:
-        return calibrator.risks(study.pipeline.scores(rows))
+        return study.final.calibrator.risks(study.pipeline.scores(rows))
 
+    values = []
     for number, patient in enumerate(X):
         progress.update(number / len(X), "Computing SHAP values")
-        half = background[number % 2 :: 2]
-        values.append(shapley_values(risk, patient, half, np.arange(width), number)[1])
-    is_ordered = [
-        not each.is_nominal or [name.casefold() for name in each.categories] in (["0", "1"], ["no", "yes"])
-        for each in cohort.inputs
-    ]
-    return display_names(cohort.inputs), np.where(is_ordered, X, np.nan), np.array(values)
+        values.append(shapley_values(risk, patient, background[number % parts :: parts], players, number)[1])
+    names = display_names(cohort.inputs)
+    return _Explained(
+        features=[names[at] for at in listed],
+        ordered=np.where([_is_ordered(cohort.inputs[at]) for at in listed], X[:, listed], np.nan),
+        values=np.array(values)[:, : len(listed)],
+        categories=np.column_stack(
+            [_category_names(cohort.inputs[at], X[:, at], cohort.matrix[:, at]) for at in listed]
+        ),
+        method="path" if len(listed) == width else "shortlist",
+    )
 
 
 def f_values(study: Study) -> pd.DataFrame:
@@ -134,7 +230,8 @@ def f_values(study: Study) -> pd.DataFrame:
         stage = make_fold(study.cohort, study.final_split, study.recipe.seed).encoded(study.candidate())
         with warnings.catch_warnings(action="ignore"):  # a feature may be constant
             values = np.nan_to_num(f_classif(stage.X, stage.y)[0], posinf=1e9)
-        table = pd.DataFrame({"feature": [feature.name for feature in stage.features], "importance": values})
+        names = feature_words((feature.name for feature in stage.features), study.cohort.inputs)
+        table = pd.DataFrame({"feature": names, "importance": values})
         return table.sort_values("importance", ascending=False, ignore_index=True)
 
     return slow_table(study, "f-values", compute)

@@ -6,6 +6,7 @@ from scipy.special import expit
 
 from clinml.clinical.units import pretty
 from clinml.data.inputs import Input, display_names, plain_number
+from clinml.evidence.categories import category_words
 from clinml.evidence.hazard_ratios import FEWEST_PER_TERM
 from clinml.evidence.scored import Scored
 from clinml.methods.equation import Term, design_matrix, reference_level, regression_terms
@@ -19,7 +20,8 @@ _LARGEST_LOG = 20
 def _contrast(term: Term, each: Input, label: str, reference: int) -> tuple[str, float]:
     """The term in words, and the difference in its column that those words mean."""
     if term.level is not None:
-        return f"{label}: {each.categories[term.level]} against {each.categories[reference]}", 1.0
+        words = category_words(each)
+        return f"{label}: {words[term.level]} against {words[reference]}", 1.0
     if each.categories:
         return f"{label}, per step", 1 / term.scale
     spread = float(np.ptp(each.from_model(np.array([0, term.scale]))))

@@ -8,23 +8,29 @@ from clinml.base.arrays import Floats
 from clinml.data.follow_up import COMPETING, FollowUp
 from clinml.data.target import Target
 from clinml.data.timing import Timing
+from clinml.evidence.masking import is_small
 from clinml.evidence.scored import Interval, Scored
 
 _STEPS = 40  # on a fixed grid, so that no point is a patient's own time
+LISTED = range(0, _STEPS + 1, 8)  # the steps that a table shows
 _GROUPS = ("Lowest third of risks", "Middle third", "Highest third")
 _FEWEST_IN_A_GROUP = 10
 
 
 @dataclass(frozen=True)
 class Incidence:
-    """Aalen-Johansen estimates at each of ``times``, which end at the horizon. ``within`` is that in words."""
+    """Aalen-Johansen estimates at each of ``times``, which end at the horizon. ``within`` is that in words.
+
+    The record travels in reports and models, so ``at_risk`` is given only at the ``LISTED`` times, and only where
+    neither it nor its fall from the number before is a small count.
+    """
 
     within: str
     axis: str
     times: list[float]
     event: list[float]
     competing: list[float]
-    at_risk: list[int]
+    at_risk: list[int | None]
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,15 @@ def _times(follow_up: FollowUp) -> Floats:
     return np.linspace(0, follow_up.horizon, _STEPS + 1)
 
 
+def shown_at_risk(at_risk: list[int]) -> list[int | None]:
+    shown: list[int | None] = [None] * len(at_risk)
+    last = at_risk[0]
+    for step in LISTED:
+        if not (is_small(at_risk[step]) or is_small(last - at_risk[step])):
+            shown[step] = last = at_risk[step]
+    return shown
+
+
 def incidence(target: Target, timing: Timing | None) -> Incidence | None:
     if timing is None or not isinstance(target, FollowUp):
         return None
@@ -59,7 +74,7 @@ def incidence(target: Target, timing: Timing | None) -> Incidence | None:
         times=times.tolist(),
         event=target.incidence(times).tolist(),
         competing=target.incidence(times, COMPETING).tolist(),
-        at_risk=target.at_risk(times).tolist(),
+        at_risk=shown_at_risk(target.at_risk(times).tolist()),
     )
 
 

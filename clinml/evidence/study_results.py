@@ -9,6 +9,7 @@ from clinml.data.comparators import basic_positions
 from clinml.data.inputs import display_names
 from clinml.evidence.assessment import Assessment, assess, performance_findings
 from clinml.evidence.calibration import calibration_curve, calibration_intercept, calibration_slope
+from clinml.evidence.categories import columns_in_words
 from clinml.evidence.comparators import Comparator, best_single_input, column_comparator
 from clinml.evidence.comparison import comparison, leaderboard
 from clinml.evidence.decisions import PerThousand, per_thousand
@@ -63,7 +64,7 @@ def _results(study: Study) -> StudyResults:
             *filter(None, [recipe.validation.by]),
         ]
     )
-    assessment = assess(scored, cohort.frame[list(grouping)].iloc[study.scores.tested])
+    assessment = assess(scored, columns_in_words(cohort.frame[list(grouping)].iloc[study.scores.tested], cohort.inputs))
     size = sample_size(cohort, recipe)
     ranked = leaderboard(study)
     baselines = [_baseline(study, scored, name) for name in study.baselines]

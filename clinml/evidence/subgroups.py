@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise, permutations
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,11 @@ from clinml.data.cohort import MOST_SUBGROUPS
 from clinml.data.inputs import Input, plain_number
 from clinml.evidence.calibration import observed_expected
 from clinml.evidence.discrimination import auc_interval
+from clinml.evidence.masking import MASKED, Cell, masked
 from clinml.evidence.scored import Interval, Scored
+
+if TYPE_CHECKING:
+    from clinml.evidence.assessment import Tested
 
 FEWEST = 10
 CLEAR_GAP = 0.1  # in sensitivity or specificity
@@ -34,6 +39,19 @@ class Subgroup:
     specificity: Interval | None = None
     observed_expected: Interval | None = None
     unanswered: int = 0  # rows that left follow-up before the horizon
+
+
+@dataclass(frozen=True)
+class MaskedSubgroup:
+    """A group with its counts of each outcome as they may be shown."""
+
+    group: Subgroup
+    events: Cell
+    others: Cell
+
+    @property
+    def is_hidden(self) -> bool:
+        return self.events.is_hidden or self.others.is_hidden
 
 
 def usual_columns(inputs: Sequence[Input]) -> list[str]:
@@ -86,6 +104,29 @@ def clear_gaps(groups: Sequence[Subgroup]) -> list[tuple[Subgroup, Subgroup]]:
         if widest and gap(widest) >= CLEAR_GAP:
             gaps.append((widest[0], widest[1]))
     return gaps
+
+
+def masked_subgroups(groups: Sequence[Subgroup], tested: "Tested", both_sides: bool = False) -> list[MaskedSubgroup]:
+    """``both_sides`` is for a later question on stages. The first question's table gives each group's size, so one
+    count would give away the other."""
+    shown = []
+    for _, own in groupby(groups, key=lambda group: group.column):
+        members = list(own)
+        events = _masked_counts([group.events for group in members], tested.events)
+        others = _masked_counts(
+            [group.rows - group.events - group.unanswered for group in members],
+            tested.rows - tested.events - tested.unanswered,
+        )
+        for group, with_it, without in zip(members, events, others, strict=True):
+            cells = [with_it, without]
+            if both_sides and any(cell.is_hidden for cell in cells):
+                cells = [cell if cell.is_hidden else Cell(MASKED, cell.least) for cell in cells]
+            shown.append(MaskedSubgroup(group, *cells))
+    return shown
+
+
+def _masked_counts(counts: list[int], total: int) -> list[Cell]:
+    return masked(counts, missing=total - sum(counts))
 
 
 def _subgroup(column: str, label: str, scored: Scored) -> Subgroup:

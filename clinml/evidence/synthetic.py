@@ -8,6 +8,7 @@ import pandas as pd
 
 from clinml.base.arrays import Floats
 from clinml.base.progress import Progress
+from clinml.evidence.categories import feature_words
 from clinml.evidence.description import histogram
 from clinml.evidence.slow import slow_table
 from clinml.methods.resamplers import WITHOUT_NEW_ROWS
@@ -105,12 +106,13 @@ def synthetic_check(study: Study, resampler: str, progress: Progress | None = No
         encoder = fold.encoded(candidate).fitted
         real = fold.answered(candidate)
         scales = {f.name: (s, m) for f, s, m in zip(encoder.features, encoder.scale, encoder.mean, strict=False)}
+        words = feature_words((feature.name for feature in stage().features), study.cohort.inputs)
         columns = []
         for oversampled in np.unique(stage().classes[made]):
             sides = (real.X[real.classes == oversampled], stage().X[made & (stage().classes == oversampled)])
             for position, feature in enumerate(stage().features):
                 scale, mean = np.nan_to_num(scales.get(feature.name, (1, 0)), posinf=1)
-                name = f"{feature.name}, at {stages[oversampled]}" if stages else feature.name
+                name = f"{words[position]}, at {stages[oversampled]}" if stages else words[position]
                 columns.append((name, sides[0][:, position] * scale + mean, sides[1][:, position] * scale + mean))
         return columns
 

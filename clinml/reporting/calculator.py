@@ -12,13 +12,13 @@ import numpy as np
 from clinml.base.findings import merged
 from clinml.base.records import plain
 from clinml.clinical.units import pretty
+from clinml.evidence.categories import category_words
 from clinml.methods.plain.printed import Points
 from clinml.methods.plain.trees import Trees
-from clinml.reporting import sentences
+from clinml.reporting import sentences, wording
 from clinml.reporting.exhibit import risk_text
 from clinml.reporting.exhibits import patient, printed
 from clinml.screening.checks import age_position, stands_for_missing, training_range
-from clinml.screening.matching import category_text
 from clinml.screening.model import DISCLAIMER, ScreeningModel
 from clinml.storage.portable.formula import printed_total, require_portable, risk_bounds, stage_risks
 from clinml.storage.portable.graph import Graph
@@ -72,7 +72,7 @@ def _field(model: ScreeningModel, at: int) -> _Field:
         position=at,
         name=each.name,
         label=model.labels[at],
-        categories=[category_text(each, category) for category in each.categories],
+        categories=list(category_words(each)),
         units=[] if each.categories else [_unit(model, at, name) for name in dict.fromkeys(names)],
         is_lab=bool(each.lab),
         training=training_range(model.profiles[at]),
@@ -96,6 +96,21 @@ def _packed(graph: Graph) -> tuple[list[Any], str]:
     # The first bytes of all numbers, then their second bytes, and so on: like stands by like, and compresses better.
     planes = np.concatenate(tables).astype("<f8").view(np.uint8).reshape(-1, 8).T
     return nodes, base64.b64encode(gzip.compress(planes.tobytes(), 6, mtime=0)).decode()
+
+
+def _scope(model: ScreeningModel) -> list[str]:
+    """What the risk is a chance of, and from when the values may date."""
+    said = []
+    if model.outcome.timing:
+        chance = f"The risk is the chance of {wording.outcome_words(model.outcome, model.origin)}"
+        competing = wording.competing_words(model.outcome, model.origin)
+        said.append(
+            f"{chance}, before a competing event ({competing}). Whoever has that first counts as not having the "
+            "outcome, so a low risk need not mean a good outlook."
+            if competing
+            else f"{chance}. It allows for no competing event, such as death from another cause."
+        )
+    return [*said, *wording.windows(model.origin)]
 
 
 def calculator_bytes(model: ScreeningModel) -> bytes:
@@ -125,6 +140,8 @@ def calculator_bytes(model: ScreeningModel) -> bytes:
     template = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True).get_template("calculator.html")
     return template.render(
         model=model,
+        outcome=wording.outcome_words(model.outcome, model.origin),
+        scope=_scope(model),
         fields=fields,
         settings=settings,
         numbers=numbers,

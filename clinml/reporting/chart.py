@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 # One colour-blind-safe palette, after Okabe and Ito, that reads on light and on dark. Each colour has one meaning.
 EVENT = "#D55E00"
 NO_EVENT = "#2B8CC4"
@@ -67,13 +69,14 @@ class Dots:
 
 @dataclass(frozen=True)
 class Cloud:
-    """A point for each patient. A document shows it only as an image."""
+    """A point for each patient. A document shows it only as an image. ``faint`` points are a backdrop for others."""
 
     x: Values
     y: Values
     name: str = ""
     colour: str = MODEL
     marker: str = "circle"
+    faint: bool = False
 
 
 @dataclass(frozen=True)
@@ -121,6 +124,21 @@ class Chart:
     @property
     def shows_patients(self) -> bool:
         return any(isinstance(layer, Cloud) for layer in self.layers)
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(map(_has_marks, self.layers))
+
+
+def _has_marks(layer: Layer) -> bool:
+    if isinstance(layer, Rule | Band):
+        return False
+    if isinstance(layer, Bars):
+        return bool(layer.texts) or bool(np.nan_to_num(np.asarray(layer.length, float)).any())
+    if isinstance(layer, Cloud):
+        return bool(np.nan_to_num(np.asarray(layer.x, float)).any())
+    values = layer.z if isinstance(layer, Heat) else np.add(np.asarray(layer.x, float), np.asarray(layer.y, float))
+    return bool(np.isfinite(np.asarray(values, float)).any())
 
 
 def stage_colours(stages: int) -> list[str]:

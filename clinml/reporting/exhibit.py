@@ -6,8 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from clinml.base.errors import listing
 from clinml.evidence.scored import Interval
 from clinml.reporting.chart import Chart
+from clinml.reporting.diagram import Diagram
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,10 @@ class Number:
 
 @dataclass(frozen=True)
 class Exhibit:
-    """``printed`` is false for a table of a figure's coordinates, which only the workbook holds."""
+    """``printed`` is false for a table of a figure's coordinates, which only the workbook holds.
+
+    A chart with nothing in it is left out, and the reading says so. A document gives the ``number``, such as 'Table 1'.
+    """
 
     key: str
     title: str
@@ -54,6 +59,33 @@ class Exhibit:
     table: pd.DataFrame | None = None
     chart: Chart | None = None
     printed: bool = True
+    diagram: Diagram | None = None
+    number: str = ""
+
+    def __post_init__(self) -> None:
+        if self.chart and self.chart.is_empty:
+            object.__setattr__(self, "chart", None)
+            object.__setattr__(self, "reading", f"{self.reading} There is nothing to draw: each value is 0 or unknown.")
+
+    @property
+    def has_figure(self) -> bool:
+        return bool(self.chart or self.diagram)
+
+    @property
+    def has_printed_table(self) -> bool:
+        return self.printed and self.table is not None
+
+    @property
+    def caption(self) -> str:
+        return f"{self.number}. {self.title}" if self.number else self.title
+
+    @property
+    def description(self) -> str:
+        """The figure, for a reader who cannot see it."""
+        if self.chart is None:
+            return f"{self.title}. {self.diagram or self.reading}"
+        across, up = (axis.title or listing(axis.names or ()) for axis in (self.chart.x, self.chart.y))
+        return f"{self.title}. Across: {across}. Up: {up}. {self.reading}"
 
     def texts(self) -> pd.DataFrame:
         """The table as it is shown."""

@@ -9,17 +9,22 @@ from plotly.offline import get_plotlyjs
 
 from clinml.reporting.document import Document
 from clinml.reporting.interactive import CONFIG, plotly_figure
-from clinml.reporting.static import render
+from clinml.reporting.static import picture
 from clinml.screening.model import DISCLAIMER
 
 
 def html_bytes(document: Document) -> bytes:
     """A Plotly figure embeds every point that it draws, so a figure of patients goes in as an image instead."""
-    charts = {exhibit.key: exhibit.chart for exhibit in document.exhibits if exhibit.chart}
-    images = {
-        key: base64.b64encode(render(chart, "png")).decode() for key, chart in charts.items() if chart.shows_patients
+    figures = {
+        each.key: plotly_figure(each.chart)
+        for each in document.exhibits
+        if each.chart and not each.chart.shows_patients
     }
-    figures = {key: plotly_figure(chart) for key, chart in charts.items() if key not in images}
+    images = {
+        each.key: base64.b64encode(picture(each, "png")).decode()
+        for each in document.exhibits
+        if each.has_figure and each.key not in figures
+    }
     loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
     template = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True).get_template("study.html")
     plotly = Markup(get_plotlyjs() if figures else "")

@@ -62,8 +62,10 @@ def _traces(layer: Layer) -> list[dict[str, Any]]:
         "color": layer.colour,
         "symbol": layer.marker,
         "size": 6 if is_cloud else 10,
-        "opacity": 0.7 if is_cloud else 1,
+        "opacity": 0.85 if is_cloud else 1,
     }
+    if isinstance(layer, Cloud) and layer.faint:
+        marker |= {"size": 5, "opacity": 0.4}
     if isinstance(layer, Dots) and layer.low is not None:
         ends = {
             "array": _numbers(np.subtract(layer.high, layer.x)),

@@ -14,16 +14,18 @@ from clinml.screening.model import DISCLAIMER
 from clinml.storage.files import write_file
 from clinml.study.study import Study
 
-FORMS = ("html", "pdf", "xlsx", "zip", "py")
+FORMS = ("html", "pdf", "docx", "xlsx", "zip", "py")
 
 
 def _workbook_bytes(document: Document) -> bytes:
     file = io.BytesIO()
     with workbook(file) as book:
         bold, wrapped = book.add_format({"bold": True}), book.add_format({"text_wrap": True, "valign": "top"})
-        texts = {**document.opening, **{section.title: section.paragraphs for section in document.sections}}
+        texts = {"Abstract": document.abstract} | {section.title: section.paragraphs for section in document.sections}
         rows = [("Title", document.title), ("By", document.byline), ("Headline", document.headline)]
-        rows += [(heading, text) for heading, paragraphs in texts.items() for text in paragraphs]
+        rows += [
+            (": ".join(filter(None, [title, each.heading])), each.text) for title in texts for each in texts[title]
+        ]
         sheet = book.add_worksheet("summary")
         sheet.set_column(0, 0, 26)
         sheet.set_column(1, 1, 120)
@@ -32,22 +34,22 @@ def _workbook_bytes(document: Document) -> bytes:
             sheet, table = book.add_worksheet(exhibit.key[:31]), exhibit.numbers()
             sheet.set_column(0, 0, 40)
             sheet.set_column(1, table.shape[1], 20)
-            write_rows(sheet, [[exhibit.title], [], [], table.columns], style=bold)
+            write_rows(sheet, [[exhibit.caption], [], [], table.columns], style=bold)
             write_rows(sheet, [[exhibit.reading]], 1)
             write_rows(sheet, table.itertuples(index=False), 4)
     return file.getvalue()
 
 
 def _figures_bytes(document: Document) -> bytes:
-    from clinml.reporting.static import render
+    from clinml.reporting.static import picture
 
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        drawn = [(exhibit, exhibit.chart) for exhibit in document.exhibits if exhibit.chart]
-        for exhibit, chart in drawn:
+        drawn = [exhibit for exhibit in document.exhibits if exhibit.has_figure]
+        for exhibit in drawn:
             for form in ("svg", "png"):
-                archive.writestr(f"{exhibit.key}.{form}", render(chart, form))
-        archive.writestr("captions.txt", "".join(f"{each.key}: {each.title}. {each.reading}\n" for each, _ in drawn))
+                archive.writestr(f"{exhibit.key}.{form}", picture(exhibit, form))
+        archive.writestr("captions.txt", "".join(f"{each.key}: {each.caption}. {each.reading}\n" for each in drawn))
     return file.getvalue()
 
 
@@ -73,6 +75,10 @@ def report_bytes(
         from clinml.reporting.pdf import pdf_bytes
 
         return pdf_bytes(document)
+    if form == "docx":
+        from clinml.reporting.word import word_bytes
+
+        return word_bytes(document)
     return _workbook_bytes(document) if form == "xlsx" else _figures_bytes(document)
 
 
@@ -83,14 +89,14 @@ def write_report(
     notes: Mapping[str, str] | None = None,
     progress: Progress | None = None,
 ) -> None:
-    """Write a report (.html, .pdf), every table (.xlsx), every figure (.zip), or a script that repeats it (.py).
+    """Write a report (.html, .pdf, .docx), every table (.xlsx), every figure (.zip), or a script to repeat it (.py).
 
     Parameters
     ----------
     sections
         By default, all of them.
     notes
-        The ``title``, the ``authors``, and TRIPOD+AI answers by item number.
+        The ``title``, the ``authors``, and TRIPOD+AI answers by item, such as ``"17"`` or ``"18a"``.
 
     Examples
     --------

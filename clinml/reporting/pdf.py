@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import asdict
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -10,13 +11,14 @@ import pandas as pd
 import typst
 
 from clinml.base.errors import listing
-from clinml.reporting.document import Document
+from clinml.reporting.document import Document, Section
 from clinml.reporting.exhibit import Exhibit
 from clinml.reporting.exhibits import patient
 from clinml.reporting.exhibits.follow_up import patient_course
 from clinml.reporting.exhibits.stages import patient_stages
 from clinml.reporting.fonts import FAMILIES, font_files, printable
-from clinml.reporting.static import ONE_COLUMN_MM, render, width_mm
+from clinml.reporting.prose import Paragraph
+from clinml.reporting.static import ONE_COLUMN_MM, picture, picture_width_mm
 from clinml.screening.model import DISCLAIMER
 from clinml.screening.patient import Screening
 
@@ -49,12 +51,13 @@ def _is_crowded(table: pd.DataFrame) -> bool:
 
 
 def _exhibit(exhibit: Exhibit) -> dict[str, Any]:
-    table = exhibit.texts() if exhibit.printed and exhibit.table is not None else None
-    is_narrow = width_mm(exhibit.chart) == ONE_COLUMN_MM and table is None if exhibit.chart else False
+    table = exhibit.texts() if exhibit.has_printed_table else None
+    is_narrow = picture_width_mm(exhibit) == ONE_COLUMN_MM
     return {
-        "title": exhibit.title,
+        "title": exhibit.caption,
         "reading": exhibit.reading,
-        "svg": exhibit.chart and render(exhibit.chart, "svg", live_text=True),
+        "description": exhibit.description,
+        "svg": picture(exhibit, "svg", live_text=True) if exhibit.has_figure else None,
         "header": None if table is None else table.columns.tolist(),
         "rows": None if table is None else table.to_numpy().tolist(),
         "widest": 0 if table is None or table.shape[1] > _FEW_COLUMNS else int(table.map(len).mean().argmax()),
@@ -63,24 +66,31 @@ def _exhibit(exhibit: Exhibit) -> dict[str, Any]:
     }
 
 
-def _paired(exhibits: list[dict[str, Any]]) -> list[list[dict[str, Any]]]:
-    """Rows of the page: two narrow exhibits stand side by side."""
-    rows: list[list[dict[str, Any]]] = []
-    for exhibit in exhibits:
-        if exhibit["narrow"] and rows and len(rows[-1]) == 1 and rows[-1][0]["narrow"]:
-            rows[-1].append(exhibit)
+def _blocks(section: Section) -> list[dict[str, Any]]:
+    """What follows one another down the page: a paragraph, or a row in which two narrow exhibits may stand."""
+    blocks: list[dict[str, Any]] = []
+    for part in section.parts:
+        if isinstance(part, Paragraph):
+            blocks.append(asdict(part))
+            continue
+        exhibit = _exhibit(part)
+        row = blocks[-1].get("row", []) if blocks else []
+        if exhibit["narrow"] and len(row) == 1 and row[0]["narrow"]:
+            row.append(exhibit)
         else:
-            rows.append([exhibit])
-    return rows
+            blocks.append({"row": [exhibit]})
+    return blocks
 
 
 def pdf_bytes(document: Document) -> bytes:
-    sections = [
-        {"title": each.title, "paragraphs": each.paragraphs, "rows": _paired([_exhibit(e) for e in each.exhibits])}
-        for each in document.sections
-    ]
-    opening = {"title": document.title, "byline": document.byline, "headline": document.headline}
-    return _compile("study.typ", opening | {"opening": list(document.opening.items()), "sections": sections})
+    data = {
+        "title": document.title,
+        "byline": document.byline,
+        "headline": document.headline,
+        "abstract": [asdict(paragraph) for paragraph in document.abstract],
+        "sections": [{"title": section.title, "blocks": _blocks(section)} for section in document.sections],
+    }
+    return _compile("study.typ", data)
 
 
 def patient_pdf(screening: Screening, reference: str = "") -> bytes:

@@ -2,8 +2,11 @@
 
 from clinml.base.errors import count, listing
 from clinml.base.findings import merged
+from clinml.data.cohort import Cohort
+from clinml.data.inputs import plain_number
 from clinml.evidence.comparators import Comparator
 from clinml.evidence.comparison import CandidateRow, Comparison
+from clinml.evidence.flow import follow_up_quartiles
 from clinml.evidence.over_time import OverTime
 from clinml.evidence.performance import Performance
 from clinml.evidence.results import Baseline, Results, StudyResults, ValidationResults
@@ -130,8 +133,16 @@ def agreement(stages: StageResults) -> str:
     return f"Over all {len(stages.names)} stages, the quadratic weighted kappa is {estimate(stages.kappa)}."
 
 
-def question(results: Results) -> str:
-    return f"How well can {count(len(results.inputs), 'input')} tell who has the outcome ({results.outcome})?"
+def follow_up(cohort: Cohort) -> str:
+    """Empty for a study without follow-up."""
+    quartiles = follow_up_quartiles(cohort)
+    if quartiles is None or cohort.outcome.timing is None:
+        return ""
+    low, median, high = map(plain_number, quartiles)
+    time = f"{median} {cohort.outcome.timing.unit or ''}".strip()
+    return (
+        f"The median time to the outcome, a competing event or the last contact was {time} (quartiles {low} to {high})."
+    )
 
 
 def testing(results: StudyResults | ValidationResults) -> str:

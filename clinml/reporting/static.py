@@ -1,4 +1,4 @@
-"""A Chart as SVG or PNG, drawn by matplotlib, for the PDF and for journals."""
+"""A figure as SVG or PNG, drawn by matplotlib, for the PDF and for journals."""
 
 import io
 import textwrap
@@ -14,7 +14,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from clinml.reporting.chart import REFERENCE, Axis, Band, Bars, Chart, Cloud, Dots, Heat, Layer, Line, Rule, shorten
+from clinml.reporting.exhibit import Exhibit
 from clinml.reporting.fonts import FAMILIES, font_files, printable
+from clinml.reporting.static_diagram import draw_diagram
 
 ONE_COLUMN_MM = 85
 TWO_COLUMNS_MM = 174
@@ -41,10 +43,12 @@ def _style() -> dict[Any, Any]:
     }
 
 
-def width_mm(chart: Chart) -> int:
-    """One journal column, or two for a figure with labelled rows or a long legend."""
-    has_long_legend = any(len(getattr(layer, "name", "")) > 44 for layer in chart.layers)
-    return TWO_COLUMNS_MM if chart.y.names or has_long_legend else ONE_COLUMN_MM
+def picture_width_mm(exhibit: Exhibit) -> int:
+    """One journal column; or two, for a figure with labelled rows, a long legend, or a table below it."""
+    chart = exhibit.chart
+    if chart is None or chart.y.names or exhibit.has_printed_table:
+        return TWO_COLUMNS_MM
+    return TWO_COLUMNS_MM if any(len(getattr(layer, "name", "")) > 44 for layer in chart.layers) else ONE_COLUMN_MM
 
 
 def _label(text: str, most: int = 60) -> str:
@@ -74,7 +78,8 @@ def _draw(axes: Any, layer: Layer) -> None:
             axes.bar_label(bars, [printable(text) for text in layer.texts], padding=2)
             axes.margins(x=0.12)
     elif isinstance(layer, Cloud):
-        look = {"s": 7, "alpha": 0.65, "linewidths": 0.7 if layer.marker == "x" else 0, "rasterized": True}
+        look = {"s": 6, "alpha": 0.4} if layer.faint else {"s": 9, "alpha": 0.85}
+        look |= {"linewidths": 0.6 if layer.marker == "x" else 0, "rasterized": True}
         axes.scatter(layer.x, layer.y, color=layer.colour, marker=_MARKERS[layer.marker], label=label, **look)
     elif isinstance(layer, Dots):
         if layer.low is not None:
@@ -119,22 +124,34 @@ def _shape_axis(axes: Any, which: str, axis: Axis) -> None:
         set_limits(*axis.limits)
 
 
-def render(chart: Chart, form: str, *, live_text: bool = False) -> bytes:
-    """``form`` is 'svg' or 'png', at 300 dpi. Text in an SVG is drawn as outlines, unless it is ``live_text``."""
+def _draw_chart(figure: Figure, chart: Chart, width: float) -> float:
+    """Returns the height that it needs, in millimetres."""
     names = [layer.name for layer in chart.layers if not isinstance(layer, Band | Heat) and layer.name]
-    width = width_mm(chart)
     columns = max(1, min(len(names), int(width / (14 + 1.5 * max(map(len, names), default=0)))))
     plot = 4.4 * max(3, len(chart.y.names)) + (34 if chart.x.names else 14) if chart.y.names else 66
-    height = min(plot + 4.2 * np.ceil(len(names) / columns), _TALLEST_MM)
+    figure.set_layout_engine("constrained")
+    axes = figure.add_subplot(axisbelow=True)
+    for layer in chart.layers:
+        _draw(axes, layer)
+    _shape_axis(axes, "x", chart.x)
+    _shape_axis(axes, "y", chart.y)
+    if names:
+        markers = 1.6 if chart.shows_patients else 1
+        figure.legend(loc="outside upper center", ncols=columns, frameon=False, handletextpad=0.3, markerscale=markers)
+    return plot + 4.2 * np.ceil(len(names) / columns)
+
+
+def picture(exhibit: Exhibit, form: str, *, live_text: bool = False) -> bytes:
+    """``form`` is 'svg' or 'png', at 300 dpi. Text in an SVG is drawn as outlines, unless it is ``live_text``."""
+    width = picture_width_mm(exhibit)
     with _SETTINGS, matplotlib.rc_context({**_style(), "svg.fonttype": "none" if live_text else "path"}):
-        figure = Figure((width / _MM_PER_INCH, height / _MM_PER_INCH), layout="constrained")
-        axes = figure.add_subplot(axisbelow=True)
-        for layer in chart.layers:
-            _draw(axes, layer)
-        _shape_axis(axes, "x", chart.x)
-        _shape_axis(axes, "y", chart.y)
-        if names:
-            figure.legend(loc="outside upper center", ncols=columns, frameon=False, handletextpad=0.3)
+        figure = Figure()
+        if exhibit.chart:
+            height = _draw_chart(figure, exhibit.chart, width)
+        else:
+            assert exhibit.diagram
+            height = draw_diagram(figure.add_axes((0, 0, 1, 1)), exhibit.diagram, width)
+        figure.set_size_inches(width / _MM_PER_INCH, min(height, _TALLEST_MM) / _MM_PER_INCH)
         file = io.BytesIO()
         figure.savefig(file, format=form, dpi=300, metadata={"Date": None} if form == "svg" else None)
     return file.getvalue()

@@ -23,6 +23,7 @@ from clinml.data.table import Column, Table
 from clinml.data.target import Target
 from clinml.data.timing import require_reach
 from clinml.evidence.assessment import assess, performance_findings
+from clinml.evidence.categories import category_words
 from clinml.evidence.comparators import Comparator, column_comparator
 from clinml.evidence.description import cohort_table
 from clinml.evidence.over_time import over_time
@@ -238,7 +239,7 @@ def _id_column(table: Table, target: Column, roles: Roles, study: Study | None) 
 def _age_and_sex(model: ScreeningModel, matrix: Floats) -> pd.DataFrame:
     wanted = usual_columns(model.inputs)
     columns = {
-        each.name: pd.Series(values).map(dict(enumerate(each.categories)))
+        each.name: pd.Series(values).map(dict(enumerate(category_words(each))))
         if each.categories
         else each.from_model(values)
         for each, values in zip(model.inputs, matrix.T, strict=True)

@@ -108,18 +108,6 @@ def match_category(each: Input, text: str) -> str | None:
     return others[0] if len(others) == 1 else None
 
 
-def category_text(each: Input, category: str) -> str:
-    """A category as a patient's page shows it: a code for sex in words, where the model knows what it stands for."""
-    is_code = each.female is not None and sex_label(category) is None
-    if not is_code or (category != each.female and len(each.categories) > 2):
-        return category
-    word = "Female" if category == each.female else "Male"
-    is_question = sex_label(each.name) is not None  # a column called 'male'
-    if is_question:
-        return "Yes" if sex_label(each.name) == word else "No"
-    return word
-
-
 def placed_labels(column: Column, mapping: FileMapping) -> dict[str, str]:
     """What the user has said of the column's labels, by their ``label_key``."""
     said = mapping.labels.get(column.name, {})

@@ -14,7 +14,6 @@ from clinml.data.origin import Origin
 from clinml.data.outcome import Outcome
 from clinml.data.row_filter import conditions_of
 from clinml.evidence.assessment import Assessment, Tested
-from clinml.evidence.calibration import RiskBand
 from clinml.evidence.over_time import Incidence, OverTime
 from clinml.evidence.performance import Performance
 from clinml.evidence.profile import Profile, profiles_of, synthetic_background
@@ -39,7 +38,6 @@ class ModelEvidence:
 
     performance: Performance
     tested: Tested
-    risk_bands: list[RiskBand]
     synthetic: bool
     findings: list[Finding]
     incidence: Incidence | None = None
@@ -50,7 +48,7 @@ class ModelEvidence:
     ) -> "ModelEvidence":
         limits = [replace(finding, rows=()) for finding in findings if finding.limits]
         incidence = course.incidence if course else None
-        return cls(assessment.performance, assessment.tested, assessment.risk_bands, synthetic, limits, incidence)
+        return cls(assessment.performance, assessment.tested, synthetic, limits, incidence)
 
 
 @dataclass(frozen=True, eq=False)

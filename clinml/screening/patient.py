@@ -18,6 +18,7 @@ from clinml.clinical.units import pretty, unit_key
 from clinml.data.inputs import Input, part_values
 from clinml.data.labels import MISSING
 from clinml.data.numbers import read_cell
+from clinml.evidence.categories import category_text
 from clinml.evidence.profile import Profile
 from clinml.evidence.shapley import shapley_values
 from clinml.methods.plain.hazards import OverTime
@@ -30,7 +31,7 @@ from clinml.screening.checks import (
     outside_training,
     stands_for_missing,
 )
-from clinml.screening.matching import category_text, is_missing_code, match_category
+from clinml.screening.matching import is_missing_code, match_category
 from clinml.screening.model import ScreeningModel
 
 NOT_ENTERED = "Tests not entered"

@@ -10,10 +10,10 @@ from clinml.clinical.units import pretty
 from clinml.data.inputs import Input
 from clinml.data.labels import label_key
 from clinml.data.table import Column, Table
+from clinml.evidence.categories import category_text
 from clinml.screening.amounts import stated_unit
 from clinml.screening.mapping import FileMapping
 from clinml.screening.matching import (
-    category_text,
     match_category,
     match_columns,
     placed_labels,

@@ -5,9 +5,11 @@ from typing import Any
 
 import streamlit as st
 
-from clinml.reporting.document import SECTIONS, study_document
+from clinml.reporting.abstract import default_title
+from clinml.reporting.document import study_document
 from clinml.reporting.outputs import report_bytes
-from clinml.reporting.tripod import FOR_AUTHORS, ITEMS
+from clinml.reporting.sections import SECTIONS
+from clinml.reporting.tripod_items import ITEMS, by_sub_item
 from clinml.storage.open_study import OpenStudy
 from clinml.study.study import Study
 from clinml.ui.actions.study import set_note
@@ -18,6 +20,7 @@ from clinml.ui.workspace import Workspace
 
 _FILES = {
     "pdf": ("Report (PDF)", "For printing, and for a journal's supplement."),
+    "docx": ("Report (Word)", "For co-authors to edit, with real headings and tables."),
     "html": ("Report (HTML)", "One interactive file that works offline."),
     "xlsx": ("Tables (Excel)", "Every table, a sheet each."),
     "zip": ("Figures (SVG and PNG)", "Every figure at journal column width, with 300 dpi PNGs."),
@@ -26,17 +29,17 @@ _FILES = {
 
 def author_notes(space: Workspace, study: Study) -> None:
     """The title, authors and TRIPOD+AI answers, which are saved with the study."""
+    notes = by_sub_item(study.author_notes)
 
     def settings(name: str) -> dict[str, Any]:
-        return bind(f"note-{name}", study.author_notes.get(name, ""), partial(set_note, space, name))
+        return bind(f"note-{name}", notes.get(name, ""), partial(set_note, space, name))
 
-    left, right = st.columns(2, gap="large")
-    left.text_input("Title", max_chars=300, placeholder=study.name, **settings("title"))
-    right.text_input("Authors", max_chars=600, placeholder="Optional", **settings("authors"))
+    st.text_input("Title", max_chars=300, placeholder=default_title(study), **settings("title"))
+    st.text_input("Authors", max_chars=600, placeholder="Optional", **settings("authors"))
     with panel("Your answers for the TRIPOD+AI appendix", "tripod", "checklist"):
-        st.caption("clinml drafts the other items. Whatever you leave empty is shown as open.")
-        for number in FOR_AUTHORS[1:]:
-            st.text_area(f"Item {number}: {ITEMS[number]}", height=70, **settings(str(number)))
+        st.caption("clinml drafts what the study can tell. Whatever you leave empty here is shown as open.")
+        for item in (item for item in ITEMS if item.for_authors or notes.get(item.key)):
+            st.text_area(f"Item {item.key}: {item.topic}. {item.for_authors}", height=70, **settings(item.key))
 
 
 def _set_section(space: Workspace, name: str, is_wanted: bool) -> None:

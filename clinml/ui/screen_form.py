@@ -7,8 +7,8 @@ import streamlit as st
 from clinml.clinical.analytes import ANALYTES, SEX
 from clinml.clinical.units import pretty, with_unit
 from clinml.data.inputs import Input, plain_number
+from clinml.evidence.categories import category_text
 from clinml.reporting.exhibits.patient import reference_interval
-from clinml.screening.matching import category_text
 from clinml.screening.model import ScreeningModel
 from clinml.ui.bound import bind
 from clinml.ui.patient_state import SYSTEMS, PatientState

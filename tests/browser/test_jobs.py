@@ -3,6 +3,7 @@
 import re
 import sys
 
+import docx
 import numpy as np
 import pandas as pd
 import pypdf
@@ -92,6 +93,8 @@ def test_a_researcher_then_a_clinician(serve, visit, home, tmp_path):
     user.finish()
     auc = clinml.study_results(only_study(home))["performance"]["auc"]["value"]
     assert f"The AUC is {auc:.2f}" in pdf_text(user.download("Report (PDF)", tmp_path / "report.pdf"))
+    word = docx.Document(user.download("Report (Word)", tmp_path / "report.docx"))
+    assert any(f"The AUC is {auc:.2f}" in paragraph.text for paragraph in word.paragraphs)
     model = user.download("Model file", tmp_path / "model.clinml")
     report = user.download("Report (HTML)", tmp_path / "report.html")
     user.page.context.set_offline(True)

@@ -10,10 +10,11 @@ import pandas as pd
 from clinml.base.findings import merged
 from clinml.clinical.units import with_unit
 from clinml.data.cohort import Cohort
-from clinml.data.inputs import plain_number
 from clinml.evidence.description import GroupSummary, InputSummary
+from clinml.evidence.flow import LEFT_EARLY, WITH, WITHOUT
+from clinml.evidence.masking import FEW, MASKED, SMALL, is_small, masked
 from clinml.evidence.readings import HOW_TO_READ
-from clinml.evidence.results import Results, Shift, StudyResults, ValidationResults
+from clinml.evidence.results import Results, Shift, ValidationResults
 from clinml.reporting.chart import (
     EVENT,
     LOW_TO_HIGH,
@@ -31,29 +32,9 @@ from clinml.reporting.chart import (
     stage_colours,
 )
 from clinml.reporting.exhibit import Exhibit, Number, table_of
-from clinml.reporting.exhibits.masking import FEW, MASKED, SMALL, is_small, masked
 
-WITH = "With the outcome"
-WITHOUT = "Without it"
-LEFT_EARLY = "Left follow-up before the horizon"
 MOST_BARS = 25
 _NOTABLE_SHIFT = 0.25  # standard deviations: the usual limit for a standardised difference
-
-
-def flow(results: Results) -> Exhibit:
-    rows = [("Rows in the file", results.file_rows)]
-    if dropped := results.file_rows - results.rows:
-        rows += [("Left out: see the findings", dropped), ("Rows analysed", results.rows)]
-    if results.patients < results.rows:
-        rows.append(("Different patients among them", results.patients))
-    rows += [(WITH, results.events), (WITHOUT, results.rows - results.events - results.unanswered)]
-    if results.unanswered:
-        rows.append((LEFT_EARLY, results.unanswered))
-    if isinstance(results, StudyResults):
-        tested = results.tested.rows
-        trained = results.rows - tested if results.validation.scheme == "holdout" else results.rows
-        rows += [("Rows that the final model was fitted on", trained), ("Rows scored while held out", tested)]
-    return Exhibit("flow", "Participant flow", "From the file to the figures.", table_of(rows, "Step", "Number"))
 
 
 def balance(cohort: Cohort) -> Exhibit:
@@ -80,56 +61,21 @@ def balance(cohort: Cohort) -> Exhibit:
     )
 
 
-def _category_cells(group: GroupSummary) -> list[str]:
-    """A percentage would tell how many values are known, so there is none where that is hidden."""
-    texts = []
-    for cell in masked(group.counts, group.missing):
-        if isinstance(cell.shown, str):
-            texts.append(cell.shown)
-        elif _hides_missing(group):
-            texts.append(f"{cell.shown:,}")
-        else:
-            texts.append(f"{cell.shown:,} ({cell.shown / max(group.known, 1):.0%})")
-    return texts
-
-
-def _hides_missing(group: GroupSummary) -> bool:
+def hides_missing(group: GroupSummary) -> bool:
     return is_small(group.missing) or (is_small(group.known) and group.missing > 0)
 
 
 def _missing_share(group: GroupSummary) -> Number | str:
-    if not _hides_missing(group):
+    if not hides_missing(group):
         return Number(group.missing / (group.missing + group.known), ".1%")
     return f"{FEW} rows" if is_small(group.missing) else f"all but {FEW} rows"
 
 
 def _shown_missing(group: GroupSummary) -> int:
     """As many as a reader can tell, so that the order of a table says no more than its cells."""
-    if not _hides_missing(group):
+    if not hides_missing(group):
         return group.missing
     return 1 if is_small(group.missing) else group.missing + group.known - SMALL
-
-
-def _quartiles(group: GroupSummary) -> str:
-    if group.known < SMALL:
-        return "too few"
-    low, median, high = (plain_number(value) for value in group.quartiles)
-    return f"{median} ({low} to {high})"
-
-
-def characteristics(entries: list[InputSummary]) -> Exhibit:
-    rows: list[tuple[str, str, str]] = []
-    for entry in entries:
-        if entry.categories:
-            names = (f"{entry.label}: {category}" for category in entry.categories)
-            rows += zip(names, _category_cells(entry.events), _category_cells(entry.others), strict=True)
-        else:
-            name = with_unit(entry.label, entry.unit)
-            rows.append((name, _quartiles(entry.events), _quartiles(entry.others)))
-    sizes = [group.known + group.missing for group in (entries[0].events, entries[0].others)]
-    table = table_of(rows, "Input", f"{WITH} ({sizes[0]:,})", f"{WITHOUT} ({sizes[1]:,})")
-    reading = f"{HOW_TO_READ['cohort']} Counts under {SMALL} are masked, and so are those that would reveal them."
-    return Exhibit("cohort", "Patients by outcome", reading, table)
 
 
 def missing_values(entries: list[InputSummary]) -> Exhibit:
@@ -138,13 +84,14 @@ def missing_values(entries: list[InputSummary]) -> Exhibit:
     rows = [(entry.label, _missing_share(entry.events), _missing_share(entry.others)) for entry in gaps]
     if not rows:
         return Exhibit("missing", "Missing values", "No input has a missing value.")
-    top = rows[:MOST_BARS]
+    top = [row for row in rows if any(isinstance(cell, Number) and cell.value for cell in row[1:])][:MOST_BARS]
     is_masked = any(isinstance(cell, str) for row in rows for cell in row[1:])
     shares = [[cell.value if isinstance(cell, Number) else 0 for cell in row[1:]] for row in top]
     reading = "A test that is missing more often in one group can carry information that may not hold elsewhere."
-    chart = Chart(
-        Axis("Share missing", percent=True), Axis(names=[row[0] for row in top]), _paired(*np.array(shares).T)
-    )
+    chart = None
+    if top:
+        bars = _paired(*np.array(shares).T)
+        chart = Chart(Axis("Share missing", percent=True), Axis(names=[row[0] for row in top]), bars)
     return Exhibit(
         key="missing",
         title="Missing values",
@@ -213,8 +160,8 @@ def _site_cells(mean: Number, missing: float, summary: InputSummary | None) -> t
     """One site's mean and missing share. Either is masked where it would complete a masked table."""
     groups = (summary.events, summary.others) if summary else ()
     hides_count = any(cell.is_hidden for group in groups for cell in masked(group.counts, group.missing))
-    hides_missing = any(map(_hides_missing, groups))
-    return MASKED if hides_count else mean, MASKED if hides_missing else Number(missing, ".0%")
+    hides_gaps = any(map(hides_missing, groups))
+    return MASKED if hides_count else mean, MASKED if hides_gaps else Number(missing, ".0%")
 
 
 @dataclass(frozen=True)

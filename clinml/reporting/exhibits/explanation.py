@@ -1,19 +1,23 @@
 """What the model leans on, and what it would do with less."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 
 from clinml.base.errors import count
 from clinml.clinical.units import with_unit
 from clinml.data.inputs import display_names
-from clinml.evidence.importance import decision_surface
+from clinml.evidence.importance import SHORTLIST, WIDE, WIDE_SPLITS, decision_surface
 from clinml.evidence.readings import HOW_TO_READ
 from clinml.evidence.smallest_panel import PANEL_TOLERANCE
 from clinml.reporting.chart import (
     EVENT,
     LOW_TO_HIGH,
+    MODEL,
     NO_EVENT,
     REFERENCE,
+    RIVALS,
     Axis,
     Bars,
     Chart,
@@ -30,10 +34,17 @@ from clinml.study.study import Study
 MOST_SHOWN = 15
 _SHAP = {
     "tree": "TreeSHAP on the inner classifier, before calibration, for a sample of the study's patients.",
+    "shortlist": (
+        f"Sampled SHAP values over the whole model, for a sample of the study's patients and the {SHORTLIST} inputs "
+        "that move the score most. The other inputs were varied together."
+    ),
     "path": "Sampled SHAP values over the whole model, from inputs to risk, for a sample of the study's patients.",
 }
 _HIGH_RANK = 0.6  # the top two fifths of a feature are drawn as high
 _LOW_RANK = 0.4  # and the bottom two fifths as low
+_CATEGORY_COLOURS = (MODEL, *RIVALS)
+_CATEGORY_MARKERS = ("square", "diamond")
+_MOST_CATEGORIES = 24
 
 
 def _bars(key: str, title: str, reading: str, axis: Axis, table: pd.DataFrame) -> Exhibit:
@@ -51,6 +62,11 @@ def _bars(key: str, title: str, reading: str, axis: Axis, table: pd.DataFrame) -
 
 def permutation(table: pd.DataFrame) -> Exhibit:
     reading = "The AUC that is lost when an input is shuffled among held-out patients. It shows reliance, not cause."
+    if len(table) > WIDE:
+        reading += (
+            f" With so many inputs, it comes from up to {WIDE_SPLITS} splits, in each of which the {SHORTLIST} inputs "
+            "that move the score most were shuffled."
+        )
     return _bars("permutation", "Permutation importance", reading, Axis("Loss of AUC"), table)
 
 
@@ -78,6 +94,22 @@ def shap_bar(values: pd.DataFrame) -> Exhibit:
     return _bars("shap-bar", "SHAP importance", _SHAP[values["method"].iloc[0]], axis, _mean_shap(values))
 
 
+def _category_kinds(points: pd.DataFrame, features: list[str]) -> list[tuple[pd.Series, str, str, str]]:
+    """The points, name, colour and marker of each input's commonest categories, for as many as a legend can hold."""
+    if "category" not in points:  # the values were kept by a study of format 1
+        return []
+    named = points[points["category"] != ""]
+    kinds: list[tuple[pd.Series, str, str, str]] = []
+    for feature, marker in zip((name for name in features if name in set(named["feature"])), cycle(_CATEGORY_MARKERS)):
+        commonest = named["category"][named["feature"] == feature].value_counts().index[: len(_CATEGORY_COLOURS)]
+        if len(kinds) + len(commonest) > _MOST_CATEGORIES:
+            break
+        for category, colour in zip(sorted(commonest), _CATEGORY_COLOURS, strict=False):
+            rows = (points["feature"] == feature) & (points["category"] == category)
+            kinds.append((rows, f"{feature}: {category}", colour, marker))
+    return kinds
+
+
 def shap_beeswarm(values: pd.DataFrame) -> Exhibit:
     """It has no table, because each of its points is a patient."""
     names = _mean_shap(values)["feature"].head(MOST_SHOWN).tolist()
@@ -87,12 +119,18 @@ def shap_beeswarm(values: pd.DataFrame) -> Exhibit:
     y = points["feature"].map(names.index) + offset * np.minimum(0.07, 0.8 / cells.transform("size"))
     high = points["rank"] > _HIGH_RANK
     low = points["rank"] < _LOW_RANK
+    categories = _category_kinds(points, names)
+    is_named = np.any([high, low, *(rows for rows, *_ in categories)], axis=0)
     kinds = [
-        (~high & ~low, "Middle, missing or a category", REFERENCE, "x"),
-        (low, "Low value", NO_EVENT, "circle"),
-        (high, "High value", EVENT, "triangle-up"),
+        (~is_named, "Middle, missing or rare", REFERENCE, "x"),
+        (low, "Low value, or no", NO_EVENT, "circle"),
+        (high, "High value, or yes", EVENT, "triangle-up"),
+        *categories,
     ]
-    layers: list[Layer] = [Rule(0), *(Cloud(points["shap"][rows], y[rows], *look) for rows, *look in kinds)]
+    clouds = (
+        Cloud(points["shap"][rows], y[rows], name, colour, marker) for rows, name, colour, marker in kinds if rows.any()
+    )
+    layers: list[Layer] = [Rule(0), *clouds]
     reading = "Each point is a patient. To the right, the value raised that patient's risk; to the left, it lowered it."
     return Exhibit(
         key="shap-beeswarm",

@@ -5,13 +5,12 @@ import pandas as pd
 
 from clinml.data.inputs import plain_number
 from clinml.evidence.hazard_ratios import FEWEST_PER_TERM
-from clinml.evidence.over_time import Incidence, OverTime
+from clinml.evidence.masking import MASKED, SMALL
+from clinml.evidence.over_time import LISTED, Incidence, OverTime
 from clinml.reporting.chart import EVENT, MODEL, NO_EVENT, REFERENCE, RIVALS, Axis, Chart, Dots, Layer, Line, Rule
 from clinml.reporting.exhibit import Exhibit, Number, risk_text, table_of
-from clinml.reporting.exhibits.masking import FEW, is_small
 from clinml.screening.patient import Screening
 
-_TIMES_LISTED = 6
 _HEADROOM = 1.15
 _MOST_TERMS_DRAWN = 25
 _WIDEST_RATIO = 16
@@ -26,16 +25,18 @@ def _chart(curve: Incidence, title: str, lines: list[Line]) -> Chart:
 
 def incidence(curve: Incidence) -> Exhibit:
     lines = [Line(curve.times, curve.event, "The outcome", EVENT)]
-    listed = np.linspace(0, len(curve.times) - 1, _TIMES_LISTED).astype(int)
+    at_risk = [MASKED if curve.at_risk[at] is None else curve.at_risk[at] for at in LISTED]
     rows: list[tuple[object, ...]] = [
-        ("Still at risk", *(FEW if is_small(curve.at_risk[at]) else curve.at_risk[at] for at in listed)),
-        ("Have had the outcome", *(Number(curve.event[at], ".0%") for at in listed)),
+        ("Still at risk", *at_risk),
+        ("Have had the outcome", *(Number(curve.event[at], ".0%") for at in LISTED)),
     ]
     if curve.competing[-1]:
         lines.append(Line(curve.times, curve.competing, _COMPETING, REFERENCE, "dash"))
-        rows.append((_COMPETING, *(Number(curve.competing[at], ".0%") for at in listed)))
-    table = table_of(rows, curve.axis, *(plain_number(curve.times[at], 4) for at in listed))
+        rows.append((_COMPETING, *(Number(curve.competing[at], ".0%") for at in LISTED)))
+    table = table_of(rows, curve.axis, *(plain_number(curve.times[at], 4) for at in LISTED))
     reading = f"{curve.event[-1]:.1%} have the outcome {curve.within}, allowing for those who left follow-up."
+    if MASKED in at_risk:
+        reading += f" A number at risk is masked if it, or its fall, is under {SMALL}."
     return Exhibit("incidence", "Cumulative incidence", reading, table, _chart(curve, "Share of patients", lines))
 
 

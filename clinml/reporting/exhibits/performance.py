@@ -1,21 +1,21 @@
 """How well the model does. These serve a study and an external validation alike."""
 
 from dataclasses import asdict
-from itertools import groupby
 
 import pandas as pd
 
 from clinml.evidence.discrimination import Curves
+from clinml.evidence.flow import WITH, WITHOUT
+from clinml.evidence.masking import FEW, MASKED, SMALL, Cell
 from clinml.evidence.performance import LABELS, Performance
 from clinml.evidence.readings import HOW_TO_READ
 from clinml.evidence.results import Results, StudyResults
 from clinml.evidence.scored import Interval
-from clinml.evidence.subgroups import FEWEST, Subgroup
+from clinml.evidence.subgroups import FEWEST, Subgroup, masked_subgroups
 from clinml.reporting import sentences
 from clinml.reporting.chart import DASHES, MODEL, REFERENCE, RIVALS, Axis, Band, Chart, Dots, Layer, Line, Rule
 from clinml.reporting.exhibit import Exhibit, Number, table_of
-from clinml.reporting.exhibits.cohort import WITH, WITHOUT, by_outcome
-from clinml.reporting.exhibits.masking import FEW, MASKED, SMALL, Cell, masked
+from clinml.reporting.exhibits.cohort import by_outcome
 
 _SHARES = ("sensitivity", "specificity", "ppv", "npv", "accuracy")
 _MEANINGS = {
@@ -230,27 +230,15 @@ def _subgroup_figures(group: Subgroup, events: Cell, others: Cell) -> tuple[Numb
     return area, MASKED if events.is_hidden else sensitivity, MASKED if others.is_hidden else specificity, MASKED
 
 
-def _masked_groups(counts: list[int], total: int) -> list[Cell]:
-    return masked(counts, missing=total - sum(counts))
-
-
-def subgroups(results: Results) -> Exhibit:
+def subgroups(results: Results, is_later_stage: bool = False) -> Exhibit:
     rows = []
     drawn = {}
-    tested = results.tested
-    for column, members in groupby(results.subgroups, key=lambda entry: entry.column):
-        groups = list(members)
-        events = _masked_groups([group.events for group in groups], tested.events)
-        others = _masked_groups(
-            [group.rows - group.events - group.unanswered for group in groups],
-            tested.rows - tested.events - tested.unanswered,
-        )
-        for group, with_it, without in zip(groups, events, others, strict=True):
-            name = f"{column}: {group.group}"
-            area, *rates = _subgroup_figures(group, with_it, without)
-            rows.append((name, with_it.shown, without.shown, area, *rates))
-            if isinstance(area, Number):
-                drawn[name] = (area.value, area.low, area.high)
+    for each in masked_subgroups(results.subgroups, results.tested, both_sides=is_later_stage):
+        name = f"{each.group.column}: {each.group.group}"
+        area, *rates = _subgroup_figures(each.group, each.events, each.others)
+        rows.append((name, each.events.shown, each.others.shown, area, *rates))
+        if isinstance(area, Number):
+            drawn[name] = (area.value, area.low, area.high)
     if not rows:
         return Exhibit("subgroups", "Subgroups", "No sex or age was recognised, and no other column was chosen.")
     areas = pd.DataFrame(drawn.values(), columns=["value", "low", "high"])

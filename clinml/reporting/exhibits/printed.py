@@ -7,13 +7,14 @@ import pandas as pd
 
 from clinml.clinical.units import with_unit
 from clinml.data.inputs import Input, plain_number
+from clinml.evidence.categories import category_words
 from clinml.evidence.hazard_ratios import FEWEST_PER_TERM
 from clinml.evidence.odds_ratios import odds_ratios
 from clinml.methods.plain.printed import Bands, Equation, Points, Slope
 from clinml.reporting.exhibit import Exhibit, Number, risk_text, table_of
 from clinml.reporting.exhibits.follow_up import forest_plot
 from clinml.reporting.exhibits.patient import risk_of
-from clinml.screening.matching import category_text
+from clinml.reporting.wording import outcome_words
 from clinml.screening.model import ScreeningModel, screening_model
 from clinml.study.study import Study
 
@@ -54,7 +55,7 @@ def _heading(model: ScreeningModel, at: int) -> str:
 
 def _band_names(each: Input, bands: Bands) -> list[str]:
     if each.categories:
-        return [category_text(each, category) for category in each.categories]
+        return list(category_words(each))
     cuts = [_own_unit(each, cut) for cut in bands.cuts]
     if not cuts:
         return ["any value"]
@@ -78,6 +79,10 @@ def _key(model: ScreeningModel) -> str:
     return f"-{model.fingerprint}" if model.outcome.stages else ""
 
 
+def _outcome(model: ScreeningModel) -> str:
+    return f"the outcome ({model.outcome})" if model.outcome.stages else outcome_words(model.outcome, model.origin)
+
+
 def _risk_table(model: ScreeningModel, card: Points, name: str) -> Exhibit:
     totals = np.arange(int(sum(max(bands.values) for bands in card.bands)) + 1)
     risks = model.calibrator.risks(card.intercept + card.scale * totals)
@@ -87,7 +92,7 @@ def _risk_table(model: ScreeningModel, card: Points, name: str) -> Exhibit:
         for total, risk, positive in zip(totals, risks, is_positive, strict=True)
     ]
     least = f"A total of {totals[is_positive][0]} or more" if is_positive.any() else "No total"
-    reading = f"{least} screens positive. The risk is of the outcome ({model.outcome})."
+    reading = f"{least} screens positive. The risk is of {_outcome(model)}."
     table = table_of(rows, "Total", "Risk", "Screen")
     return Exhibit(f"card-risks{_key(model)}", f"From total to risk{name}", reading, table)
 

@@ -2,6 +2,7 @@
 
 from clinml.base.errors import count
 from clinml.evidence.synthetic import KS_LIMIT, MAP_ROWS, SyntheticCheck
+from clinml.evidence.synthetic import SYNTHETIC as SYNTHETIC_KIND
 from clinml.reporting.chart import (
     EVENT,
     NO_EVENT,
@@ -62,11 +63,16 @@ def tsne(check: SyntheticCheck) -> Exhibit:
     looks = _YES_NO_LOOKS
     if len(kinds) > len(looks):
         looks = [(colour, marker) for marker in ("circle", "x") for colour in stage_colours(len(kinds) // 2)]
-    layers: list[Layer] = []
-    for kind, look in zip(kinds, looks, strict=True):
-        if len(rows := check.map[check.map["kind"] == kind]):
-            layers.append(Cloud(rows["x"], rows["y"], kind, *look))
-    reading = f"Up to {MAP_ROWS:,} training rows. Synthetic rows should lie among the real rows of their class."
+    clouds = [
+        Cloud(rows["x"], rows["y"], kind, *look, faint=kind.startswith(SYNTHETIC_KIND) or kind == kinds[0])
+        for kind, look in zip(kinds, looks, strict=True)
+        if len(rows := check.map[check.map["kind"] == kind])
+    ]
+    layers: list[Layer] = [*sorted(clouds, key=lambda cloud: not cloud.faint)]
+    reading = (
+        f"Up to {MAP_ROWS:,} training rows, with the real events on top. Synthetic rows should lie among the real "
+        "rows of their class."
+    )
     chart = Chart(Axis("t-SNE 1", bare=True), Axis("t-SNE 2", bare=True), layers)
     return Exhibit(
         key=f"tsne-{check.resampler}", title=f"t-SNE map, {label(check)}", reading=reading, table=None, chart=chart

@@ -4,5 +4,5 @@
   width: 100%, inset: 10pt, fill: colour.lighten(88%), stroke: (left: 3pt + colour),
   text(size: 1.35em, weight: "bold", body),
 )
-#let figure-of(exhibit) = image(bytes(exhibit.svg), format: "svg", alt: exhibit.title)
+#let figure-of(exhibit) = image(bytes(exhibit.svg), format: "svg", alt: exhibit.description)
 #let rules(x, y) = (bottom: 0.4pt + luma(215))

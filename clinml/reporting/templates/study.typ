@@ -3,6 +3,8 @@
 #set page(paper: "a4", margin: (x: 18mm, y: 20mm), footer: context align(right, aside(counter(page).display("1 / 1", both: true))))
 #set text(font: data.fonts, size: 9pt, lang: "en")
 #show heading.where(level: 1): set block(above: 2em, below: 1em)
+#show heading.where(level: 2): set text(size: 9.5pt)
+#show heading.where(level: 2): set block(above: 1.4em, below: 0.7em)
 
 #let table-of(exhibit) = {
   let count = exhibit.header.len()
@@ -14,8 +16,7 @@
     table.header(..exhibit.header.map(name => table.cell(stroke: (bottom: 0.8pt), strong(name)))),
     ..exhibit.rows.flatten().map(cell => table.cell(
       breakable: cell.len() > 1500,
-      fill: if cell.starts-with("OPEN:") { rgb("#FCE9C8") },
-      cell,
+      cell.split("\n").map(line => if line.starts-with("OPEN:") { highlight(fill: rgb("#FCE9C8"), line) } else { line }).join(linebreak()),
     )),
   )
 }
@@ -30,16 +31,14 @@
 }
 
 #[
-  #set text(size: 10pt)
-  #text(size: 18pt, weight: "bold", data.title)
+  #set text(size: 9.5pt)
+  #text(size: 15pt, weight: "bold", data.title)
 
   #aside(data.byline)
   #v(0.5em)
   #banner(data.headline)
-  #for (title, paragraphs) in data.opening {
-    heading(level: 2, outlined: false, title)
-    for paragraph in paragraphs { par(paragraph) }
-  }
+  #heading(outlined: false)[Abstract]
+  #for paragraph in data.abstract { par[#strong(paragraph.heading + ".") #paragraph.text] }
   #v(1fr)
   #aside(data.disclaimer)
 ]
@@ -47,8 +46,13 @@
 
 #for section in data.sections {
   heading(section.title)
-  for paragraph in section.paragraphs { par(paragraph) }
-  for row in section.rows {
+  for part in section.blocks {
+    if "text" in part {
+      if part.heading != "" { heading(level: 2, part.heading) }
+      par(part.text)
+      continue
+    }
+    let row = part.row
     v(0.5em, weak: false)
     if row.at(0).narrow {
       // Captions share a row of the grid, so that the two figures line up below them.

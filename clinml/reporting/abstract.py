@@ -1,0 +1,116 @@
+"""Page one of the report: a title that states the question, and a structured abstract."""
+
+from clinml.base.errors import count
+from clinml.evidence.results import StudyResults
+from clinml.evidence.study_results import study_results
+from clinml.reporting import hindsight, sentences, wording
+from clinml.reporting.exhibit import Number
+from clinml.reporting.limits import study_limits
+from clinml.reporting.methods_text import validation_sentence
+from clinml.reporting.prose import Paragraph, joined
+from clinml.study.study import Study
+
+MOST_LIMITS = 6  # so that the abstract fits its page
+_MOST_SITES = 3
+_KINDS = {"points": "points score", "equation": "risk equation"}
+
+
+def _inputs(study: Study) -> str:
+    used = set(study_results(study).inputs)
+    return wording.input_words([each for each in study.cohort.inputs if each.name in used])
+
+
+def _outcome(study: Study) -> str:
+    return wording.outcome_words(study.cohort.outcome, study.cohort.origin)
+
+
+def _kind(study: Study) -> str:
+    return _KINDS.get(study.candidate().classifier.name, "prediction model")
+
+
+def default_title(study: Study) -> str:
+    cohort = study.cohort
+    tested = "external" if study.own_validations else "internal"
+    patients = count(cohort.patients, "synthetic patient" if cohort.is_synthetic else "patient")
+    return (
+        f"Can {_inputs(study)} predict {_outcome(study)}? "
+        f"Development and {tested} validation of a {_kind(study)} in {patients}"
+    )
+
+
+def objective(study: Study) -> str:
+    tested = "internally and on other patients" if study.own_validations else "internally"
+    return f"To develop a {_kind(study)} for {_outcome(study)} from {_inputs(study)}, and to validate it {tested}."
+
+
+def calibration_sentence(results: StudyResults) -> str:
+    figures = results.performance
+    slope, ratio = (Number.of(each, ".2f") for each in (figures.calibration_slope, figures.observed_expected))
+    return f"The calibration slope is {slope}, and observed/expected {ratio}; 1 is ideal for both."
+
+
+def _results(study: Study, results: StudyResults) -> str:
+    stages = results.stages
+    others = [*sentences.other_models(results), *(each for each in results.comparators if each.detail)]
+    rivals = [f"{each.label}, {each.auc.value:.2f} ({Number.of(each.difference, '+.3f').span})" for each in others]
+    return joined(
+        results.over_time and sentences.observed_risk(results.over_time),
+        stages and f"These figures are for at least {stages.names[1]}.",
+        f"The AUC is {sentences.estimate(results.performance.auc)}.",
+        calibration_sentence(results),
+        sentences.at_threshold(results),
+        *(
+            f"For at least {each.stage}, the AUC is {sentences.estimate(each.performance.auc)}."
+            for each in (stages.questions[1:] if stages else ())
+        ),
+        stages and sentences.agreement(stages),
+        rivals and f"Other AUCs, with the interval of this model's lead: {'; '.join(rivals)}.",
+        *(
+            f"At {validation.source}, the AUC was {sentences.estimate(validation.performance.auc)}."
+            for validation in study.own_validations[-_MOST_SITES:]
+        ),
+    )
+
+
+def _limits(study: Study) -> str:
+    limits = study_limits(study)
+    facts = [limit.fact for limit in limits if limit.in_abstract][:MOST_LIMITS]
+    rest = len(limits) - len(facts)
+    return joined(*facts, rest > 0 and f"The section on limitations has {rest} more.")
+
+
+def conclusion(study: Study) -> str:
+    """It says only what the intervals bear out."""
+    results = study_results(study)
+    if not results.better_than_chance:
+        return f"These inputs have not been shown to predict {_outcome(study)}. The model should not be used."
+    others = [*sentences.other_models(results), *(each for each in results.comparators if each.detail)]
+    beaten = [each.label for each in others if each.difference.low > 0]
+    unbeaten = [each.label for each in others if not each.difference.low > 0]
+    return joined(
+        f"In these patients, the {_kind(study)} predicts {_outcome(study)} better than chance.",
+        beaten and f"It ranks them clearly better than: {'; '.join(beaten)}.",
+        unbeaten and f"It has not been shown to beat: {'; '.join(unbeaten)}.",
+        "Whether using it helps patients has not been studied."
+        if study.own_validations
+        else "It needs an external validation before it is used.",
+    )
+
+
+def abstract(study: Study) -> list[Paragraph]:
+    results = study_results(study)
+    methods = joined(
+        f"The model is: {results.model.label}.",
+        validation_sentence(study),
+        sentences.threshold(results),
+        *hindsight.sentences(study.cohort.doubts),
+    )
+    paragraphs = [
+        Paragraph(objective(study), "Objective"),
+        Paragraph(sentences.patients(results), "Patients"),
+        Paragraph(methods, "Methods"),
+        Paragraph(_results(study, results), "Results"),
+        Paragraph(_limits(study), "Limitations"),
+        Paragraph(conclusion(study), "Conclusion"),
+    ]
+    return [paragraph for paragraph in paragraphs if paragraph.text]

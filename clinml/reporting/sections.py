@@ -1,0 +1,255 @@
+"""What goes into each section of the study report."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+from clinml.base.progress import Progress
+from clinml.evidence import importance
+from clinml.evidence.hazard_ratios import hazard_ratios
+from clinml.evidence.results import Results, StudyResults
+from clinml.evidence.slow import cached_table
+from clinml.evidence.study_results import study_results
+from clinml.evidence.synthetic import study_resamplers, synthetic_check
+from clinml.reporting import hindsight, probast, sentences, tripod
+from clinml.reporting.exhibit import Exhibit, table_of
+from clinml.reporting.exhibits import (
+    cohort,
+    comparators,
+    comparison,
+    explanation,
+    follow_up,
+    linked,
+    performance,
+    printed,
+    stages,
+    synthetic,
+)
+from clinml.reporting.exhibits.characteristics import characteristics
+from clinml.reporting.exhibits.flow import flow
+from clinml.reporting.exhibits.settings import final_settings
+from clinml.reporting.limits import study_limits
+from clinml.reporting.methods_text import methods_of
+from clinml.reporting.prose import Paragraph, joined
+from clinml.reporting.repeat import extract_command, repeat_command
+from clinml.study.study import Study
+
+Content = list[str | Paragraph | Exhibit | None]
+
+
+@dataclass(frozen=True)
+class Sources:
+    """``numbers`` holds those of the exhibits that are already in the report, by their keys."""
+
+    study: Study
+    results: StudyResults
+    title: str
+    notes: Mapping[str, str]
+    numbers: Mapping[str, str]
+    progress: Progress
+
+
+def _patients(sources: Sources) -> Content:
+    study = sources.study
+    return [
+        joined(sentences.patients(sources.results), sentences.follow_up(study.cohort)),
+        flow(study),
+        characteristics(study.cohort),
+        cohort.missing_values(sources.results.cohort),
+        hindsight.exhibit(study.cohort.doubts),
+    ]
+
+
+def _model(sources: Sources) -> Content:
+    return [*printed.of_study(sources.study), final_settings(sources.study)]
+
+
+def _limits(sources: Sources) -> Content:
+    limits = study_limits(sources.study)
+    return [
+        Paragraph(joined(*(joined(each.fact, each.effect) for each in limits if each.heading == heading)), heading)
+        for heading in dict.fromkeys(limit.heading for limit in limits)
+    ]
+
+
+def _tripod(sources: Sources) -> Content:
+    return [tripod.appendix(sources.study, sources.title, sources.notes, sources.numbers)]
+
+
+def _comparison(sources: Sources) -> Content:
+    results = sources.results
+    compared = results.comparison
+    if compared is None:
+        return [comparison.failures(results)]
+    return [
+        sentences.comparison(compared, results.candidates),
+        comparison.ablation(results, compared),
+        comparison.heat_map(results),
+        *(comparison.overlaid(results, compared, column) for column in ("sensitivity", "precision")),
+        *(comparison.leaderboard(results, part) for part in comparison.PARTS),
+        comparison.ranks(results, compared),
+        comparison.paired_tests(results, compared),
+        comparison.failures(results),
+    ]
+
+
+def _evidence(results: Results) -> list[Exhibit]:
+    return [
+        performance.metrics(results.performance),
+        performance.roc(results),
+        performance.precision_recall(results),
+        performance.calibration(results),
+        performance.decision_curve(results),
+        performance.risk_distribution(results),
+        performance.confusion(results),
+        performance.thousand(results),
+        *(exhibit for exhibits in comparators.head_to_head(results) for exhibit in exhibits),
+    ]
+
+
+def _by_target(results: Results) -> list[Exhibit]:
+    """What only a follow-up, or only stages, can show."""
+    exhibits: list[Exhibit | None] = []
+    if results.over_time:
+        exhibits += [follow_up.incidence(results.over_time.incidence), follow_up.by_risk_group(results.over_time)]
+    if results.stages:
+        exhibits += [stages.questions(results.stages), stages.confusion(results.stages)]
+    return [exhibit for exhibit in exhibits if exhibit]
+
+
+def _follow_up(sources: Sources) -> Content:
+    if sources.results.over_time is None:
+        return []
+    return [*_by_target(sources.results), follow_up.hazard_ratios(hazard_ratios(sources.study))]
+
+
+def _stages(sources: Sources) -> Content:
+    if sources.results.stages is None:
+        return []
+    content: Content = [*_by_target(sources.results)]
+    for number, question in enumerate(sources.study.questions[1:], 2):
+        results = study_results(question)
+        name = f"at least {sources.results.stages.names[number]}"
+        own_limits = [limit for limit in sentences.limits(results) if limit not in sentences.limits(sources.results)]
+        content.append(Paragraph(joined(sentences.headline(results.performance), *own_limits), f"For {name}"))
+        groups = performance.subgroups(results, is_later_stage=True)
+        content += [
+            replace(exhibit, key=f"stage-{number}-{exhibit.key}", title=f"{exhibit.title}: {name}")
+            for exhibit in (*_evidence(results), performance.baselines(results), groups)
+        ]
+    return content
+
+
+def _performance(sources: Sources) -> Content:
+    results = sources.results
+    said = [
+        results.stages and f"This section is for at least {results.stages.names[1]}.",
+        sentences.discrimination(results),
+        sentences.threshold(results),
+        sentences.at_threshold(results),
+    ]
+    compared = joined(*sentences.baselines(results), *sentences.comparators(results), *sentences.gaps(results))
+    return [joined(*said), *_evidence(results), performance.baselines(results), compared or None]
+
+
+def _synthetic(sources: Sources) -> Content:
+    checks = [synthetic_check(sources.study, name, sources.progress) for name in study_resamplers(sources.study)]
+    if not checks:
+        return []
+    feature = synthetic.furthest_measurement(checks[0])
+    overlays = [synthetic.overlay(checks[0], feature)] if feature else []
+    maps = map(synthetic.tsne, checks)
+    distances = map(synthetic.distances, checks)
+    return [*map(synthetic.sentence, checks), synthetic.summary(checks), *maps, *overlays, *distances]
+
+
+def _importance(sources: Sources) -> Content:
+    study = sources.study
+    if study.pipeline.unavailable:
+        return [study.pipeline.unavailable]
+    values = importance.shap_values(study, sources.progress)
+    impurity = importance.impurity_importance(study)
+    content: Content = [
+        explanation.permutation(importance.permutation_importance(study, sources.progress)),
+        None if impurity is None else explanation.impurity(impurity),
+        explanation.shap_bar(values),
+        explanation.shap_beeswarm(values),
+    ]
+    if study.candidate().reducer.name == "anova":
+        pair = importance.strongest_numbers(study)[:2]
+        content += [
+            explanation.f_values(importance.f_values(study)),
+            explanation.surface(study, *pair) if len(pair) == 2 else None,
+        ]
+    return content
+
+
+def _further(sources: Sources) -> Content:
+    """Only what the user has asked to have computed."""
+    panel, curve, shortcuts = (
+        cached_table(sources.study, name) for name in ("smallest-panel", "learning-curve", "shortcuts")
+    )
+    return [
+        None if panel is None else explanation.panel_sentence(sources.study, panel),
+        None if panel is None else explanation.smallest_panel(panel),
+        None if curve is None else explanation.learning_curve(curve),
+        None if shortcuts is None else explanation.shortcuts(shortcuts),
+    ]
+
+
+def _external(sources: Sources) -> Content:
+    content: Content = []
+    for number, results in enumerate(sources.study.own_validations, 1):
+        said = [sentences.patients(results), sentences.testing(results), sentences.headline(results.performance)]
+        content.append(Paragraph(joined(*said, *sentences.limits(results)), results.source))
+        exhibits = [
+            *_evidence(results),
+            *_by_target(results),
+            performance.subgroups(results),
+            cohort.shift(results, sources.results.cohort),
+            cohort.findings(results),
+        ]
+        content += [
+            replace(exhibit, key=f"site-{number}-{exhibit.key}", title=f"{exhibit.title}: {results.source}")
+            for exhibit in exhibits
+        ]
+    return content
+
+
+def _repeating(sources: Sources) -> Content:
+    study = sources.study
+    command = repeat_command(study)
+    rows = [("Command", command), ("Seed", str(study.recipe.seed)), ("Data digest (SHA-256)", study.cohort.digest)]
+    if extraction := extract_command(study):
+        rows.insert(0, ("Command for the table", extraction))
+    rows.append(("Model fingerprint", study.fingerprint))
+    rows.append(("Versions", ", ".join(f"{name} {version}" for name, version in study.versions.items())))
+    if "--recipe" in command:
+        rows += [
+            ("" if at else "recipe.toml", part) for at, part in enumerate(study.recipe.to_toml().strip().split("\n\n"))
+        ]
+    reading = "The same data, recipe and seed give the same figures, on any number of cores."
+    return [
+        Exhibit("repeat", "Command and versions", reading, table_of(rows, "Item", "Value")),
+        linked.definition(study.cohort.origin),
+    ]
+
+
+SECTIONS: dict[str, tuple[str, Callable[[Sources], Content]]] = {
+    "methods": ("Methods", lambda sources: [*methods_of(sources.study).paragraphs]),
+    "patients": ("Patients", _patients),
+    "performance": ("How well the model does", _performance),
+    "subgroups": ("Performance by group", lambda sources: [performance.subgroups(sources.results)]),
+    "follow-up": ("Over time", _follow_up),
+    "stages": ("The worse stages", _stages),
+    "external": ("External validation", _external),
+    "model": ("The final model", _model),
+    "comparison": ("Comparison of candidates", _comparison),
+    "synthetic": ("Synthetic data", _synthetic),
+    "importance": ("What the model relies on", _importance),
+    "further": ("Further analyses", _further),
+    "limits": ("Limitations", _limits),
+    "findings": ("Findings", lambda sources: [cohort.findings(sources.results)]),
+    "repeat": ("Repeating this study", _repeating),
+    "tripod": ("Appendix: TRIPOD+AI", _tripod),
+    "probast": ("Appendix: PROBAST+AI", lambda sources: [probast.appendix(sources.study)]),
+}

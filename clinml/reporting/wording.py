@@ -1,0 +1,94 @@
+"""The outcome, the inputs and their time windows, in the words of a title or a sentence."""
+
+from collections.abc import Sequence
+
+from clinml.base.errors import count, listing
+from clinml.data.inputs import Input, display_names, plain_number
+from clinml.data.origin import Origin
+from clinml.data.outcome import Outcome
+from clinml.extract.definition import Definition
+
+_EXTRACTED_OUTCOME = ("outcome", ("1",))  # the column and the label that an extracted table has for the event
+_PLAIN_YES = (("1",), ("Yes",))
+_MOST_NAMED = 3
+
+
+def definition_of(origin: Origin | None) -> Definition | None:
+    return Definition.from_toml(origin.definition) if origin and origin.definition else None
+
+
+def spoken(header: str) -> str:
+    return header.replace("_", " ").strip() or header
+
+
+def and_list(texts: Sequence[str]) -> str:
+    return f"{', '.join(texts[:-1])} and {texts[-1]}" if len(texts) > 1 else "".join(texts)
+
+
+def event_words(outcome: Outcome, origin: Origin | None) -> str:
+    """What happens, without when: the user's name for it, the definition's, or else what the file calls it."""
+    definition = definition_of(origin)
+    if outcome.name:
+        return outcome.name
+    if definition and definition.outcome and (outcome.column, outcome.positive) == _EXTRACTED_OUTCOME:
+        return definition.outcome.label
+    if outcome.stages or outcome.positive in _PLAIN_YES:
+        return spoken(outcome.column)
+    if not outcome.positive:
+        return Outcome(outcome.column, above=outcome.above, below=outcome.below, inclusive=outcome.inclusive).definition
+    return f"{spoken(outcome.column)} '{' or '.join(outcome.positive)}'"
+
+
+def outcome_words(outcome: Outcome, origin: Origin | None) -> str:
+    """Such as 'stroke within 5 years'."""
+    event = event_words(outcome, origin)
+    if outcome.stages:
+        return f"the stage of {event}"
+    return f"{event} {outcome.timing}" if outcome.timing else event
+
+
+def input_words(inputs: Sequence[Input]) -> str:
+    """Such as 'age, sex and 20 other inputs'."""
+    names = [
+        each.analyte if each.analyte in ("age", "sex") else spoken(label)
+        for each, label in zip(inputs, display_names(inputs), strict=True)
+    ]
+    if len(names) <= _MOST_NAMED:
+        return and_list(names)
+    basic = [name for name in ("age", "sex") if name in names]
+    return and_list([*basic, count(len(names) - len(basic), "other input" if basic else "input")])
+
+
+def competing_words(outcome: Outcome, origin: Origin | None) -> str | None:
+    """The event after which the outcome can no longer happen, if the study has one."""
+    timing = outcome.timing
+    if timing is None or not timing.competing:
+        return None
+    column = timing.competing_column or outcome.column
+    if definition_of(origin) and (column, timing.competing) == (_EXTRACTED_OUTCOME[0], ("2",)):
+        return "death"
+    if timing.competing_column and timing.competing in _PLAIN_YES:
+        return spoken(column)
+    return f"{spoken(column)} '{' or '.join(timing.competing)}'"
+
+
+def _window(days: float | None) -> str:
+    if days is None:
+        return "at any time up to and including the day of screening"
+    return f"in the {plain_number(days)} days up to and including the day of screening"
+
+
+def windows(origin: Origin | None) -> list[str]:
+    """From when the inputs of a table from linked files may date."""
+    definition = definition_of(origin)
+    if definition is None:
+        return []
+    said = []
+    for part in definition.measurements:
+        tests = part.tests or part.columns
+        which = f" ({listing(tests)})" if tests else f" from {part.file}" if definition.measurements[1:] else ""
+        latest = " A test's plain name means its latest value there." if "last" in part.summaries else ""
+        said.append(f"Test results{which} count only if taken {_window(part.lookback_days)}.{latest}")
+    for coded in definition.diagnoses:
+        said.append(f"An input that starts with '{coded.prefix}' is Yes if recorded {_window(coded.lookback_days)}.")
+    return list(dict.fromkeys(said))
