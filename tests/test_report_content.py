@@ -79,6 +79,12 @@ def test_the_title_asks_the_question_and_the_abstract_is_structured(plain, timed
     assert "predict stroke within 5 years?" in study_document(timed, []).title
 
 
+def test_a_rare_outcome_fills_its_plots():
+    study = run(cohort_of(simulated(1500, events=0.04, signal=0.3)))
+    charts = {each.key: each.chart for each in study_document(study, ["performance"]).exhibits}
+    assert all(charts[key].x.limits[1] <= 0.5 for key in ("calibration", "decision-curve", "risk-distribution"))
+
+
 def test_a_model_of_noise_is_not_recommended():
     conclusion = study_document(run(cohort_of(simulated(200, signal=0))), []).abstract[-1]
     assert "should not be used" in conclusion.text
@@ -161,12 +167,12 @@ def test_hyperparameters_are_the_final_models():
     chosen = study.candidate().parameters["classifier"]["min_samples_leaf"]
     assert rows["Classifier: min_samples_leaf"] == [f"{chosen} (tuned among 3, 9)"]
     assert rows["Classifier: n_estimators"] == ["7 (set in the recipe)"]
-    assert rows["Fitted size"][0].startswith("7 averaged trees")
+    assert rows["Fitted part: trees"][0].startswith("7 averaged trees")
 
 
 def test_each_member_of_the_blend_is_listed_with_its_weight():
     study = run(cohort_of(simulated(120)), quick(classifier="blend", validation={"scheme": "holdout", "folds": 2}))
-    members = [cells[0] for name, cells in rows_of(study, "model", "settings").items() if name.startswith("Member")]
+    members = [cells[0] for name, cells in rows_of(study, "model", "settings").items() if name.startswith("Fitted")]
     assert len(members) == len(study.pipeline.classifier.weights)
     assert sum(float(text.removeprefix("Weight ").split(";")[0]) for text in members) == pytest.approx(1, abs=0.03)
 

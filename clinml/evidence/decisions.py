@@ -11,6 +11,7 @@ from clinml.data.target import Question, Target
 
 # Hundredths made by division equal their literals; numpy.arange lands just above 0.15, and drops the ties there.
 THRESHOLDS = [step / 100 for step in range(1, 81)]
+RISK_TOPS = (0.1, 0.2, 0.3, 0.4, 0.5, 1.0)  # round ends for a range of risks
 _RISK_BINS = 20
 
 
@@ -59,14 +60,15 @@ def decision_curve(target: Target, risk: Floats, thresholds: Sequence[float] = T
 
 
 def risk_distribution(question: Question, risk: Floats) -> RiskDistribution:
-    edges = np.arange(_RISK_BINS + 1) / _RISK_BINS
+    top = next(top for top in RISK_TOPS if top >= risk.max())
+    edges = top * np.arange(_RISK_BINS + 1) / _RISK_BINS
 
     def shares(answer: int) -> list[float]:
         weights = question.weights * question.answered(answer)
         return (np.histogram(risk, edges, weights=weights)[0] / weights.sum()).tolist()
 
     centres = (edges[:-1] + edges[1:]) / 2
-    return RiskDistribution(centres.round(3).tolist(), events=shares(1), others=shares(0))
+    return RiskDistribution(centres.round(4).tolist(), events=shares(1), others=shares(0))
 
 
 def per_thousand(sensitivity: float, specificity: float, prevalence: float) -> PerThousand:

@@ -6,7 +6,7 @@ from clinml.evidence.study_results import study_results
 from clinml.reporting import hindsight, sentences, wording
 from clinml.reporting.exhibit import Number
 from clinml.reporting.limits import study_limits
-from clinml.reporting.methods_text import validation_sentence
+from clinml.reporting.methods_text import method_words, validation_sentence
 from clinml.reporting.prose import Paragraph, joined
 from clinml.study.study import Study
 
@@ -51,20 +51,19 @@ def calibration_sentence(results: StudyResults) -> str:
 
 def _results(study: Study, results: StudyResults) -> str:
     stages = results.stages
-    others = [*sentences.other_models(results), *(each for each in results.comparators if each.detail)]
-    rivals = [f"{each.label}, {each.auc.value:.2f} ({Number.of(each.difference, '+.3f').span})" for each in others]
+    rivals = [f"{each.auc.value:.2f} for {name}" for name, each in sentences.rivals(results).items()]
     return joined(
         results.over_time and sentences.observed_risk(results.over_time),
-        stages and f"These figures are for at least {stages.names[1]}.",
+        stages and f"The first figures are for at least stage {stages.names[1]}.",
         f"The AUC is {sentences.estimate(results.performance.auc)}.",
+        rivals and f"It is {wording.and_list(rivals)}.",
         calibration_sentence(results),
         sentences.at_threshold(results),
         *(
-            f"For at least {each.stage}, the AUC is {sentences.estimate(each.performance.auc)}."
+            f"For at least stage {each.stage}, the AUC is {sentences.estimate(each.performance.auc)}."
             for each in (stages.questions[1:] if stages else ())
         ),
         stages and sentences.agreement(stages),
-        rivals and f"Other AUCs, with the interval of this model's lead: {'; '.join(rivals)}.",
         *(
             f"At {validation.source}, the AUC was {sentences.estimate(validation.performance.auc)}."
             for validation in study.own_validations[-_MOST_SITES:]
@@ -82,15 +81,18 @@ def _limits(study: Study) -> str:
 def conclusion(study: Study) -> str:
     """It says only what the intervals bear out."""
     results = study_results(study)
+    outcome = f"stage {results.stages.names[1]} or worse" if results.stages else _outcome(study)
     if not results.better_than_chance:
-        return f"These inputs have not been shown to predict {_outcome(study)}. The model should not be used."
-    others = [*sentences.other_models(results), *(each for each in results.comparators if each.detail)]
-    beaten = [each.label for each in others if each.difference.low > 0]
-    unbeaten = [each.label for each in others if not each.difference.low > 0]
+        return f"These inputs have not been shown to predict {outcome}. The model should not be used."
+    rivals = sentences.rivals(results)
+    beaten = [name for name, each in rivals.items() if each.difference.low > 0]
+    better = [name for name, each in rivals.items() if each.difference.high < 0]
+    level = [name for name in rivals if name not in (*beaten, *better)]
     return joined(
-        f"In these patients, the {_kind(study)} predicts {_outcome(study)} better than chance.",
-        beaten and f"It ranks them clearly better than: {'; '.join(beaten)}.",
-        unbeaten and f"It has not been shown to beat: {'; '.join(unbeaten)}.",
+        f"In these patients, the model predicts {outcome} better than chance.",
+        beaten and f"It does better than {wording.and_list(beaten)}.",
+        level and f"It has not been shown to differ from {wording.and_list(level, 'or')}.",
+        better and f"It does worse than {wording.and_list(better)}.",
         "Whether using it helps patients has not been studied."
         if study.own_validations
         else "It needs an external validation before it is used.",
@@ -100,7 +102,7 @@ def conclusion(study: Study) -> str:
 def abstract(study: Study) -> list[Paragraph]:
     results = study_results(study)
     methods = joined(
-        f"The model is: {results.model.label}.",
+        f"The classifier was {method_words(study.candidate(), 'classifier')}",
         validation_sentence(study),
         sentences.threshold(results),
         *hindsight.sentences(study.cohort.doubts),

@@ -106,13 +106,17 @@ Layer = Line | Band | Bars | Dots | Cloud | Heat | Rule
 
 @dataclass(frozen=True)
 class Axis:
-    """``names`` label the places 0, 1, 2 and so on; on the y axis, from the top."""
+    """``names`` label the places 0, 1, 2 and so on; on the y axis, from the top.
+
+    An axis with ``log_ticks`` is logarithmic, and is labelled at those values.
+    """
 
     title: str = ""
     limits: tuple[float, float] | None = None
     percent: bool = False
     names: list[str] | None = None
     bare: bool = False
+    log_ticks: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)

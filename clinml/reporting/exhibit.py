@@ -11,6 +11,17 @@ from clinml.evidence.scored import Interval
 from clinml.reporting.chart import Chart
 from clinml.reporting.diagram import Diagram
 
+_FEWEST_LETTERS = 9
+_MARGIN_LETTERS = 2
+_UNBROKEN_LETTERS = 24  # a figure with its interval
+MANY_COLUMNS = 5  # beyond which a table is set smaller, and its first column wraps sooner
+_CROWDED_LETTERS = 10
+_MOST_LETTERS = 600
+_WRAPPED_SHARE = 2.5  # of the square root of the letters beyond, so that prose cannot crowd out the other columns
+_SHORT_LINES = 45  # so a points card stays whole
+_SHORT_LINES_BELOW_FIGURE = 14
+_SHORT_LETTERS = 1_200
+
 
 @dataclass(frozen=True)
 class Number:
@@ -90,6 +101,25 @@ class Exhibit:
     def texts(self) -> pd.DataFrame:
         """The table as it is shown."""
         return pd.DataFrame() if self.table is None else self.table.map(_cell_text).astype(str)
+
+    def column_shares(self) -> list[float]:
+        """Each column's share of a page's width. Short cells stay on one line, and long ones wrap."""
+        texts = self.texts()
+        widths = []
+        for position, (name, cells) in enumerate(texts.items()):
+            longest = max([*map(len, cells), *map(len, str(name).split()), _FEWEST_LETTERS])
+            unbroken = _UNBROKEN_LETTERS if position or texts.shape[1] <= MANY_COLUMNS else _CROWDED_LETTERS
+            beyond = min(max(longest - unbroken, 0), _MOST_LETTERS)
+            widths.append(_MARGIN_LETTERS + min(longest, unbroken) + min(beyond, _WRAPPED_SHARE * beyond**0.5))
+        return [width / sum(widths) for width in widths]
+
+    @property
+    def is_short(self) -> bool:
+        """Whether its table is better kept on one page."""
+        texts = self.texts()
+        lines = sum(1 + max(cell.count("\n") for cell in row) for row in texts.to_numpy())
+        most = _SHORT_LINES_BELOW_FIGURE if self.has_figure else _SHORT_LINES
+        return lines <= most and sum(map(len, texts.to_numpy().ravel())) <= _SHORT_LETTERS
 
     def numbers(self) -> pd.DataFrame:
         """The table for a workbook, with each interval in three columns."""

@@ -97,6 +97,8 @@ def _axis(axis: Axis, from_top: bool) -> dict[str, Any]:
     layout |= {"gridcolor": _tint(REFERENCE, 0.2), "fixedrange": True}
     if axis.percent:
         layout["tickformat"] = ".1~%"
+    if axis.log_ticks:
+        layout |= {"type": "log", "tickvals": list(axis.log_ticks), "ticktext": [f"{t:g}" for t in axis.log_ticks]}
     if axis.names:
         ends = [-0.6, len(axis.names) - 0.4]
         ticks = {"tickvals": list(range(len(axis.names))), "ticktext": [_text(shorten(name)) for name in axis.names]}

@@ -9,7 +9,7 @@ from clinml.base.findings import merged
 from clinml.evidence.flow import patient_flow
 from clinml.evidence.results import StudyResults
 from clinml.evidence.study_results import study_results
-from clinml.evidence.subgroups import Subgroup, masked_subgroups
+from clinml.evidence.subgroups import Subgroup, clear_gaps, masked_subgroups
 from clinml.reporting import sentences, wording
 from clinml.reporting.exhibit import Number
 from clinml.reporting.prose import joined
@@ -175,17 +175,18 @@ def _subgroups(results: StudyResults) -> Iterator[Limit]:
         yield Limit(heading, f"The AUC differs clearly between groups: {'; '.join(ranked)}.")
     if off := list(_risks_off(shown)):
         yield Limit(heading, f"Risks are {'; '.join(off)}.", "Among many groups, one such result may be chance.")
-    for sentence in sentences.unequal_groups(results):
-        yield Limit(heading, sentence, "One threshold acts unequally on groups whose risks differ.", False)
+    if unequal := [low.column for low, _ in clear_gaps(results.subgroups)]:
+        fact = f"The one threshold acts unequally by {wording.and_list(unequal)}."
+        yield Limit(heading, fact, joined(*sentences.unequal_rates(shown)))
     if small := sum(group.too_few for group in shown) + len(results.subgroups) - len(shown):
         fact = f"For {small} of {count(len(results.subgroups), 'subgroup')}, figures are masked or patients too few."
         yield Limit(heading, fact, "The model may serve those worse.", False)
 
 
 def _simpler(results: StudyResults) -> Iterator[Limit]:
-    others = [*sentences.other_models(results), *(each for each in results.comparators if each.detail)]
-    if better := [f"{each.label} (AUC {each.auc.value:.2f})" for each in others if each.difference.high < 0]:
-        yield Limit("Other models", f"Clearly better than this model: {'; '.join(better)}.")
+    rivals = sentences.rivals(results)
+    if better := [f"{name} (AUC {each.auc.value:.2f})" for name, each in rivals.items() if each.difference.high < 0]:
+        yield Limit("Other models", f"The model does clearly worse than {wording.and_list(better)}.", in_abstract=False)
 
 
 def _worse_stages(study: Study, results: StudyResults) -> Iterator[Limit]:
@@ -193,7 +194,7 @@ def _worse_stages(study: Study, results: StudyResults) -> Iterator[Limit]:
     for name, question in zip(study.cohort.outcome.stage_names[2:], study.questions[1:], strict=True):
         own = study_results(question)
         if facts := [limit.fact for limit in (*_findings(own), *_sample_size(own)) if limit.fact not in said]:
-            yield Limit("The worse stages", f"For at least {name}: {joined(*facts)}", in_abstract=False)
+            yield Limit("The worse stages", f"For at least stage {name}: {joined(*facts)}", in_abstract=False)
 
 
 def _external(study: Study) -> Iterator[Limit]:

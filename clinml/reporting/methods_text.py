@@ -12,7 +12,7 @@ from clinml.evidence.held_out import held_out
 from clinml.evidence.results import StudyResults
 from clinml.evidence.study_results import study_results
 from clinml.reporting import hindsight, sentences, wording
-from clinml.reporting.exhibits.settings import hyperparameters, steps_taken
+from clinml.reporting.exhibits.settings import fitted_parts, hyperparameters, steps_taken
 from clinml.reporting.prose import Paragraph, joined
 from clinml.study.candidate import Candidate
 from clinml.study.study import Study
@@ -62,10 +62,13 @@ def validation_sentence(study: Study) -> str:
     return f"Performance was estimated by {scheme}. The final model {final}."
 
 
-def _method(candidate: Candidate, axis: str) -> str:
+def method_words(candidate: Candidate, axis: str) -> str:
     """Its name, and the registry's own account of it."""
     method = candidate.method(axis)
-    return f"'{method.label}': {method.help[0].lower()}{' '.join(method.help[1:].split())}"
+    account = " ".join(method.help.split())
+    if account.split()[0].istitle():  # and so no abbreviation
+        account = account[0].lower() + account[1:]
+    return f"'{method.label}': {account}"
 
 
 def _participants(cohort: Cohort, results: StudyResults) -> str:
@@ -124,7 +127,7 @@ def _missing(study: Study) -> str:
         return "No row was dropped for a missing input, which got the value that keeps the training rows' mean risk."
     return joined(
         "No row was dropped for a missing input.",
-        f"Gaps were filled once, within each training set, by {_method(candidate, 'imputer')}",
+        f"Gaps were filled once, within each training set, by {method_words(candidate, 'imputer')}",
         study.pipeline.adjustment
         and "Risks were averaged over the unknown values by an adjustment that was learned from training rows.",
     )
@@ -143,7 +146,7 @@ def _features(study: Study) -> str:
     return joined(
         "Numbers were standardised and kept continuous, and categories were coded as indicators.",
         ratios and f"Ratios were derived after imputation: {'; '.join(ratios)}.",
-        candidate.reducer.name != "none" and f"Features were reduced by {_method(candidate, 'reducer')}",
+        candidate.reducer.name != "none" and f"Features were reduced by {method_words(candidate, 'reducer')}",
     )
 
 
@@ -154,8 +157,14 @@ def _model(study: Study, results: StudyResults) -> str:
     if study.recipe.pick:
         choice = "this one was picked after held-out figures had been seen"
     return joined(
-        f"The classifier was {_method(candidate, 'classifier')}",
+        f"The classifier was {method_words(candidate, 'classifier')}",
         candidate.method("classifier").is_printed and f"It has {count(len(results.inputs), 'input')}.",
+        study.cohort.outcome.timing
+        and (
+            "It was given each patient's follow-up time."
+            if candidate.method("classifier").takes_follow_up and candidate.resampler.name == "none"
+            else "It was fitted to the answers at the horizon."
+        ),
         candidates > 1 and f"Of {candidates} candidates, {choice}.",
         *study.entries[study.chosen].notes,
     )
@@ -168,17 +177,21 @@ def _hyperparameters(study: Study) -> str:
         for axis in steps_taken(candidate)
         if (own := hyperparameters(study, axis))
     ]
-    if not settings:
-        return "The method has none for the user to set or tune. It settles its own from each training set."
+    parts = [f"{name} ({text[0].lower()}{text[1:]})" for name, text in fitted_parts(study.pipeline.classifier)]
     tuned = "Hyperparameters were tuned by grid search on the inner folds." if study.recipe.tune else "None was tuned."
-    return joined(tuned, study.higher and "For the first question on the stages, they were these.", *settings)
+    return joined(
+        tuned if settings else "The method has none to set or tune: it settles its own from each training set.",
+        study.higher and (settings or parts) and "What follows is for the first question on the stages.",
+        *settings,
+        parts and f"The fitted model has these parts: {', '.join(parts)}.",
+    )
 
 
 def _imbalance(candidate: Candidate) -> str:
     return joined(
         "No resampling was used."
         if candidate.resampler.name == "none"
-        else f"Class imbalance was handled, in training rows only, by {_method(candidate, 'resampler')}",
+        else f"Class imbalance was handled, in training rows only, by {method_words(candidate, 'resampler')}",
         "Scores were recalibrated by Platt scaling on real out-of-fold rows.",
     )
 
@@ -194,13 +207,12 @@ def _validation(study: Study) -> str:
 
 def _measures(study: Study, results: StudyResults) -> str:
     scored = held_out(study)
-    others = [each.label for each in sentences.other_models(results)]
-    others += [f"the score '{each.label}'" for each in results.comparators if each.detail]
+    others = list(sentences.rivals(results))
     return joined(
         "Discrimination was measured by the area under the ROC curve (AUC); calibration by its curve, slope, "
         "intercept and the ratio of observed to expected; and usefulness by net benefit.",
         study.higher and "Agreement over all stages was measured by the quadratic weighted kappa.",
-        others and f"On the same held-out rows, the model's AUC was compared with: {'; '.join(others)}.",
+        others and f"On the same held-out rows, the model's AUC was compared with that of {wording.and_list(others)}.",
         "The 95% intervals are DeLong's for the AUC and Wilson's for proportions.",
         scored.question.is_weighted and "They allow for the estimation of the censoring weights.",
         scored.repeats and "Variances were clustered by patient.",
@@ -210,7 +222,7 @@ def _measures(study: Study, results: StudyResults) -> str:
 
 def _subgroups(results: StudyResults) -> str:
     columns = list(dict.fromkeys(group.column for group in results.subgroups))
-    examined = f"Performance was examined by {listing(columns)}." if columns else "No subgroups were examined."
+    examined = f"Performance was examined by {wording.and_list(columns)}." if columns else "No subgroups were examined."
     return f"{examined} All patients share one model and one threshold, and neither was adjusted for fairness."
 
 

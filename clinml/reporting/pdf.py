@@ -7,7 +7,6 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import typst
 
 from clinml.base.errors import listing
@@ -24,9 +23,6 @@ from clinml.screening.patient import Screening
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _LONG_WORD = re.compile(r"[!-~]{34,}")
-_FEW_COLUMNS = 4  # up to which the wordiest column, and not the first, takes the spare width
-_MANY_COLUMNS = 5  # beyond which long cells no longer fit across the page
-_LONG_CELL = 14  # characters
 
 
 def _ready(value: Any) -> Any:
@@ -46,10 +42,6 @@ def _compile(template: str, data: dict[str, Any]) -> bytes:
     return typst.compile(str(_TEMPLATES / template), font_paths=fonts, ignore_system_fonts=True, sys_inputs=inputs)
 
 
-def _is_crowded(table: pd.DataFrame) -> bool:
-    return table.shape[1] > _MANY_COLUMNS and bool(table.iloc[:, 1:].map(len).max(axis=None) > _LONG_CELL)
-
-
 def _exhibit(exhibit: Exhibit) -> dict[str, Any]:
     table = exhibit.texts() if exhibit.has_printed_table else None
     is_narrow = picture_width_mm(exhibit) == ONE_COLUMN_MM
@@ -60,8 +52,8 @@ def _exhibit(exhibit: Exhibit) -> dict[str, Any]:
         "svg": picture(exhibit, "svg", live_text=True) if exhibit.has_figure else None,
         "header": None if table is None else table.columns.tolist(),
         "rows": None if table is None else table.to_numpy().tolist(),
-        "widest": 0 if table is None or table.shape[1] > _FEW_COLUMNS else int(table.map(len).mean().argmax()),
-        "crowded": table is not None and _is_crowded(table),
+        "shares": None if table is None else exhibit.column_shares(),
+        "short": table is not None and exhibit.is_short,
         "narrow": is_narrow or (not exhibit.chart and exhibit.key.endswith(("confusion", "per-thousand"))),
     }
 

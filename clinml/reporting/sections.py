@@ -128,7 +128,7 @@ def _stages(sources: Sources) -> Content:
     content: Content = [*_by_target(sources.results)]
     for number, question in enumerate(sources.study.questions[1:], 2):
         results = study_results(question)
-        name = f"at least {sources.results.stages.names[number]}"
+        name = f"at least stage {sources.results.stages.names[number]}"
         own_limits = [limit for limit in sentences.limits(results) if limit not in sentences.limits(sources.results)]
         content.append(Paragraph(joined(sentences.headline(results.performance), *own_limits), f"For {name}"))
         groups = performance.subgroups(results, is_later_stage=True)
@@ -142,7 +142,7 @@ def _stages(sources: Sources) -> Content:
 def _performance(sources: Sources) -> Content:
     results = sources.results
     said = [
-        results.stages and f"This section is for at least {results.stages.names[1]}.",
+        results.stages and f"Here and in the subgroups, the outcome is stage {results.stages.names[1]} or worse.",
         sentences.discrimination(results),
         sentences.threshold(results),
         sentences.at_threshold(results),
@@ -169,6 +169,7 @@ def _importance(sources: Sources) -> Content:
     values = importance.shap_values(study, sources.progress)
     impurity = importance.impurity_importance(study)
     content: Content = [
+        f"This is for at least stage {study.cohort.outcome.stage_names[1]}." if study.higher else None,
         explanation.permutation(importance.permutation_importance(study, sources.progress)),
         None if impurity is None else explanation.impurity(impurity),
         explanation.shap_bar(values),

@@ -59,6 +59,12 @@ def other_models(results: StudyResults) -> list[Baseline | Comparator]:
     return [*(baseline for baseline in results.baselines if not baseline.is_same), *single]
 
 
+def rivals(results: StudyResults) -> dict[str, Baseline | Comparator]:
+    """Every other model and score, under its name in the midst of a sentence."""
+    named = {each.label[0].lower() + each.label[1:]: each for each in other_models(results)}
+    return named | {f"the score '{each.label}'": each for each in results.comparators if each.detail}
+
+
 def _against(other: Baseline | Comparator) -> str:
     difference = other.difference
     verdict = "better" if difference.low > 0 else "worse" if difference.high < 0 else "not clearly different"
@@ -89,11 +95,15 @@ def comparators(results: Results) -> list[str]:
 
 
 def unequal_groups(results: Results) -> list[str]:
+    return unequal_rates(results.subgroups)
+
+
+def unequal_rates(groups: list[Subgroup]) -> list[str]:
     def rates(group: Subgroup) -> str:
         shares = (f"{rate.value:.0%}" for rate in (group.sensitivity, group.specificity) if rate)
         return f"{' and '.join(shares)} for {group.group}"
 
-    pairs = [f"by {low.column}, {rates(low)}, but {rates(high)}" for low, high in clear_gaps(results.subgroups)]
+    pairs = [f"by {low.column}, {rates(low)}, but {rates(high)}" for low, high in clear_gaps(groups)]
     return [f"Sensitivity and specificity differ clearly between groups: {'; '.join(pairs)}."] if pairs else []
 
 
@@ -122,11 +132,12 @@ def patients(results: Results) -> str:
         left = f", and {results.unanswered:,} left follow-up before then" if results.unanswered else ""
         return f"{source}; {results.events:,} had the outcome {results.over_time.incidence.within}{left}."
     share = f"{results.events:,} ({results.events / results.rows:.0%})"
-    return f"{source}; {share} {'of the rows ' if has_visits else ''}have the outcome."
+    state = f"are at stage {results.stages.names[1]} or worse" if results.stages else "have the outcome"
+    return f"{source}; {share} {'of the rows ' if has_visits else ''}{state}."
 
 
 def observed_risk(course: OverTime) -> str:
-    return f"The observed risk {course.incidence.within} is {estimate(course.observed, '.0%')}."
+    return f"The observed risk {course.incidence.within} is {estimate(course.observed, '.1%')}."
 
 
 def agreement(stages: StageResults) -> str:

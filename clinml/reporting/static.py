@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from clinml.reporting.chart import REFERENCE, Axis, Band, Bars, Chart, Cloud, Dots, Heat, Layer, Line, Rule, shorten
 from clinml.reporting.exhibit import Exhibit
@@ -24,6 +24,7 @@ _DASHES = {"solid": "-", "dash": "--", "dot": ":", "dashdot": "-."}
 _MARKERS = {"circle": "o", "triangle-up": "^", "x": "x", "diamond": "D", "square": "s"}
 _SETTINGS = threading.Lock()  # matplotlib's settings belong to the process, and the dashboard has many users
 _MM_PER_INCH = 25.4  # matplotlib sizes figures in inches
+_LEGEND_LETTERS = 46  # to a line, which then fits one column
 _TALLEST_MM = 225  # fits a page with its caption
 
 
@@ -44,11 +45,16 @@ def _style() -> dict[Any, Any]:
 
 
 def picture_width_mm(exhibit: Exhibit) -> int:
-    """One journal column; or two, for a figure with labelled rows, a long legend, or a table below it."""
+    """One journal column; or two, for a figure with labelled rows or a table below it."""
     chart = exhibit.chart
-    if chart is None or chart.y.names or exhibit.has_printed_table:
-        return TWO_COLUMNS_MM
-    return TWO_COLUMNS_MM if any(len(getattr(layer, "name", "")) > 44 for layer in chart.layers) else ONE_COLUMN_MM
+    return TWO_COLUMNS_MM if chart is None or chart.y.names or exhibit.has_printed_table else ONE_COLUMN_MM
+
+
+def _legend_label(name: str) -> str:
+    """The space keeps a name such as '_x' in the legend."""
+    return textwrap.fill(
+        _label(name, 2 * _LEGEND_LETTERS - 10), _LEGEND_LETTERS, initial_indent=" ", subsequent_indent=" "
+    )
 
 
 def _label(text: str, most: int = 60) -> str:
@@ -59,7 +65,7 @@ def _draw(axes: Any, layer: Layer) -> None:
     if isinstance(layer, Band):
         axes.fill_between(layer.x, layer.low, layer.high, color=layer.colour, alpha=0.2, linewidth=0)
         return
-    label = f" {_label(layer.name)}" if layer.name else None  # the space keeps a name such as '_x' in the legend
+    label = _legend_label(layer.name) if layer.name else None
     if isinstance(layer, Rule):
         axes.axvline(layer.x, color=REFERENCE, linestyle="--", linewidth=0.9, label=label)
     elif isinstance(layer, Heat):
@@ -112,6 +118,11 @@ def _shape_axis(axes: Any, which: str, axis: Axis) -> None:
             names = [textwrap.fill(name, 12) for name in names]
         scale.set_ticks(range(len(names)), names, **slanted)
         set_limits(*[-0.6, len(names) - 0.4][:: -1 if which == "y" else 1])
+    elif axis.log_ticks:
+        getattr(axes, f"set_{which}scale")("log")
+        scale.set_ticks(axis.log_ticks, [f"{tick:g}" for tick in axis.log_ticks])
+        scale.set_minor_locator(NullLocator())
+        scale.grid(color="#e6e6e6", linewidth=0.5)
     elif axis.bare:
         scale.set_ticks([])
     else:
@@ -126,7 +137,7 @@ def _shape_axis(axes: Any, which: str, axis: Axis) -> None:
 
 def _draw_chart(figure: Figure, chart: Chart, width: float) -> float:
     """Returns the height that it needs, in millimetres."""
-    names = [layer.name for layer in chart.layers if not isinstance(layer, Band | Heat) and layer.name]
+    names = [_legend_label(layer.name) for layer in chart.layers if not isinstance(layer, Band | Heat) and layer.name]
     columns = max(1, min(len(names), int(width / (14 + 1.5 * max(map(len, names), default=0)))))
     plot = 4.4 * max(3, len(chart.y.names)) + (34 if chart.x.names else 14) if chart.y.names else 66
     figure.set_layout_engine("constrained")
@@ -138,7 +149,7 @@ def _draw_chart(figure: Figure, chart: Chart, width: float) -> float:
     if names:
         markers = 1.6 if chart.shows_patients else 1
         figure.legend(loc="outside upper center", ncols=columns, frameon=False, handletextpad=0.3, markerscale=markers)
-    return plot + 4.2 * np.ceil(len(names) / columns)
+    return plot + 4.2 * np.ceil(sum(len(name.splitlines()) for name in names) / columns)
 
 
 def picture(exhibit: Exhibit, form: str, *, live_text: bool = False) -> bytes:

@@ -9,7 +9,7 @@ from matplotlib.patches import FancyArrowPatch, Rectangle
 
 from clinml.reporting.chart import MODEL, REFERENCE, shorten
 from clinml.reporting.diagram import Box, Diagram
-from clinml.reporting.fonts import printable
+from clinml.reporting.fonts import FAMILIES, printable
 
 _LINE = 3.9
 _PADDING = 2.0
@@ -17,16 +17,17 @@ _GAP = 4.0
 _EDGE = 1.0  # keeps an outline inside the figure
 _LETTER = 1.65  # a little over the mean width of a letter
 _LONGEST_LINE = 160  # characters
+_TITLE = {"weight": "bold", "family": FAMILIES[0]}  # the only family with a bold face
 
 
 @dataclass(frozen=True)
 class _Placed:
-    """``lines`` pairs each line of text with its weight."""
+    """``lines`` pairs each line of text with whether it is of the title."""
 
     left: float
     top: float
     width: float
-    lines: list[tuple[str, str]]
+    lines: list[tuple[str, bool]]
     colour: str
 
     @property
@@ -46,8 +47,8 @@ def _wrapped(text: str, width: float) -> list[str]:
 
 
 def _placed(box: Box, left: float, top: float, width: float, colour: str = MODEL) -> _Placed:
-    lines = [(line, "bold") for line in _wrapped(box.title, width)]
-    lines += [(line, "normal") for text in box.lines for line in _wrapped(text, width)]
+    lines = [(line, True) for line in _wrapped(box.title, width)]
+    lines += [(line, False) for text in box.lines for line in _wrapped(text, width)]
     return _Placed(left, top, width, lines, colour)
 
 
@@ -82,9 +83,13 @@ def draw_diagram(axes: Any, diagram: Diagram, width: float) -> float:
     for box in boxes:
         size = (box.width, box.bottom - box.top)
         axes.add_patch(Rectangle((box.left, box.top), *size, facecolor=(box.colour, 0.1), edgecolor=box.colour))
-        for number, (text, weight) in enumerate(box.lines):
+        for number, (text, is_title) in enumerate(box.lines):
             axes.text(
-                box.left + _PADDING, box.top + _PADDING + _LINE * (number + 0.5), text, va="center", weight=weight
+                box.left + _PADDING,
+                box.top + _PADDING + _LINE * (number + 0.5),
+                text,
+                va="center",
+                **(_TITLE if is_title else {}),
             )
     height = max(box.bottom for box in boxes) + _EDGE
     axes.set(xlim=(0, width), ylim=(height, 0))

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 import docx
-import pandas as pd
 from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.text import WD_ALIGN_PARAGRAPH, WD_COLOR_INDEX
 from docx.oxml import OxmlElement
@@ -14,7 +13,7 @@ from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
 
 from clinml.reporting.document import Document
-from clinml.reporting.exhibit import Exhibit
+from clinml.reporting.exhibit import MANY_COLUMNS, Exhibit
 from clinml.reporting.prose import Paragraph
 from clinml.reporting.static import TWO_COLUMNS_MM, picture, picture_width_mm
 from clinml.reporting.tripod import OPEN
@@ -23,12 +22,10 @@ from clinml.screening.model import DISCLAIMER
 _A4_MM = (210, 297)
 _NOTE = "Note"
 _CELL = "Table Text"
-_HEADER_CELL = "Table Heading"
+_CROWDED_CELL = "Table Text Small"
 _LONGEST_PROPERTY = 255  # characters, which is Word's limit
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _CONTROL_PICTURES = 0x2400  # Unicode's block of visible signs for the control characters
-_COLUMN_LETTERS = (7, 60)  # the least and the most that count towards a column's width
-_MOST_ROWS_KEPT_TOGETHER = 14
 
 
 def _text(text: str) -> str:
@@ -73,6 +70,7 @@ def _blank(document: Document) -> Any:
 
     file.styles["Normal"].font.size = Pt(10)
     file.styles["Normal"].paragraph_format.space_after = Pt(6)
+    file.styles["Normal"].paragraph_format.space_before = Pt(3)
     file.styles["Title"].font.size = Pt(18)
     caption = file.styles["Caption"].paragraph_format
     caption.keep_with_next = True
@@ -80,36 +78,31 @@ def _blank(document: Document) -> Any:
     caption.space_after = Pt(2)
     _add_style(file, _NOTE, 9, 4).font.color.rgb = RGBColor(80, 80, 80)
     _add_style(file, _CELL, 8.5, 2).paragraph_format.space_before = Pt(2)
-    _add_style(file, _HEADER_CELL, 8.5, 2, _CELL).font.bold = True
+    _add_style(file, _CROWDED_CELL, 7, 2, _CELL)
     return file
 
 
-def _column_widths(texts: pd.DataFrame) -> list[Mm]:
-    letters = [
-        min(max(_COLUMN_LETTERS[0], *map(len, cells), *map(len, str(name).split())) + 3, _COLUMN_LETTERS[1])
-        for name, cells in texts.items()
-    ]
-    return [Mm(TWO_COLUMNS_MM * each / sum(letters)) for each in letters]
-
-
-def _add_table(file: Any, texts: pd.DataFrame) -> None:
+def _add_table(file: Any, exhibit: Exhibit) -> None:
+    texts = exhibit.texts()
     table = file.add_table(0, texts.shape[1], "Table Grid")
     table.autofit = False
-    for column, width in zip(table.columns, _column_widths(texts), strict=True):
-        column.width = width
+    for column, share in zip(table.columns, exhibit.column_shares(), strict=True):
+        column.width = Mm(share * TWO_COLUMNS_MM)
     # A style's ID is set directly, since python-docx would search all styles again for each cell.
-    header_style, cell_style = (file.styles[name].style_id for name in (_HEADER_CELL, _CELL))
-    is_short = len(texts) <= _MOST_ROWS_KEPT_TOGETHER
+    style = file.styles[_CROWDED_CELL if texts.shape[1] > MANY_COLUMNS else _CELL].style_id
+    is_short = exhibit.is_short
     for number, cells in enumerate([texts.columns, *texts.to_numpy()]):
         row = table.add_row()
         row._tr.get_or_add_trPr().append(_element("w:cantSplit" if number else "w:tblHeader"))
         for cell, text in zip(row.cells, cells, strict=True):
             (paragraph,) = cell.paragraphs
-            paragraph._p.style = cell_style if number else header_style
+            paragraph._p.style = style
             if not number or (is_short and number < len(texts)):
                 paragraph.paragraph_format.keep_with_next = True
             for line in _text(str(text)).splitlines(keepends=True):
                 run = paragraph.add_run(line)
+                if not number:
+                    run.bold = True
                 if line.startswith(OPEN):
                     run.font.highlight_color = WD_COLOR_INDEX.YELLOW
 
@@ -125,10 +118,11 @@ def _add_exhibit(file: Any, exhibit: Exhibit) -> None:
     file.add_paragraph(_text(exhibit.reading), _NOTE).paragraph_format.keep_with_next = bool(exhibit.number)
     if exhibit.has_figure:
         shape = file.add_picture(io.BytesIO(picture(exhibit, "png")), Mm(picture_width_mm(exhibit)))
+        shape._inline.attrib.update({"distL": "0", "distR": "0"})
         shape._inline.docPr.set("title", _text(exhibit.title))
         shape._inline.docPr.set("descr", _text(exhibit.description))
     if exhibit.has_printed_table:
-        _add_table(file, exhibit.texts())
+        _add_table(file, exhibit)
 
 
 def _add_paragraph(file: Any, paragraph: Paragraph) -> None:

@@ -21,8 +21,10 @@ def spoken(header: str) -> str:
     return header.replace("_", " ").strip() or header
 
 
-def and_list(texts: Sequence[str]) -> str:
-    return f"{', '.join(texts[:-1])} and {texts[-1]}" if len(texts) > 1 else "".join(texts)
+def and_list(texts: Sequence[str], word: str = "and") -> str:
+    """With a comma before the last, where the texts have an 'and' of their own."""
+    last = f"{',' if any(' and ' in text for text in texts) else ''} {word} "
+    return f"{', '.join(texts[:-1])}{last}{texts[-1]}" if len(texts) > 1 else "".join(texts)
 
 
 def event_words(outcome: Outcome, origin: Origin | None) -> str:

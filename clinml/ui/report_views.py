@@ -18,6 +18,7 @@ from clinml.ui.waiting import computed
 from clinml.ui.widgets import download, panel
 from clinml.ui.workspace import Workspace
 
+_TITLE_HELP = "By default, the study's question. It uses the outcome's name, if that was given on the Data page."
 _FILES = {
     "pdf": ("Report (PDF)", "For printing, and for a journal's supplement."),
     "docx": ("Report (Word)", "For co-authors to edit, with real headings and tables."),
@@ -34,7 +35,7 @@ def author_notes(space: Workspace, study: Study) -> None:
     def settings(name: str) -> dict[str, Any]:
         return bind(f"note-{name}", notes.get(name, ""), partial(set_note, space, name))
 
-    st.text_input("Title", max_chars=300, placeholder=default_title(study), **settings("title"))
+    st.text_input("Title", max_chars=300, placeholder=default_title(study), help=_TITLE_HELP, **settings("title"))
     st.text_input("Authors", max_chars=600, placeholder="Optional", **settings("authors"))
     with panel("Your answers for the TRIPOD+AI appendix", "tripod", "checklist"):
         st.caption("clinml drafts what the study can tell. Whatever you leave empty here is shown as open.")

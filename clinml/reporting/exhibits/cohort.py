@@ -84,9 +84,9 @@ def missing_values(entries: list[InputSummary]) -> Exhibit:
     rows = [(entry.label, _missing_share(entry.events), _missing_share(entry.others)) for entry in gaps]
     if not rows:
         return Exhibit("missing", "Missing values", "No input has a missing value.")
-    top = [row for row in rows if any(isinstance(cell, Number) and cell.value for cell in row[1:])][:MOST_BARS]
-    is_masked = any(isinstance(cell, str) for row in rows for cell in row[1:])
-    shares = [[cell.value if isinstance(cell, Number) else 0 for cell in row[1:]] for row in top]
+    unmasked = [row for row in rows if not any(isinstance(cell, str) for cell in row[1:])]
+    top = unmasked[:MOST_BARS]
+    shares = [[cell.value for cell in row[1:] if isinstance(cell, Number)] for row in top]
     reading = "A test that is missing more often in one group can carry information that may not hold elsewhere."
     chart = None
     if top:
@@ -98,7 +98,7 @@ def missing_values(entries: list[InputSummary]) -> Exhibit:
         reading=reading,
         table=table_of(rows, "Input", WITH, WITHOUT),
         chart=chart,
-        printed=len(rows) > MOST_BARS or is_masked,
+        printed=len(top) < len(rows),
     )
 
 

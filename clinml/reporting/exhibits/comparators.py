@@ -6,13 +6,14 @@ from clinml.evidence.comparators import Comparator, HeadToHead
 from clinml.evidence.results import Results
 from clinml.reporting.chart import REFERENCE, RIVALS, Axis, Chart, Layer, Line
 from clinml.reporting.exhibit import Exhibit, Number, table_of
-from clinml.reporting.exhibits.performance import DIAGONAL, curve_chart
+from clinml.reporting.exhibits.performance import DIAGONAL, curve_chart, decision_axis
 
 
 def head_to_head(results: Results) -> list[tuple[Exhibit, Exhibit, Exhibit]]:
     """For each compared column: its figures, its ROC curve and its decision curve."""
+    across = decision_axis(results)
     return [
-        (_figures(each, each.detail, key), _roc(each, each.detail, key), _decisions(each, each.detail, key))
+        (_figures(each, each.detail, key), _roc(each, each.detail, key), _decisions(each, each.detail, key, across))
         for key, each in ((f"comparator-{number}", each) for number, each in enumerate(results.comparators, 1))
         if each.detail
     ]
@@ -41,7 +42,7 @@ def _roc(comparator: Comparator, detail: HeadToHead, key: str) -> Exhibit:
     return Exhibit(f"{key}-roc", f"ROC curves, with {comparator.label}", reading, table, chart, printed=False)
 
 
-def _decisions(comparator: Comparator, detail: HeadToHead, key: str) -> Exhibit:
+def _decisions(comparator: Comparator, detail: HeadToHead, key: str, across: Axis) -> Exhibit:
     own = detail.model.decision_curve
     other = detail.comparator.decision_curve.model
     table = pd.DataFrame({"threshold": own.threshold, "model": own.model, "score": other, "everyone": own.everyone})
@@ -52,7 +53,7 @@ def _decisions(comparator: Comparator, detail: HeadToHead, key: str) -> Exhibit:
     ]
     top = max(*own.model, *other, 0.01)
     chart = Chart(
-        Axis("Risk at which you would refer", (0, 0.8), percent=True),
+        across,
         Axis("Net benefit", (-0.15 * top, 1.1 * top)),
         layers,
     )

@@ -47,8 +47,14 @@ _CATEGORY_MARKERS = ("square", "diamond")
 _MOST_CATEGORIES = 24
 
 
+def _leading(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows to draw. An input that the model ignores would be an empty one."""
+    is_used = table["importance"] != 0
+    return (table[is_used] if is_used.any() else table).head(MOST_SHOWN)
+
+
 def _bars(key: str, title: str, reading: str, axis: Axis, table: pd.DataFrame) -> Exhibit:
-    top = table.head(MOST_SHOWN)
+    top = _leading(table)
     chart = Chart(axis, Axis(names=top["feature"].tolist()), [Bars(top["importance"], range(len(top)))])
     return Exhibit(
         key=key,
@@ -112,7 +118,7 @@ def _category_kinds(points: pd.DataFrame, features: list[str]) -> list[tuple[pd.
 
 def shap_beeswarm(values: pd.DataFrame) -> Exhibit:
     """It has no table, because each of its points is a patient."""
-    names = _mean_shap(values)["feature"].head(MOST_SHOWN).tolist()
+    names = _leading(_mean_shap(values))["feature"].tolist()
     points = values[values["feature"].isin(names)]
     cells = points.groupby(["feature", pd.cut(points["shap"], 60, labels=False)])["shap"]
     offset = cells.cumcount() - (cells.transform("size") - 1) / 2

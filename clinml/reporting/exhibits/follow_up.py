@@ -14,6 +14,8 @@ from clinml.screening.patient import Screening
 _HEADROOM = 1.15
 _MOST_TERMS_DRAWN = 25
 _WIDEST_RATIO = 16
+_RATIOS = (0.1, 0.25, 0.5, 1, 2, 4, 8, 16)
+_FINE_RATIOS = (0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.25, 1.5, 2, 2.5, 3)
 _COMPETING = "Competing event first"
 _GROUP_LOOKS = ((NO_EVENT, "dash"), (RIVALS[0], "dashdot"), (EVENT, "solid"))
 
@@ -28,13 +30,16 @@ def incidence(curve: Incidence) -> Exhibit:
     at_risk = [MASKED if curve.at_risk[at] is None else curve.at_risk[at] for at in LISTED]
     rows: list[tuple[object, ...]] = [
         ("Still at risk", *at_risk),
-        ("Have had the outcome", *(Number(curve.event[at], ".0%") for at in LISTED)),
+        ("Have had the outcome", *(Number(curve.event[at], ".1%") for at in LISTED)),
     ]
     if curve.competing[-1]:
         lines.append(Line(curve.times, curve.competing, _COMPETING, REFERENCE, "dash"))
-        rows.append((_COMPETING, *(Number(curve.competing[at], ".0%") for at in LISTED)))
+        rows.append((_COMPETING, *(Number(curve.competing[at], ".1%") for at in LISTED)))
     table = table_of(rows, curve.axis, *(plain_number(curve.times[at], 4) for at in LISTED))
-    reading = f"{curve.event[-1]:.1%} have the outcome {curve.within}, allowing for those who left follow-up."
+    reading = (
+        f"Of {curve.at_risk[0]:,} rows, {curve.event[-1]:.1%} have the outcome {curve.within}, allowing for those who "
+        "left follow-up."
+    )
     if MASKED in at_risk:
         reading += f" A number at risk is masked if it, or its fall, is under {SMALL}."
     return Exhibit("incidence", "Cumulative incidence", reading, table, _chart(curve, "Share of patients", lines))
@@ -52,7 +57,8 @@ def by_risk_group(course: OverTime) -> Exhibit | None:
     return Exhibit(
         key="incidence-by-risk",
         title="Cumulative incidence by predicted risk",
-        reading="The further apart the curves, the better. Each should end near its predicted risk.",
+        reading="The further apart the curves, the better. Each should end near its predicted risk. Equal risks stay "
+        "in one group.",
         table=table_of(rows, "Group", "Rows", "Predicted", f"Observed {curve.within}"),
         chart=_chart(curve, "Share with the outcome", lines),
     )
@@ -64,9 +70,12 @@ def forest_plot(ratios: pd.DataFrame, axis: str) -> Chart:
         (np.log(ratios["ratio"]) / np.log(ratios["high"] / ratios["low"])).abs().nlargest(_MOST_TERMS_DRAWN).index
     )
     drawn = ratios.loc[clearest].sort_values("ratio", ascending=False)
-    ratio, low, high = (np.log2(drawn[end].clip(1 / _WIDEST_RATIO, _WIDEST_RATIO)) for end in ("ratio", "low", "high"))
-    layers: list[Layer] = [Rule(0), Dots(ratio, np.arange(len(drawn)), low=low, high=high)]
-    return Chart(Axis(axis), Axis(names=drawn["term"].tolist()), layers)
+    ratio, low, high = (drawn[end].clip(1 / _WIDEST_RATIO, _WIDEST_RATIO) for end in ("ratio", "low", "high"))
+    layers: list[Layer] = [Rule(1), Dots(ratio, np.arange(len(drawn)), low=low, high=high)]
+    ends = (min(low.min(), 1), max(high.max(), 1))
+    ticks = _FINE_RATIOS if ends[0] >= _FINE_RATIOS[0] and ends[1] <= _FINE_RATIOS[-1] else _RATIOS
+    across = Axis(axis, log_ticks=tuple(tick for tick in ticks if ends[0] <= tick <= ends[1]))
+    return Chart(across, Axis(names=drawn["term"].tolist()), layers)
 
 
 def hazard_ratios(ratios: pd.DataFrame) -> Exhibit:
@@ -78,7 +87,7 @@ def hazard_ratios(ratios: pd.DataFrame) -> Exhibit:
     numbers = {(row.term, row.cause): Number(row.ratio, ".2f", row.low, row.high) for row in ratios.itertuples()}
     own = ratios[ratios["cause"] == "event"]
     rows = [(term, *(numbers[term, cause] for cause in shown)) for term in own["term"]]
-    chart = forest_plot(own, "Doublings of the outcome's hazard")
+    chart = forest_plot(own, "Hazard ratio for the outcome")
     reading = (
         "From the plain regression of cause-specific hazards up to the horizon, with 95% intervals. Each is adjusted "
         "for the other inputs, and is no causal effect."

@@ -2,8 +2,10 @@
 
 from dataclasses import asdict
 
+import numpy as np
 import pandas as pd
 
+from clinml.evidence.decisions import RISK_TOPS
 from clinml.evidence.discrimination import Curves
 from clinml.evidence.flow import WITH, WITHOUT
 from clinml.evidence.masking import FEW, MASKED, SMALL, Cell
@@ -32,6 +34,8 @@ _MEANINGS = {
     "calibration_slope": "1 is ideal; below, risks are too extreme",
     "observed_expected": "1 is ideal",
 }
+_BEYOND_THRESHOLD = 1.5
+_HIGHEST_REFERRAL = 0.8  # where the decision curve ends
 _TOO_FEW = ("too few", "", "", "")
 DIAGONAL = Line([0, 1], [0, 1], colour=REFERENCE, dash="dot")
 
@@ -109,6 +113,16 @@ def precision_recall(results: Results) -> Exhibit:
     )
 
 
+def axis_top(*risks: float) -> float:
+    """A round end for an axis of risks, so that those of a rare outcome do not huddle in a corner."""
+    return next(top for top in RISK_TOPS if top >= min(np.nanmax(risks), 1))
+
+
+def decision_axis(results: Results) -> Axis:
+    top = axis_top(*results.calibration.risk, _BEYOND_THRESHOLD * results.threshold)
+    return Axis("Risk at which you would refer", (0, min(top, _HIGHEST_REFERRAL)), percent=True)
+
+
 def calibration(results: Results) -> Exhibit:
     curve = results.calibration
     bands = results.risk_bands
@@ -135,7 +149,10 @@ def calibration(results: Results) -> Exhibit:
             )
         )
         reading += f" Before recalibration, the intercept was {Number.of(before.intercept, '.2f')}."
-    chart = Chart(Axis("Predicted risk", (0, 1), percent=True), Axis("Observed rate", (0, 1.02), percent=True), layers)
+    rates = [band.events / band.patients for band in bands]
+    top = axis_top(*curve.risk, *curve.observed, *rates, *(before.calibration.risk if before else ()))
+    across = Axis("Predicted risk", (0, top), percent=True)
+    chart = Chart(across, Axis("Observed rate", (0, 1.02 * top), percent=True), layers)
     return Exhibit(
         key="calibration",
         title="Calibration",
@@ -156,7 +173,7 @@ def decision_curve(results: Results) -> Exhibit:
         Rule(results.threshold, "Threshold"),
     ]
     chart = Chart(
-        Axis("Risk at which you would refer", (0, 0.8), percent=True),
+        decision_axis(results),
         Axis("Net benefit", (-0.15 * top, 1.1 * top)),
         layers,
     )
@@ -173,7 +190,8 @@ def decision_curve(results: Results) -> Exhibit:
 def risk_distribution(results: Results) -> Exhibit:
     table = pd.DataFrame(asdict(results.risk_distribution))
     layers = [*by_outcome(table["risk"], table["events"], table["others"]), Rule(results.threshold, "Threshold")]
-    chart = Chart(Axis("Predicted risk", (0, 1), percent=True), Axis("Share of the group", percent=True), layers)
+    top = axis_top(*table["risk"], results.threshold)
+    chart = Chart(Axis("Predicted risk", (0, top), percent=True), Axis("Share of the group", percent=True), layers)
     return Exhibit(
         key="risk-distribution",
         title="Risks by outcome",

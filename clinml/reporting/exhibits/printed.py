@@ -138,5 +138,5 @@ def _odds_ratios(ratios: pd.DataFrame) -> Exhibit:
         "own effects therefore differ somewhat. Gaps were set to the mean, and the intervals do not allow for that. "
         "Each is adjusted for the other inputs, and is no causal effect."
     )
-    chart = forest_plot(ratios, "Doublings of the outcome's odds")
+    chart = forest_plot(ratios, "Odds ratio")
     return Exhibit("odds-ratios", "Odds ratios", reading, table_of(rows, "Input", "Odds ratio"), chart)

@@ -64,19 +64,18 @@ def _parts(record: Record) -> Iterator[tuple[str, object]]:
             yield field.name, value
 
 
-def _fitted(classifier: Record) -> list[_Setting]:
+def fitted_parts(classifier: Record) -> list[_Setting]:
+    """The size of an ensemble of trees, or the weight and size of each member of a blend."""
     if isinstance(classifier, Trees):
-        return [("Fitted size", _size(classifier))]
+        return [("trees", _size(classifier))]
     if classifier.shapes.get("weights") != "members":
         return []
     weights = np.asarray(vars(classifier)["weights"])
     shares = [f"{share:.2f}" for share in weights / weights.sum()]
     parts = list(_parts(classifier))
     if len(parts) != len(shares):
-        return [*((f"Part: {name}", _size(part)) for name, part in parts), ("Weights", ", ".join(shares))]
-    return [
-        (f"Member: {name}", f"Weight {share}; {_size(part)}") for (name, part), share in zip(parts, shares, strict=True)
-    ]
+        return [*((name, _size(part)) for name, part in parts), ("weights", ", ".join(shares))]
+    return [(name, f"Weight {share}; {_size(part)}") for (name, part), share in zip(parts, shares, strict=True)]
 
 
 def _settings(study: Study) -> dict[str, str]:
@@ -85,11 +84,13 @@ def _settings(study: Study) -> dict[str, str]:
     for axis in steps_taken(candidate):
         settings[_STEPS[axis]] = candidate.method(axis).label
         settings |= {f"{_STEPS[axis]}: {key}": text for key, text in hyperparameters(study, axis)}
-    settings |= dict(_fitted(study.pipeline.classifier))
+    settings |= {f"Fitted part: {name}": text for name, text in fitted_parts(study.pipeline.classifier)}
     if not candidate.method("classifier").is_printed:
         settings["Features that the classifier sees"] = f"{len(study.pipeline.features):,}"
     calibrator = study.final.calibrator
     settings["Platt scaling"] = f"Intercept {Number(calibrator.intercept)}, slope {Number(calibrator.slope)}"
+    if candidate.method("classifier").is_printed:
+        settings["Platt scaling"] += "; the printed model includes it"
     return settings | {"Threshold": risk_text(study.final.threshold)}
 
 

@@ -10,8 +10,7 @@
   let count = exhibit.header.len()
   set text(size: if count > 5 { 7pt } else { 8pt })
   table(
-    columns: range(count).map(at => if exhibit.crowded { if at == 0 { 1.8fr } else { 1fr } }
-      else if at == exhibit.widest { 1fr } else { auto }),
+    columns: exhibit.shares.map(share => share * 1fr),
     stroke: rules, inset: (x: 4pt, y: 3.5pt),
     table.header(..exhibit.header.map(name => table.cell(stroke: (bottom: 0.8pt), strong(name)))),
     ..exhibit.rows.flatten().map(cell => table.cell(
@@ -26,8 +25,8 @@
 ]
 
 #let body-of(exhibit) = {
-  if exhibit.svg != none { block(breakable: false, figure-of(exhibit)) }
-  if exhibit.rows != none { block(breakable: exhibit.rows.len() > 14, table-of(exhibit)) }
+  if exhibit.svg != none { block(breakable: false, sticky: exhibit.short, figure-of(exhibit)) }
+  if exhibit.rows != none { block(breakable: not exhibit.short, table-of(exhibit)) }
 }
 
 #[
