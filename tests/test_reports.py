@@ -96,7 +96,7 @@ def test_pdf(written):
 
 
 def test_word(written, tmp_path):
-    notes = {"authors": "A\x00B\x1b\ud800", "18a": "<w:p>&amp; {SEQ}\x0b"}
+    notes = {"authors": "A\x00B\x1b\ud800", "18a": "<w:p>&amp; \x0b{SEQ}"}
     clinml.write_report(written, tmp_path / "report.docx", notes=notes)
     file = docx.Document(tmp_path / "report.docx")
     styled = defaultdict(list)
@@ -108,7 +108,7 @@ def test_word(written, tmp_path):
     assert styled["Caption"][:2] == ["Figure 1. Flow of patients", "Table 1. Characteristics of the patients"]
     assert all(table.rows[0]._tr.xpath("w:trPr/w:tblHeader") for table in file.tables)
     cells = {cell.text for table in file.tables for row in table.rows for cell in row.cells}
-    assert {*expected_texts(clinml.study_results(written)), *HOSTILE, "<w:p>&amp; {SEQ}␋"} <= cells
+    assert {*expected_texts(clinml.study_results(written)), *HOSTILE, "<w:p>&amp; ␋{SEQ}"} <= cells
     assert file.core_properties.author == "A␀B␛\ufffd"
     descriptions = [shape._inline.docPr.get("descr") for shape in file.inline_shapes]
     assert len(descriptions) == sum(caption.startswith("Figure") for caption in styled["Caption"])
