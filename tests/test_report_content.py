@@ -150,6 +150,12 @@ def test_the_limits_are_this_studys_own(plain):
     assert {"Follow-up", "Sample size", "Overruled findings", "Missing values"}.isdisjoint(limits)
 
 
+def test_a_split_by_site_is_reported_as_one(plain):
+    study = run(plain.cohort.without(["ward"]), quick(validation={"scheme": "site", "by": "ward", "folds": 2}))
+    assert "Each value of 'ward' was held out in turn" in limits_of(study)["External validation"]
+    assert "3 values of 'ward'" in tripod(study)["23b"][1]
+
+
 def test_an_overruled_finding_and_a_small_sample_are_limits():
     frame = simulated(120)
     study = run(cohort_of(frame.assign(marker=frame["y"] + frame["x3"] / 100), keep=("marker",)))

@@ -30,12 +30,11 @@ def _kind(study: Study) -> str:
 
 def default_title(study: Study) -> str:
     cohort = study.cohort
-    tested = "external" if study.own_validations else "internal"
+    question = f"Can {_inputs(study)} predict {_outcome(study)}?"
     patients = count(cohort.patients, "synthetic patient" if cohort.is_synthetic else "patient")
-    return (
-        f"Can {_inputs(study)} predict {_outcome(study)}? "
-        f"Development and {tested} validation of a {_kind(study)} in {patients}"
-    )
+    if study.own_validations:
+        return f"{question} Development of a {_kind(study)} in {patients}, and its external validation"
+    return f"{question} Development and internal validation of a {_kind(study)} in {patients}"
 
 
 def objective(study: Study) -> str:
@@ -103,6 +102,7 @@ def abstract(study: Study) -> list[Paragraph]:
     results = study_results(study)
     methods = joined(
         f"The classifier was {method_words(study.candidate(), 'classifier')}",
+        len(study.entries) > 1 and f"It was one of {len(study.entries)} candidates.",
         validation_sentence(study),
         sentences.threshold(results),
         *hindsight.sentences(study.cohort.doubts),

@@ -162,7 +162,7 @@ def _risks_off(groups: list[Subgroup]) -> Iterator[str]:
         ratio = group.observed_expected
         if ratio and not ratio.low <= 1 <= ratio.high and not 1 / _RISKS_OFF < ratio.value < _RISKS_OFF:
             way = "low" if ratio.value > 1 else "high"
-            yield f"too {way} for {group.column}: {group.group} (observed/expected {Number.of(ratio, '.2f')})"
+            yield f"too {way} where {group.column} is {group.group}, with observed/expected {Number.of(ratio, '.2f')}"
 
 
 def _subgroups(results: StudyResults) -> Iterator[Limit]:
@@ -199,10 +199,13 @@ def _worse_stages(study: Study, results: StudyResults) -> Iterator[Limit]:
 
 def _external(study: Study) -> Iterator[Limit]:
     heading = "External validation"
+    by = study.recipe.validation.by
     if not study.own_validations:
         yield Limit(
             heading,
-            "The model has not been tested on another hospital's patients.",
+            f"Each value of '{by}' was held out in turn, but the final model has not been tested on other data."
+            if by
+            else "The model has not been tested on another hospital's patients.",
             "Its figures hold for patients like these, measured in the same way. Elsewhere, risks often need "
             "recalibrating.",
         )

@@ -145,6 +145,7 @@ def _features(study: Study) -> str:
     ratios = [RATIOS[name].label for name in study.pipeline.encoder.ratios]
     return joined(
         "Numbers were standardised and kept continuous, and categories were coded as indicators.",
+        any(each.coding == "ordered" for each in study.cohort.inputs) and "Grades entered as their place in the order.",
         ratios and f"Ratios were derived after imputation: {'; '.join(ratios)}.",
         candidate.reducer.name != "none" and f"Features were reduced by {method_words(candidate, 'reducer')}",
     )
@@ -202,6 +203,11 @@ def _validation(study: Study) -> str:
         f"Within each training set, {len(set(study.scores.inner(1).folds))} inner folds gave the out-of-fold scores.",
         "Every fitted step, from imputation to the threshold, was learned from training rows alone.",
         held_out(study).repeats and "A patient's rows stayed on one side of every split.",
+        *(
+            f"The final model and its threshold were applied, unchanged, to {count(each.patients, 'patient')} in "
+            f"{each.source}."
+            for each in study.own_validations
+        ),
     )
 
 
