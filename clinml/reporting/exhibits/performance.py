@@ -1,21 +1,23 @@
 """How well the model does. These serve a study and an external validation alike."""
 
 from dataclasses import asdict
-from itertools import groupby
 
+import numpy as np
 import pandas as pd
 
+from clinml.evidence.decisions import RISK_TOPS
 from clinml.evidence.discrimination import Curves
+from clinml.evidence.flow import WITH, WITHOUT
+from clinml.evidence.masking import FEW, MASKED, SMALL, Cell
 from clinml.evidence.performance import LABELS, Performance
 from clinml.evidence.readings import HOW_TO_READ
 from clinml.evidence.results import Results, StudyResults
 from clinml.evidence.scored import Interval
-from clinml.evidence.subgroups import FEWEST, Subgroup
+from clinml.evidence.subgroups import FEWEST, Subgroup, masked_subgroups
 from clinml.reporting import sentences
 from clinml.reporting.chart import DASHES, MODEL, REFERENCE, RIVALS, Axis, Band, Chart, Dots, Layer, Line, Rule
 from clinml.reporting.exhibit import Exhibit, Number, table_of
-from clinml.reporting.exhibits.cohort import WITH, WITHOUT, by_outcome
-from clinml.reporting.exhibits.masking import FEW, MASKED, SMALL, Cell, masked
+from clinml.reporting.exhibits.cohort import by_outcome
 
 _SHARES = ("sensitivity", "specificity", "ppv", "npv", "accuracy")
 _MEANINGS = {
@@ -32,6 +34,8 @@ _MEANINGS = {
     "calibration_slope": "1 is ideal; below, risks are too extreme",
     "observed_expected": "1 is ideal",
 }
+_BEYOND_THRESHOLD = 1.5
+_HIGHEST_REFERRAL = 0.8  # where the decision curve ends
 _TOO_FEW = ("too few", "", "", "")
 DIAGONAL = Line([0, 1], [0, 1], colour=REFERENCE, dash="dot")
 
@@ -109,6 +113,16 @@ def precision_recall(results: Results) -> Exhibit:
     )
 
 
+def axis_top(*risks: float) -> float:
+    """A round end for an axis of risks, so that those of a rare outcome do not huddle in a corner."""
+    return next(top for top in RISK_TOPS if top >= min(np.nanmax(risks), 1))
+
+
+def decision_axis(results: Results) -> Axis:
+    top = axis_top(*results.calibration.risk, _BEYOND_THRESHOLD * results.threshold)
+    return Axis("Risk at which you would refer", (0, min(top, _HIGHEST_REFERRAL)), percent=True)
+
+
 def calibration(results: Results) -> Exhibit:
     curve = results.calibration
     bands = results.risk_bands
@@ -135,7 +149,10 @@ def calibration(results: Results) -> Exhibit:
             )
         )
         reading += f" Before recalibration, the intercept was {Number.of(before.intercept, '.2f')}."
-    chart = Chart(Axis("Predicted risk", (0, 1), percent=True), Axis("Observed rate", (0, 1.02), percent=True), layers)
+    rates = [band.events / band.patients for band in bands]
+    top = axis_top(*curve.risk, *curve.observed, *rates, *(before.calibration.risk if before else ()))
+    across = Axis("Predicted risk", (0, top), percent=True)
+    chart = Chart(across, Axis("Observed rate", (0, 1.02 * top), percent=True), layers)
     return Exhibit(
         key="calibration",
         title="Calibration",
@@ -156,7 +173,7 @@ def decision_curve(results: Results) -> Exhibit:
         Rule(results.threshold, "Threshold"),
     ]
     chart = Chart(
-        Axis("Risk at which you would refer", (0, 0.8), percent=True),
+        decision_axis(results),
         Axis("Net benefit", (-0.15 * top, 1.1 * top)),
         layers,
     )
@@ -173,7 +190,8 @@ def decision_curve(results: Results) -> Exhibit:
 def risk_distribution(results: Results) -> Exhibit:
     table = pd.DataFrame(asdict(results.risk_distribution))
     layers = [*by_outcome(table["risk"], table["events"], table["others"]), Rule(results.threshold, "Threshold")]
-    chart = Chart(Axis("Predicted risk", (0, 1), percent=True), Axis("Share of the group", percent=True), layers)
+    top = axis_top(*table["risk"], results.threshold)
+    chart = Chart(Axis("Predicted risk", (0, top), percent=True), Axis("Share of the group", percent=True), layers)
     return Exhibit(
         key="risk-distribution",
         title="Risks by outcome",
@@ -230,27 +248,15 @@ def _subgroup_figures(group: Subgroup, events: Cell, others: Cell) -> tuple[Numb
     return area, MASKED if events.is_hidden else sensitivity, MASKED if others.is_hidden else specificity, MASKED
 
 
-def _masked_groups(counts: list[int], total: int) -> list[Cell]:
-    return masked(counts, missing=total - sum(counts))
-
-
-def subgroups(results: Results) -> Exhibit:
+def subgroups(results: Results, is_later_stage: bool = False) -> Exhibit:
     rows = []
     drawn = {}
-    tested = results.tested
-    for column, members in groupby(results.subgroups, key=lambda entry: entry.column):
-        groups = list(members)
-        events = _masked_groups([group.events for group in groups], tested.events)
-        others = _masked_groups(
-            [group.rows - group.events - group.unanswered for group in groups],
-            tested.rows - tested.events - tested.unanswered,
-        )
-        for group, with_it, without in zip(groups, events, others, strict=True):
-            name = f"{column}: {group.group}"
-            area, *rates = _subgroup_figures(group, with_it, without)
-            rows.append((name, with_it.shown, without.shown, area, *rates))
-            if isinstance(area, Number):
-                drawn[name] = (area.value, area.low, area.high)
+    for each in masked_subgroups(results.subgroups, results.tested, both_sides=is_later_stage):
+        name = f"{each.group.column}: {each.group.group}"
+        area, *rates = _subgroup_figures(each.group, each.events, each.others)
+        rows.append((name, each.events.shown, each.others.shown, area, *rates))
+        if isinstance(area, Number):
+            drawn[name] = (area.value, area.low, area.high)
     if not rows:
         return Exhibit("subgroups", "Subgroups", "No sex or age was recognised, and no other column was chosen.")
     areas = pd.DataFrame(drawn.values(), columns=["value", "low", "high"])
