@@ -1,29 +1,45 @@
 PYTHON ?= python3
 BIN := .venv/bin
+EXTRAS := cluster networks onnx
+INSTALL := $(BIN)/uv pip install --quiet --python .venv
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
-.PHONY: run test check install pins
+.PHONY: run test check install install-dev pins $(EXTRAS)
 
 run: install  ## open the dashboard
 	$(BIN)/clinml
 
-test: install  ## run every test
+test: install-dev  ## run every test
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
-check: install  ## style, types and the import contract
+check: install-dev  ## style, types and the import contract
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-install: .venv/installed
+install: .venv/installed  ## only what running needs
 
-.venv/installed: pyproject.toml requirements.txt
+install-dev: .venv/installed-dev  ## every extra too, and the tools for tests and checks
+
+$(EXTRAS): install  ## add one extra
+	$(INSTALL) --constraints requirements-dev.txt --editable ".[$@]"
+
+$(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "clinml needs Python 3.11 or later: make PYTHON=python3.13")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv==0.14.0
-	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv --requirements requirements.txt --editable .
+
+# Most modules of the libraries are never loaded, so only those of the first page are compiled ahead.
+.venv/installed: pyproject.toml requirements.txt | $(BIN)/uv
+	$(INSTALL) --requirements requirements.txt --editable .
+	$(BIN)/python -c 'import streamlit, clinml.ui.shell, sklearn.ensemble'
 	touch $@
 
-pins:  ## rewrite requirements.txt from pyproject.toml
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--extra cluster --extra onnx --group dev pyproject.toml --output-file requirements.txt
+.venv/installed-dev: pyproject.toml requirements-dev.txt | $(BIN)/uv
+	$(INSTALL) --compile-bytecode --requirements requirements-dev.txt --editable .
+	touch $@ .venv/installed
+
+pins: | $(BIN)/uv  ## rewrite both lists of pins from pyproject.toml
+	$(COMPILE) --all-extras --group dev --output-file requirements-dev.txt
+	$(COMPILE) --constraints requirements-dev.txt --output-file requirements.txt

@@ -1,9 +1,10 @@
-"""Each published method on a real table and on pure noise, and the feature-pair ensemble over 30 seeds.
+"""Each published method on a real table and on pure noise, and the feature-pair paper's models over 30 seeds.
 
 Name the parts to run, or none for all.
 """
 
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,14 @@ from clinml.base.paths import BUNDLED
 from clinml.base.ranks import auc
 from clinml.data.samples import SAMPLES
 from clinml.methods import RESAMPLERS
+from clinml.methods.pipeline import classifier_scores
 from clinml.reporting.sentences import estimate
+from clinml.study.candidate import Candidate
+from clinml.study.lacking import require_extra
 from clinml.study.splits import outer_splits
 from clinml.study.tasks import make_fold
 
+SEEDS = 30
 DIABETES = (BUNDLED / "sample_data" / "diabetes.csv", SAMPLES["diabetes"].roles)
 TABLES = {
     "extra-trees-dementia": (NHANES, SAMPLES["nhanes"].roles),
@@ -50,11 +55,33 @@ def seeds(_: Path) -> None:
     recipe = clinml.preset("feature-pair-ensemble")
     areas = []
     (candidate,) = recipe.expand().values()
-    for seed in range(30):  # calibration cannot change an AUC, so the inner folds are not needed
+    for seed in range(SEEDS):  # calibration cannot change an AUC, so the inner folds are not needed
         (split,) = outer_splits(cohort, recipe.validation, seed)
         pipeline = make_fold(cohort, split, seed).pipeline(candidate)
         areas.append(auc(cohort.y[split.test], pipeline.scores(cohort.matrix[split.test])))
     print(f"feature-pair-ensemble over 30 seeds: mean AUC {np.mean(areas):.3f}, SD {np.std(areas, ddof=1):.3f}")
+
+
+def baselines(_: Path) -> None:
+    """The feature-pair paper's 14 models: on the split of seed 0, and as means over 30 seeds."""
+    cohort = load(*DIABETES)
+    recipe = clinml.preset("feature-pair-ensemble-comparison")
+    require_extra(Candidate().using(classifier="lstm"))
+    figures = defaultdict(list)
+    for seed in range(SEEDS):
+        (split,) = outer_splits(cohort, recipe.validation, seed)
+        fold = make_fold(cohort, split, seed)
+        y = cohort.y[split.test]
+        for name, candidate in recipe.expand().items():
+            stage = fold.classified(candidate)  # the table has no gaps to adjust for
+            scores = classifier_scores(stage.plain, stage.test)
+            figures[name].append((np.mean((scores > 0) == y), auc(y, scores)))
+    for name, rows in figures.items():
+        accuracies, areas = np.transpose(rows)
+        print(
+            f"{name}: accuracy {accuracies[0]:.3f}, mean {accuracies.mean():.3f} (SD {accuracies.std(ddof=1):.3f}); "
+            f"AUC {areas[0]:.3f}, mean {areas.mean():.3f} (SD {areas.std(ddof=1):.3f})"
+        )
 
 
 def noise(folder: Path) -> None:
@@ -69,7 +96,7 @@ def noise(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (presets, seeds, noise)}
+    parts = {part.__name__: part for part in (presets, seeds, baselines, noise)}
     with scratch() as where:
         for part_name in sys.argv[1:] or parts:
             parts[part_name](Path(where))

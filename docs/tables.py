@@ -22,7 +22,13 @@ def _method(method: Method) -> list[str]:
         f"`{key}` {value}" + (f" {method.grid[key]}" if key in method.grid else "")
         for key, value in method.defaults.items()
     )
-    return [f"`{method.name}`", f"**{method.label}.** {method.help}", settings, "yes" if method.holds_rows else ""]
+    extra = f" Training needs the `{method.extra.name}` extra." if method.extra else ""
+    return [
+        f"`{method.name}`",
+        f"**{method.label}.** {method.help}{extra}",
+        settings,
+        "yes" if method.holds_rows else "",
+    ]
 
 
 def _findings(section: str) -> str:

@@ -5,10 +5,12 @@ import streamlit as st
 from clinml.base.errors import count
 from clinml.evidence.sample_size import sample_size
 from clinml.reporting import sentences
+from clinml.study.lacking import lacking_extra
 from clinml.study.plan import estimate_cost, ratio_findings
 from clinml.study.workers import default_jobs
 from clinml.ui.actions import training
 from clinml.ui.design_form import choose_preset, describe_preset, edit_recipe
+from clinml.ui.job import scheduler
 from clinml.ui.shell import act_and_go, need_cohort, page
 from clinml.ui.text import answer, literal, say
 
@@ -17,6 +19,7 @@ with page("design") as space:
     recipe = space.recipe
     cost = estimate_cost(cohort, recipe, default_jobs())
     time = f"{5 * round(cost.seconds / 5):.0f} seconds" if cost.seconds < 100 else f"{cost.seconds / 60:.0f} minutes"
+    lacking = None if scheduler() else lacking_extra(recipe)  # a cluster's workers have their own libraries
     if space.refused:
         answer(f"First, correct the design. {next(iter(space.refused.values())).reason}")
     else:
@@ -24,6 +27,8 @@ with page("design") as space:
         answer(f"{size}: {count(cost.fits, 'fit')}, roughly {time}.")
     choose_preset(space)
     with st.container():
+        if lacking:
+            st.warning(lacking.sentence, icon=":material/extension:")
         describe_preset(recipe)
     edit_recipe(space, cohort)
     say(sentences.sample_size(sample_size(cohort, recipe)))
@@ -33,6 +38,6 @@ with page("design") as space:
         "Train and test",
         type="primary",
         icon=":material/play_arrow:",
-        disabled=bool(space.training or space.refused),
+        disabled=bool(space.training or space.refused or (lacking and not lacking.others)),
         on_click=act_and_go("results", training.start, space),
     )

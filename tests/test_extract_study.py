@@ -43,7 +43,7 @@ def test_the_study_and_its_report_have_the_definition_and_the_flow(folder):
         len(study.cohort),
     ]
     assert 'index = "index_date"' in exhibits["definition"].iloc[0, 0]
-    assert "--where 'age >= 65'" in repeat_command(study)
+    assert '--where "age >= 65"' in repeat_command(study)
     assert study.cohort.is_synthetic
 
 

@@ -246,7 +246,7 @@ def test_the_outcomes_name_is_used_and_its_definition_stated(tmp_path):
     model = model_from_bytes(model_bytes(clinml.screening_model(study)), "model")
     assert clinml.study_results(study).outcome == str(model.outcome) == "low albumin"
     assert model.outcome.definition in method_parts(study)["participants"]
-    assert "--outcome-name 'low albumin'" in repeat_command(study)
+    assert '--outcome-name "low albumin"' in repeat_command(study)
     site = clinml.read_table(WHOLE)
     assert clinml.validate_model(model, site).results.outcome == "low albumin"
     assert clinml.validate_model(model, site, clinml.Roles(below=39)).results.outcome.endswith(" 39")

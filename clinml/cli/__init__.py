@@ -87,7 +87,7 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         with _stopping_quietly():
-            cli(prog_name="clinml")
+            cli(prog_name="clinml", windows_expand_args=False)  # a column may be named 10*9/L or %x%
     except ClinmlError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(2)

@@ -1,13 +1,13 @@
 """Commands on tables: inspect, metrics and sample."""
 
 import json
-import shlex
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 from clinml.base.errors import ClinmlError
+from clinml.base.shell import command_line
 from clinml.cli.options import ALL_ROLES, FOLLOW_UP_ROLES, AsJson, Data, progress_bar, reads_table, require_apart, say
 from clinml.data.roles import Roles
 from clinml.storage.files import write_file
@@ -109,7 +109,7 @@ def sample(
     if name == "linked":
         from clinml import write_linked_sample
 
-        command = shlex.join(["clinml", "extract", str(write_linked_sample(out)), "--out", "table.csv"])
+        command = command_line(["clinml", "extract", str(write_linked_sample(out)), "--out", "table.csv"])
         say([f"Wrote three synthetic linked files and their definition in {out}.", f"Try: {command}"])
         return
     chosen = find_sample(name)
@@ -118,5 +118,5 @@ def sample(
     if out.is_file() and out.read_bytes() not in (content, b""):
         raise ClinmlError(f"{out} already exists, and is not this sample. Choose another name.")
     write_file(out, content)
-    command = shlex.join(["clinml", "run", str(out), *role_flags(chosen.roles), "--out", "study"])
+    command = command_line(["clinml", "run", str(out), *role_flags(chosen.roles), "--out", "study"])
     say([f"Wrote {out}. {chosen.label}. {chosen.help}", f"Try: {command}"])

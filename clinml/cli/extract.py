@@ -2,7 +2,6 @@
 
 import datetime
 import os
-import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +9,7 @@ from typing import Annotated
 import typer
 
 from clinml.base.errors import ClinmlError, count, listing
+from clinml.base.shell import command_line
 from clinml.cli.options import progress_bar, require_apart, say
 from clinml.storage.files import write_file
 
@@ -62,7 +62,7 @@ def _suggest(place: Path, out: Path) -> None:
         out, replace(suggestion, definition=suggestion.definition.with_files(from_definition)).to_toml().encode()
     )
     say([f"Recognised {suggestion.layout}.", *suggestion.notes])
-    say([f"Wrote {out}. Check it, and then run: {shlex.join(['clinml', 'extract', str(out), '--out', 'table.csv'])}"])
+    say([f"Wrote {out}. Check it, and then run: {command_line(['clinml', 'extract', str(out), '--out', 'table.csv'])}"])
 
 
 def _extract(source: Path, out: Path, model: Path | None, on: datetime.date | None) -> None:
@@ -91,6 +91,6 @@ def _extract(source: Path, out: Path, model: Path | None, on: datetime.date | No
     if model:
         if isinstance(definition.patients.index, datetime.date):
             say([f"The inputs are as of {definition.patients.index}."])
-        say([f"Next: {shlex.join(['clinml', 'screen', str(model), str(out), '--out', 'risks.csv'])}"])
+        say([f"Next: {command_line(['clinml', 'screen', str(model), str(out), '--out', 'risks.csv'])}"])
     elif extraction.roles.outcome:
-        say([f"Next: {shlex.join(['clinml', 'run', str(out), *role_flags(extraction.roles), '--out', 'study'])}"])
+        say([f"Next: {command_line(['clinml', 'run', str(out), *role_flags(extraction.roles), '--out', 'study'])}"])

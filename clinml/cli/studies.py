@@ -33,6 +33,7 @@ def run(
     import clinml
     from clinml.reporting.exhibits.printed import in_full
     from clinml.reporting.hindsight import terminal_lines
+    from clinml.study.lacking import lacking_extra, require_some_candidate
 
     if preset and recipe:
         raise ClinmlError("Give either --preset or --recipe, not both.")
@@ -49,6 +50,9 @@ def run(
         classifiers = design.parameters.get("classifier", {}) | {"points": {"max_inputs": max_inputs}}
         design = design.changed(parameters=design.parameters | {"classifier": classifiers})
     require_free(out)
+    if not scheduler and (lacking := lacking_extra(design)):  # a cluster's workers have their own libraries
+        require_some_candidate(design)
+        say([lacking.sentence])
     with clinml.Workers(jobs, scheduler) as workers, progress_bar() as progress:
         workers.warm_up()
         cohort = clinml.make_cohort(clinml.read_table(data, options), roles)

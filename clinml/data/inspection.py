@@ -1,6 +1,5 @@
 """The first look at a table: the role of each column, and what was found on the way."""
 
-import shlex
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
@@ -10,6 +9,7 @@ import pandas as pd
 from clinml.base.arrays import Floats, Ints
 from clinml.base.errors import DataError
 from clinml.base.findings import Finding
+from clinml.base.shell import command_line
 from clinml.data.audit import Flaw, find_flaw
 from clinml.data.cells.pairs import part_names, with_parts
 from clinml.data.description import describe
@@ -206,7 +206,7 @@ def _filtered(
 
 def _left_early(leavers: EarlyLeavers) -> Finding:
     start = ["--start", leavers.start] if leavers.start else []
-    options = shlex.join(["--time", leavers.time, *start, "--horizon", f"{leavers.horizon:g}"])
+    options = command_line(["--time", leavers.time, *start, "--horizon", f"{leavers.horizon:g}"])
     return Finding.of("left-early", leavers.time, share=leavers.share, options=options)
 
 

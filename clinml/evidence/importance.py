@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from clinml.base.arrays import Floats
+from clinml.base.errors import RecipeError
 from clinml.base.progress import Progress
 from clinml.data.inputs import display_names
 from clinml.evidence.profile import profiles_of, synthetic_background
 from clinml.evidence.shapley import shapley_values
-from clinml.evidence.slow import slow_table
+from clinml.evidence.slow import cached_table, slow_table
 from clinml.methods.trees import explainable_trees, impurity_importances, tree_shap
 from clinml.study.fold import sample_rows
 from clinml.study.revision import refit
@@ -30,8 +31,19 @@ def impurity_importance(study: Study) -> pd.DataFrame | None:
     return table.sort_values("importance", ascending=False, ignore_index=True)
 
 
+def permutation_obstacle(study: Study) -> str | None:
+    """Why the inputs cannot be shuffled here: only the final model is saved, and the others are fitted again."""
+    refitted = (study.candidate(number) for number in study.scores.outer if number != study.scores.final)
+    extra = next(filter(None, (each.method("classifier").missing_extra for each in refitted)), None)
+    if extra is None or cached_table(study, "permutation") is not None:
+        return None
+    return f"Permutation importance fits each outer split's model again. {extra.advice}"
+
+
 def permutation_importance(study: Study, progress: Progress | None = None) -> pd.DataFrame:
     """The AUC that is lost when one input is shuffled among held-out rows, with each split's own model."""
+    if obstacle := permutation_obstacle(study):
+        raise RecipeError(obstacle)
     watch = progress or Progress()
 
     def compute() -> pd.DataFrame:

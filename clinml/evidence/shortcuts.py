@@ -18,6 +18,7 @@ from clinml.evidence.slow import slow_table
 from clinml.evidence.synthetic import study_resamplers, with_resampler
 from clinml.study.candidate import Candidate, choice_label
 from clinml.study.fold import Fold
+from clinml.study.lacking import require_extra
 from clinml.study.recipe import Recipe
 from clinml.study.splits import random_splits
 from clinml.study.study import Study
@@ -92,6 +93,8 @@ def _cross_validated(cohort: Cohort, candidate: Candidate, recipe: Recipe, prepa
             len(cohort),
         )
         fit = run_task(fold, Task(split, (candidate,)))[candidate]
+        if fit.error:
+            require_extra(candidate)
         areas.append(np.nan if fit.error else target.take(split.test).question.auc(fit.scores))
     return float(pd.Series(areas).mean())
 

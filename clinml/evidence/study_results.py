@@ -194,8 +194,10 @@ def _study_findings(study: Study, figures: Performance, size: SampleSize) -> lis
         findings.append(
             Finding.of("small-sample", count=size.available, needed=size.needed, parameters=size.parameters)
         )
-    for name, entry in study.entries.items():
-        if entry.error:
-            findings.append(Finding.of("candidate-failed", candidate=study.labels[name], cause=entry.error))
+    causes = {study.labels[name]: entry.error for name, entry in study.entries.items() if entry.error}
+    commonest = max(causes.values(), key=list(causes.values()).count, default=None)
+    for label, cause in causes.items():
+        case = "alike" if cause == commonest else ""
+        findings.append(Finding.of("candidate-failed", case=case, candidate=label, cause=cause))
     notes = dict.fromkeys(note for name in study.finished for note in study.entries[name].notes)
     return findings + [Finding.of("method-note", text=note) for note in notes]

@@ -4,12 +4,16 @@ import numpy as np
 import pandas as pd
 
 from clinml.study.candidate import Candidate
+from clinml.study.lacking import require_extra
 from clinml.study.splits import Split
 from clinml.study.study import Study
 from clinml.study.tasks import Fits
 
 
 def trial_auc(study: Study, fits: Fits, trials: list[tuple[Split, Candidate]]) -> float:
+    for split, candidate in trials:
+        if fits[split, candidate].error:
+            require_extra(candidate)
     areas = [
         study.cohort.target.take(split.test).question.auc(fits[split, candidate].scores)
         for split, candidate in trials

@@ -16,8 +16,11 @@ ESTIMATORS = {
     "Blend": "blend",
     "FeatureBattery": "battery",
     "FeaturePairEnsemble": "pair_ensemble",
+    "LSTM": "networks",
     "NeighbourImputer": "neighbours",
     "SMOTEWENN": "wenn",
+    "SimpleRNN": "networks",
+    "WideAndDeep": "networks",
 }
 
 

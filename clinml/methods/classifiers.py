@@ -5,6 +5,7 @@ A new kind of estimator also needs a converter to plain data, in ``converters.py
 
 from typing import Any
 
+from clinml.base.extras import NETWORKS
 from clinml.methods.registry import Registry, Setting
 
 CLASSIFIERS = Registry("classifier")
@@ -21,6 +22,7 @@ _FEWEST_BATCHES = 10  # in an epoch, so that a small fold still gets its updates
 _LATENT_VARIANCE = 4  # of a Gaussian process's log-odds: risks from 2% to 98% are within two standard deviations
 _FOREST_GRID = {"min_samples_leaf": [1, 5, 20], "max_features": ["sqrt", 0.5]}
 _C_GRID = {"C": [0.1, 1, 10]}
+_STOPPED_NETWORK = {"grid": {"learning_rate": [0.003, 0.01]}, "needs_patients": True, "extra": NETWORKS}
 
 
 @CLASSIFIERS.add("Blend", needs_patients=True, takes_follow_up=True, seconds=5)
@@ -184,6 +186,34 @@ def neural_network(setting: Setting, units: int = 100, alpha: float = 0.1) -> An
 def deep_network(setting: Setting, units: int = 128, alpha: float = 1.0) -> Any:
     """A fully connected network with three hidden layers, each half as wide as the last."""
     return _network(setting, (units, max(1, units // 2), max(1, units // 4)), alpha)
+
+
+@CLASSIFIERS.add("Simple RNN", **_STOPPED_NETWORK, seconds=1)
+def rnn(setting: Setting, units: int = 16, dropout: float = 0.2, learning_rate: float = 0.01, epochs: int = 100) -> Any:
+    """A recurrent network that reads the inputs as a sequence, in column order."""
+    from clinml.methods.networks import SimpleRNN
+
+    return SimpleRNN(units, dropout, learning_rate, epochs, setting.seed, setting.note)
+
+
+@CLASSIFIERS.add("LSTM", **_STOPPED_NETWORK, seconds=3.5)
+def lstm(
+    setting: Setting, units: int = 16, dropout: float = 0.2, learning_rate: float = 0.01, epochs: int = 100
+) -> Any:
+    """A recurrent network with a gated memory. It reads the inputs as a sequence, in column order."""
+    from clinml.methods.networks import LSTM
+
+    return LSTM(units, dropout, learning_rate, epochs, setting.seed, setting.note)
+
+
+@CLASSIFIERS.add("Wide and deep", **_STOPPED_NETWORK, seconds=0.3)
+def wide_and_deep(
+    setting: Setting, units: int = 32, dropout: float = 0.2, learning_rate: float = 0.01, epochs: int = 100
+) -> Any:
+    """A logistic regression and a network with two hidden layers, trained together."""
+    from clinml.methods.networks import WideAndDeep
+
+    return WideAndDeep(units, dropout, learning_rate, epochs, setting.seed, setting.note)
 
 
 @CLASSIFIERS.add("Feature-pair ensemble", grid={"n_features": [3, 5]}, seconds=12)

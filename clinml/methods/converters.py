@@ -232,6 +232,6 @@ def _hazard_blend(model: Any) -> Step:
     return BlendedHazards(model.basis_, model.linear_, model.additive_, _blended_trees(model), model.weights_)
 
 
-@converts("CauseSpecificHazards", "EquationRegression", "PointsScore")
+@converts("CauseSpecificHazards", "EquationRegression", "PointsScore", "SimpleRNN", "LSTM", "WideAndDeep")
 def _already_plain(model: Any) -> Step:
     return model.model_

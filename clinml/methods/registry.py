@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from clinml.base.errors import RecipeError, suggest
+from clinml.base.extras import Extra
 
 if TYPE_CHECKING:
     from clinml.data.inputs import Input
@@ -60,6 +61,8 @@ class Method:
         It is the whole model: it takes the inputs as they are, with their gaps, and no other step (a classifier).
     fixed_rounds
         It stops after a set number of rounds by design, so a failure to converge is no news.
+    extra
+        What must be installed to fit it. The fitted model needs none.
     seconds
         Rough CPU time for 10,000 rows of 25 features.
     """
@@ -78,7 +81,12 @@ class Method:
     needs_follow_up: bool = False
     is_printed: bool = False
     fixed_rounds: bool = False
+    extra: Extra | None = None
     seconds: float = 0.05
+
+    @property
+    def missing_extra(self) -> Extra | None:
+        return None if self.extra is None or self.extra.is_installed else self.extra
 
     @property
     def help(self) -> str:

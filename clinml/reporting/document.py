@@ -26,7 +26,7 @@ from clinml.reporting.exhibits import (
     synthetic,
 )
 from clinml.reporting.methods_text import methods_paragraph
-from clinml.reporting.repeat import extract_command, repeat_command
+from clinml.reporting.repeat import command_rows, repeat_command
 from clinml.study.study import Study
 
 Content = list[str | Exhibit | None]
@@ -163,7 +163,8 @@ def _importance(sources: _Sources) -> Content:
     values = importance.shap_values(study, sources.progress)
     impurity = importance.impurity_importance(study)
     content: Content = [
-        explanation.permutation(importance.permutation_importance(study, sources.progress)),
+        importance.permutation_obstacle(study)
+        or explanation.permutation(importance.permutation_importance(study, sources.progress)),
         None if impurity is None else explanation.impurity(impurity),
         explanation.shap_bar(values),
         explanation.shap_beeswarm(values),
@@ -212,9 +213,7 @@ def _external(sources: _Sources) -> Content:
 def _repeating(sources: _Sources) -> Content:
     study = sources.study
     command = repeat_command(study)
-    rows = [("Command", command), ("Seed", str(study.recipe.seed)), ("Data digest (SHA-256)", study.cohort.digest)]
-    if extraction := extract_command(study):
-        rows.insert(0, ("Command for the table", extraction))
+    rows = [*command_rows(study), ("Seed", str(study.recipe.seed)), ("Data digest (SHA-256)", study.cohort.digest)]
     rows.append(("Model fingerprint", study.fingerprint))
     rows.append(("Versions", ", ".join(f"{name} {version}" for name, version in study.versions.items())))
     if "--recipe" in command:

@@ -1,9 +1,9 @@
 """The command and the script that repeat a study."""
 
-import shlex
 from dataclasses import asdict, fields
 from typing import Any
 
+from clinml.base.shell import Command
 from clinml.data.roles import Roles
 from clinml.data.table import ReadOptions
 from clinml.study.presets import PRESETS
@@ -31,22 +31,30 @@ def role_flags(*choices: Roles | ReadOptions) -> list[str]:
     return words
 
 
-def repeat_command(study: Study) -> str:
+def _run_command(study: Study) -> Command:
     cohort = study.cohort
     recipe = study.recipe
     is_preset = (
         recipe.name in PRESETS and PRESETS[recipe.name].recipe.changed(seed=recipe.seed).resolved(len(cohort)) == recipe
     )
     design = ["--preset", recipe.name, "--seed", str(recipe.seed)] if is_preset else ["--recipe", "recipe.toml"]
-    return shlex.join(
-        ["clinml", "run", cohort.source, *role_flags(cohort.roles, cohort.options), *design, "--out", "study"]
-    )
+    source = f"./{cohort.source}" if cohort.source.startswith("-") else cohort.source  # or it would be an option
+    return Command.of(["clinml", "run", source, *role_flags(cohort.roles, cohort.options), *design, "--out", "study"])
 
 
-def extract_command(study: Study) -> str | None:
+def repeat_command(study: Study) -> str:
+    """For macOS and Linux. Windows takes the same line, unless ``command_rows`` gives it its own."""
+    return _run_command(study).posix
+
+
+def command_rows(study: Study) -> list[tuple[str, str]]:
+    """Each command with its label: one line for all shells where there is one, and otherwise a line for each."""
+    rows = _run_command(study).labelled("Command")
     origin = study.cohort.origin
-    is_extracted = origin and origin.definition
-    return shlex.join(["clinml", "extract", "definition.toml", "--out", study.cohort.source]) if is_extracted else None
+    if not (origin and origin.definition):
+        return rows
+    extraction = Command.of(["clinml", "extract", "definition.toml", "--out", study.cohort.source])
+    return [*extraction.labelled("Command for the table"), *rows]
 
 
 def _literal(text: str) -> str:

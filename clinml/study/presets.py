@@ -124,16 +124,17 @@ _published(
             "resampler": "none",
             "classifier": [
                 *("balanced_forest", "logistic_regression", "random_forest", "gradient_boosting", "svm_rbf", "knn"),
-                *("neural_network", "deep_network"),
+                *("neural_network", "deep_network", "rnn", "lstm", "wide_and_deep"),
             ],
         },
     ],
-    compared="Compares a balanced random forest, SMOTE-ENN, SMOTE-Tomek, and seven classifiers without resampling.",
+    compared="Compares a balanced random forest, SMOTE-ENN, SMOTE-Tomek, and ten classifiers without resampling.",
     paper="Feature-based ensemble modeling for addressing diabetes data imbalance using the SMOTE, RUS, and random "
     "forest methods: a prediction study",
     reported="AUC 0.923 and accuracy 0.876 on one split of scikit-learn's diabetes table, which is a sample here.",
     departures="The steps are the paper's. One split of 89 patients varies a lot with the seed, so expect another "
-    "figure. The paper's RNN, LSTM and wide-and-deep baselines are absent.",
+    "figure. The paper gives no architecture for its RNN, LSTM and wide-and-deep baselines. Here they are small, and "
+    "stop early on a fifth of the training patients.",
 )
 _published(
     "smote-wenn",

@@ -7,6 +7,7 @@ from clinml.base.errors import RecipeError, listing
 from clinml.base.progress import Progress
 from clinml.methods.pipeline import Pipeline
 from clinml.study.candidate import Candidate
+from clinml.study.lacking import require_extra
 from clinml.study.plan import check_subgroups
 from clinml.study.recipe import Recipe
 from clinml.study.selection import select
@@ -22,6 +23,7 @@ def refit(study: Study, candidate: Candidate, number: int, workers: Workers, pro
     fits.run(study.cohort, study.recipe.seed, [Task(split, (candidate,), keep=candidate)], workers, progress)
     fit = fits[split, candidate]
     if fit.pipeline is None:
+        require_extra(candidate)
         raise RecipeError(f"The model could not be fitted to these patients: {fit.error}")
     return fit.pipeline
 

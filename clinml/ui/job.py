@@ -29,9 +29,13 @@ def explain_failure(error: Exception) -> str:
     )
 
 
+def scheduler() -> str | None:
+    return os.environ.get("CLINML_SCHEDULER")
+
+
 def host_workers() -> Workers:
     """Always other processes, so that Cancel can stop a fit."""
-    return Workers(scheduler=os.environ.get("CLINML_SCHEDULER"), isolated=True)
+    return Workers(scheduler=scheduler(), isolated=True)
 
 
 class Job(Generic[Result]):

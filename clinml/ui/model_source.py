@@ -1,10 +1,10 @@
 """Which model the Screen and Another hospital pages use, and passing it on."""
 
 from functools import partial
-from importlib.util import find_spec
 
 import streamlit as st
 
+from clinml.base.extras import ONNX
 from clinml.reporting.export import export_bytes
 from clinml.screening.model import ScreeningModel, screening_model
 from clinml.storage.model_file import model_bytes
@@ -58,11 +58,11 @@ def offer_export(space: Workspace, model: ScreeningModel, name: str = "model.cli
             download("Model file", name, lambda: model_bytes(model), help=help)
             help = "One page that works offline, on a phone too."
             download("Calculator (HTML)", f"{stem}.html", partial(export_bytes, model, "html"), help=help)
-            if find_spec("onnx"):
+            if ONNX.is_installed:
                 help = "For a hospital's own systems."
                 download("ONNX model", f"{stem}.onnx", partial(export_bytes, model, "onnx"), help=help)
             else:
-                st.caption("For an ONNX model, install the extra: `pip install 'clinml[onnx]'`.")
+                st.caption(f"For an ONNX model, add the extra: `{ONNX.command}`.")
         return
     st.info(
         literal(

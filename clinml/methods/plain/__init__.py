@@ -3,12 +3,13 @@
 A record's class name and field names are part of the file format. ``clinml.methods.converters`` makes the records.
 """
 
-from clinml.methods.plain import blend, classifiers, hazards, printed, transformers, trees
+from clinml.methods.plain import blend, classifiers, hazards, networks, printed, transformers, trees
 
 __all__ = [
     "blend",
     "classifiers",
     "hazards",
+    "networks",
     "printed",
     "transformers",
     "trees",

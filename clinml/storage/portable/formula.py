@@ -17,6 +17,7 @@ from clinml.evidence.scored import Z
 from clinml.methods import adjustment, pipeline, preparation
 from clinml.methods.plain import blend, hazards
 from clinml.methods.plain.classifiers import Gaussian, GaussianClasses, Linear, Network
+from clinml.methods.plain.networks import GATES, RecurrentNetwork, WideAndDeepNetwork
 from clinml.methods.plain.printed import Printed, Slope
 from clinml.methods.plain.records import Step
 from clinml.methods.plain.transformers import ChainedFill, ConstantFill, Selection
@@ -26,6 +27,7 @@ from clinml.screening.uncertainty import Uncertainty
 from clinml.storage.portable.graph import Value, join
 
 _TIE = 1e-11  # far above the last digit, and far below the spacing of the features
+LONGEST_SEQUENCE = 200  # features; each is a step of a recurrent network, with its own copy of the weights
 
 
 def require_portable(model: ScreeningModel) -> None:
@@ -36,6 +38,12 @@ def require_portable(model: ScreeningModel) -> None:
             f"This model needs its training patients' rows to score, because it uses: {', '.join(model.row_holders)}. "
             "A calculator or an ONNX file never holds them. Refit it with methods that need none "
             "(clinml export STUDY --refit)."
+        )
+    classifier = model.pipeline.classifier
+    if isinstance(classifier, RecurrentNetwork) and classifier.features > LONGEST_SEQUENCE:
+        raise StoreError(
+            f"This recurrent network reads {classifier.features:,} features. A calculator or an ONNX file spells out "
+            f"each step, and takes at most {LONGEST_SEQUENCE}. Use the model file, or train on fewer inputs."
         )
 
 
@@ -179,6 +187,28 @@ def _network(step: Network, X: Any) -> Any:
     for layer in step.layers[:-1]:
         X = np.maximum(X @ layer.weights + layer.bias, 0)
     return _expit(X @ step.layers[-1].weights + step.layers[-1].bias)
+
+
+@evaluate.register
+def _recurrent_network(step: RecurrentNetwork, X: Any) -> Any:
+    state = memory = X[0] * np.zeros(step.units)
+    for position in range(step.features):
+        total = join([X[position], state]) @ step.cell.weights + step.cell.bias
+        if step.gated:
+            admit, retain, candidate, emit = (total[gate] for gate in np.split(np.arange(total.width), GATES))
+            memory = _expit(retain) * memory + _expit(admit) * np.tanh(candidate)
+            state = _expit(emit) * np.tanh(memory)
+        else:
+            state = np.tanh(total)
+    return evaluate(step.head, state)
+
+
+@evaluate.register
+def _wide_and_deep_network(step: WideAndDeepNetwork, X: Any) -> Any:
+    hidden = X
+    for layer in step.deep[:-1]:
+        hidden = np.maximum(hidden @ layer.weights + layer.bias, 0)
+    return _expit(X @ step.wide + hidden @ step.deep[-1].weights + step.deep[-1].bias)
 
 
 @evaluate.register

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from clinml.base.errors import StoreError
+from clinml.base.extras import ONNX
 from clinml.methods.plain.printed import Points
 from clinml.methods.plain.trees import Trees
 from clinml.screening.model import DISCLAIMER, ScreeningModel
@@ -25,7 +26,7 @@ def onnx_bytes(model: ScreeningModel) -> bytes:
     try:
         import onnx
     except ImportError:
-        raise StoreError("Writing an ONNX file needs the onnx library: pip install 'clinml[onnx]'.") from None
+        raise StoreError(f"An ONNX file cannot be written. {ONNX.advice}") from None
     graph = Graph()
     rows, is_refused = read_rows(model, graph)
     risks = stage_risks(model, rows)

@@ -1,0 +1,68 @@
+"""The recurrent and the wide-and-deep networks. JAX trains them, and is not needed to score them."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy.special import expit
+
+from clinml.base.arrays import Floats
+from clinml.methods.plain.classifiers import Layer, Network
+from clinml.methods.plain.records import Classifier, require
+
+GATES = 4  # of an LSTM, side by side in this order: input, forget, candidate, output
+
+
+@dataclass(frozen=True, eq=False)
+class RecurrentNetwork(Classifier):
+    """Reads ``features`` values, one a step, in column order. ``head`` scores the last state.
+
+    ``cell`` takes a step's value and then the state before it. If ``gated``, it is an LSTM's.
+    """
+
+    features: int
+    cell: Layer
+    gated: bool
+    head: Network
+
+    def __post_init__(self) -> None:
+        require(len(self.cell.bias) == self.units * (GATES if self.gated else 1), "the cell does not fit its state")
+
+    @property
+    def units(self) -> int:
+        return len(self.cell.weights) - 1
+
+    def predict(self, X: Floats) -> Floats:
+        require(X.shape[1] == self.features, "the network was trained on another number of features")
+        state = np.zeros((len(X), self.units))
+        memory = np.zeros_like(state)
+        for values in X.T:
+            total = self.cell.apply(np.column_stack([values, state]))
+            if self.gated:
+                admit, retain, candidate, emit = np.split(total, GATES, axis=1)
+                memory = _sigmoid(retain) * memory + _sigmoid(admit) * np.tanh(candidate)
+                state = _sigmoid(emit) * np.tanh(memory)
+            else:
+                state = np.tanh(total)
+        return self.head.predict(state)
+
+
+def _sigmoid(x: Floats) -> Floats:
+    """NumPy's tanh is vectorised, and SciPy's expit is not."""
+    return 0.5 + 0.5 * np.tanh(0.5 * x)
+
+
+@dataclass(frozen=True, eq=False)
+class WideAndDeepNetwork(Classifier):
+    """The log-odds are a weighted sum of the features, plus the output of layers with ReLU between them."""
+
+    wide: Floats
+    deep: tuple[Layer, ...]
+
+    shapes: ClassVar = {"wide": "features"}
+
+    def predict(self, X: Floats) -> Floats:
+        hidden = X
+        for layer in self.deep[:-1]:
+            hidden = np.maximum(layer.apply(hidden), 0)
+        return expit(X @ self.wide + self.deep[-1].apply(hidden)[:, 0])
