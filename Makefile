@@ -40,6 +40,7 @@ $(BIN)/uv:
 	$(INSTALL) --compile-bytecode --requirements requirements-dev.txt --editable .
 	touch $@ .venv/installed
 
-pins: | $(BIN)/uv  ## rewrite both lists of pins from pyproject.toml
+pins: | $(BIN)/uv  ## rewrite both lists of pins from pyproject.toml, and check their wheels
 	$(COMPILE) --all-extras --group dev --output-file requirements-dev.txt
 	$(COMPILE) --constraints requirements-dev.txt --output-file requirements.txt
+	.ci/wheels

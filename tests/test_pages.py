@@ -1,9 +1,11 @@
+import sys
 from dataclasses import replace
 
 import pytest
 from streamlit.testing.v1 import AppTest
 
 import clinml
+from clinml.base.extras import NETWORKS
 from clinml.reporting.exhibit import risk_text
 from clinml.storage.library import Library
 from clinml.study.cache import TableCache
@@ -53,6 +55,16 @@ def test_an_untouched_preset_stays_itself_and_edits_are_kept(app):
     go(go(app, "data"), "design")
     assert space.recipe.grid_of("classifier", "svm_rbf") == {"C": [2, 20], "gamma": [0.001, 0.01, 0.1, 1]}
     assert (space.recipe.ratios, space.recipe.name) == (("bmi+tyg",), "feb-svm, changed")
+
+
+def test_without_the_networks_extra_the_design_page_names_the_command(app, monkeypatch):
+    monkeypatch.setitem(sys.modules, "optax", None)
+    widget(app.button, "Use this sample").click().run()
+    widget(go(app, "design").multiselect, "Classifier").set_value(["lstm", "lda"]).run()
+    assert NETWORKS.command in app.warning[0].value
+    assert not widget(app.button, "Train and test").disabled
+    widget(app.multiselect, "Classifier").set_value(["lstm"]).run()
+    assert widget(app.button, "Train and test").disabled
 
 
 def test_a_unit_can_be_corrected_and_handed_back(app):

@@ -44,7 +44,7 @@ class Command:
 
     def labelled(self, label: str) -> list[tuple[str, str]]:
         """Rows for a document, which may be read on any system."""
-        if self.posix == self.powershell:
+        if self.posix == self.powershell == self.command_prompt:
             return [(label, self.posix)]
         lines = {"macOS and Linux": self.posix, "PowerShell": self.powershell, "Command Prompt": self.command_prompt}
         return [(f"{label} ({shell})", line) for shell, line in lines.items() if line]

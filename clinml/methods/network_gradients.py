@@ -8,6 +8,8 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
+from itertools import accumulate
+from math import prod
 from typing import Any, NamedTuple
 
 import jax
@@ -17,12 +19,12 @@ import optax
 
 from clinml.base.arrays import Floats
 from clinml.methods.plain.classifiers import Layer, Network
-from clinml.methods.plain.networks import GATES, RecurrentNetwork, WideAndDeepNetwork
+from clinml.methods.plain.networks import GATES, PlainNetwork, RecurrentNetwork, WideAndDeepNetwork
 
-PlainNetwork = RecurrentNetwork | WideAndDeepNetwork
-_NARROWEST = 8  # padded width; the others are its doubles
+_NARROWEST = 16  # padded width; the others are its doubles
 _LONGEST_GRADIENT = 1.0  # a recurrent network's gradient can explode
-_ADAM = optax.flatten(optax.chain(optax.clip_by_global_norm(_LONGEST_GRADIENT), optax.scale_by_adam()))
+_ADAM = optax.chain(optax.clip_by_global_norm(_LONGEST_GRADIENT), optax.scale_by_adam())
+_AVERAGE = optax.ema(0.95)  # over about 20 updates, since each small batch jolts the weights
 _THREADS = "PJRT_NPROC"
 
 
@@ -37,6 +39,27 @@ class Weights(NamedTuple):
     layers: tuple[Dense, ...]
     cell: Dense | None = None
     wide: Any = None
+
+
+class Layout(NamedTuple):
+    """Where each array lies in one vector of all the weights, which is quicker to compile for and to update."""
+
+    structure: Any
+    shapes: tuple[tuple[int, ...], ...]
+
+    def weights(self, vector: Any) -> Weights:
+        ends = accumulate(map(prod, self.shapes))
+        arrays = (vector[end - prod(shape) : end].reshape(shape) for end, shape in zip(ends, self.shapes, strict=True))
+        return self.structure.unflatten(arrays)
+
+
+class State(NamedTuple):
+    """``averaged`` is the network that is kept. The last two are optax's own."""
+
+    latest: Any
+    averaged: Any
+    moments: Any
+    history: Any
 
 
 class Batch(NamedTuple):
@@ -69,17 +92,18 @@ def _on_processor(double_precision: bool = False) -> Iterator[None]:
 def _last_state(cell: Dense, X: Any, is_feature: Any) -> Any:
     units = len(cell.weights) - 1
 
-    def step(before: tuple[Any, Any], column: tuple[Any, Any]) -> tuple[Any, None]:
+    def read(before: tuple[Any, Any], values: Any) -> tuple[Any, Any]:
         state, memory = before
-        values, is_real = column
         total = jnp.column_stack([values, state]) @ cell.weights + cell.bias
         if len(cell.bias) == units:
-            state = jnp.tanh(total)
-        else:
-            admit, retain, candidate, emit = jnp.split(total, GATES, axis=1)
-            memory = jax.nn.sigmoid(retain) * memory + jax.nn.sigmoid(admit) * jnp.tanh(candidate)
-            state = jax.nn.sigmoid(emit) * jnp.tanh(memory)
-        return (state * is_real, memory * is_real), None  # the padding comes first, and leaves both at 0
+            return jnp.tanh(total), memory
+        admit, retain, candidate, emit = jnp.split(total, GATES, axis=1)
+        memory = jax.nn.sigmoid(retain) * memory + jax.nn.sigmoid(admit) * jnp.tanh(candidate)
+        return jax.nn.sigmoid(emit) * jnp.tanh(memory), memory
+
+    def step(before: tuple[Any, Any], column: tuple[Any, Any]) -> tuple[Any, None]:
+        values, is_real = column
+        return jax.tree.map(partial(jnp.where, is_real), read(before, values), before), None
 
     empty = jnp.zeros((len(X), units), X.dtype)
     (state, _), _ = jax.lax.scan(step, (empty, empty), (X.T, is_feature))
@@ -94,75 +118,78 @@ def _log_odds(weights: Weights, X: Any, is_feature: Any, kept: tuple[Any, ...]) 
     return deep if weights.wide is None else deep + X @ weights.wide
 
 
-@partial(jax.jit, compiler_options={"xla_cpu_multi_thread_eigen": False})
-def _update(weights: Weights, moments: Any, batch: Batch, is_feature: Any, rate: Any) -> tuple[Weights, Any]:
-    def loss(weights: Weights) -> Any:
-        log_odds = _log_odds(weights, batch.X, is_feature, batch.kept)
+@partial(jax.jit, static_argnums=0, compiler_options={"xla_cpu_multi_thread_eigen": False})
+def _update(layout: Layout, state: State, batch: Batch, is_feature: Any, rate: Any) -> State:
+    def loss(vector: Any) -> Any:
+        log_odds = _log_odds(layout.weights(vector), batch.X, is_feature, batch.kept)
         return (optax.sigmoid_binary_cross_entropy(log_odds, batch.y) * batch.weights).mean()
 
-    steps, moments = _ADAM.update(jax.grad(loss)(weights), moments)
-    return jax.tree.map(lambda weight, step: weight - rate * step, weights, steps), moments
+    steps, moments = _ADAM.update(jax.grad(loss)(state.latest), state.moments)
+    latest = state.latest - rate * steps
+    averaged, history = _AVERAGE.update(latest, state.history)
+    return State(latest, averaged, moments, history)
 
 
-def _single(tree: Any) -> Any:
-    return jax.tree.map(lambda array: np.asarray(array, np.float32), tree)
+@jax.jit
+def _probabilities(weights: Weights, X: Any, is_feature: Any) -> Any:
+    return jax.nn.sigmoid(_log_odds(weights, X, is_feature, (1.0,) * (len(weights.layers) - 1)))
+
+
+def _weights(network: PlainNetwork, padding: int = 0) -> Weights:
+    """The padding's own weights are 0, and stay so."""
+    if isinstance(network, RecurrentNetwork):
+        layers = tuple(Dense(layer.weights, layer.bias) for layer in network.head.layers)
+        return Weights(layers, cell=Dense(network.cell.weights, network.cell.bias))
+    first, *others = (Dense(layer.weights, layer.bias) for layer in network.deep)
+    first = first._replace(weights=np.pad(first.weights, ((0, padding), (0, 0))))
+    return Weights((first, *others), wide=np.pad(network.wide, (0, padding)))
+
+
+def probabilities(network: PlainNetwork, X: Floats) -> Floats:
+    """By the function that training differentiates, without dropout, and in double precision."""
+    with _on_processor(double_precision=True):
+        return np.array(_probabilities(_weights(network), X, np.ones(X.shape[1], bool)))
+
+
+def _zero_state(transformation: Any, vector: np.ndarray) -> Any:
+    """What its ``init`` gives, without compiling that."""
+    return jax.tree.map(lambda each: np.zeros(each.shape, each.dtype), jax.eval_shape(transformation.init, vector))
 
 
 class Trainer:
     """Adam on the weighted log loss, in single precision, from the weights of ``start``."""
 
-    def __init__(self, start: PlainNetwork, learning_rate: float) -> None:
-        self._features = start.features if isinstance(start, RecurrentNetwork) else len(start.wide)
-        self._padding = max(_NARROWEST, 1 << (self._features - 1).bit_length()) - self._features
-        self._is_feature = self.padded(np.ones((1, self._features)))[0]
+    def __init__(self, start: PlainNetwork, features: int, learning_rate: float) -> None:
+        width = max(_NARROWEST, 1 << (features - 1).bit_length())
+        self._features = features
+        self._padding = width - features
+        self._is_feature = np.arange(width) < features
         self._rate = np.float32(learning_rate)
-        if isinstance(start, RecurrentNetwork):
-            layers = tuple(Dense(layer.weights, layer.bias) for layer in start.head.layers)
-            weights = Weights(layers, cell=Dense(start.cell.weights, start.cell.bias))
-        else:
-            first, *others = (Dense(layer.weights, layer.bias) for layer in start.deep)
-            first = first._replace(weights=self.padded(first.weights.T).T)
-            weights = Weights((first, *others), wide=self.padded(start.wide[None])[0])
+        weights = _weights(start, self._padding)
+        self.hidden_units = [len(layer.bias) for layer in weights.layers[:-1]]
+        arrays, structure = jax.tree.flatten(weights)
+        self._layout = Layout(structure, tuple(array.shape for array in arrays))
+        vector = np.concatenate([array.ravel() for array in arrays], dtype=np.float32)
         with _on_processor():
-            self._weights = jax.device_put(_single(weights))
-            shapes = jax.eval_shape(_ADAM.init, self._weights)  # Adam starts from zeros, which need no compiling
-            self._moments = jax.device_put(jax.tree.map(lambda each: np.zeros(each.shape, each.dtype), shapes))
-
-    @property
-    def hidden_units(self) -> list[int]:
-        return [len(layer.bias) for layer in self._weights.layers[:-1]]
-
-    def padded(self, X: Floats, precision: type = np.float32) -> np.ndarray:
-        return np.pad(X.astype(precision), ((0, 0), (self._padding, 0)))
+            state = State(vector, vector, _zero_state(_ADAM, vector), _zero_state(_AVERAGE, vector))
+            self._state = jax.device_put(state)
 
     def learn(self, rows: Batch, batch_rows: int) -> None:
         """One update for each ``batch_rows`` of the rows, in their order."""
-        X, y, weights, kept = _single(rows._replace(X=self.padded(rows.X)))
+        padded = rows._replace(X=np.pad(rows.X, ((0, 0), (0, self._padding))))
+        X, y, weights, kept = jax.tree.map(lambda array: array.astype(np.float32), padded)
         with _on_processor():
             for start in range(0, len(y), batch_rows):
                 part = slice(start, start + batch_rows)
                 batch = Batch(X[part], y[part], weights[part], tuple(factors[part] for factors in kept))
-                self._weights, self._moments = _update(
-                    self._weights, self._moments, batch, self._is_feature, self._rate
-                )
+                self._state = _update(self._layout, self._state, batch, self._is_feature, self._rate)
 
     def plain(self) -> PlainNetwork:
-        weights = jax.tree.map(lambda array: np.asarray(array).astype(float), self._weights)
+        weights = self._layout.weights(np.asarray(self._state.averaged).astype(float))
         layers = tuple(Layer(*layer) for layer in weights.layers)
         if weights.cell is None:
-            first = Layer(layers[0].weights[self._padding :], layers[0].bias)
-            return WideAndDeepNetwork(weights.wide[self._padding :], (first, *layers[1:]))
+            first = Layer(layers[0].weights[: self._features], layers[0].bias)
+            return WideAndDeepNetwork(weights.wide[: self._features], (first, *layers[1:]))
         cell = Layer(*weights.cell)
-        return RecurrentNetwork(self._features, cell, len(cell.bias) >= len(cell.weights), Network(layers))
-
-    def probabilities(self, X: Floats) -> Floats:
-        """By the function that training differentiates, without dropout, and in double precision."""
-        weights = jax.tree.map(lambda array: np.asarray(array).astype(float), self._weights)
-        kept = (1.0,) * len(self.hidden_units)
-        with _on_processor(double_precision=True):
-            return np.array(_probabilities(weights, self.padded(X, float), self._is_feature, kept))
-
-
-@jax.jit
-def _probabilities(weights: Weights, X: Any, is_feature: Any, kept: tuple[float, ...]) -> Any:
-    return jax.nn.sigmoid(_log_odds(weights, X, is_feature, kept))
+        is_gated = len(cell.bias) == GATES * (len(cell.weights) - 1)
+        return RecurrentNetwork(self._features, cell, is_gated, Network(layers))

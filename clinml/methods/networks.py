@@ -10,7 +10,8 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from scipy.special import logit
+from scipy.optimize import brentq
+from scipy.special import expit, logit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_consistent_length, check_random_state, check_scalar
 from sklearn.utils.multiclass import check_classification_targets
@@ -21,7 +22,7 @@ from clinml.base.errors import RecipeError
 from clinml.base.extras import NETWORKS
 from clinml.methods.early_stopping import FEWEST_PATIENTS, StoppingSplit, with_relatives
 from clinml.methods.plain.classifiers import Layer, Network
-from clinml.methods.plain.networks import GATES, RecurrentNetwork, WideAndDeepNetwork
+from clinml.methods.plain.networks import GATES, PlainNetwork, RecurrentNetwork, WideAndDeepNetwork
 
 if TYPE_CHECKING:
     from clinml.methods.network_gradients import Trainer
@@ -33,6 +34,9 @@ MOST_UNITS = 1_024
 _FEWEST_BATCHES = 4  # in an epoch, so that a small fold still gets its updates
 _MOST_BATCHES = 256  # so that the time of a fit has a limit
 _SMALLEST_GAIN = 1e-4  # in log loss, that counts as lower
+_SUREST = 35  # log-odds; beyond them, a probability rounds to 1
+_BLOCK_ROWS = 20_000  # scored at a time, to bound memory
+_DIVERGED = "its weights are no longer numbers; lower its learning_rate"
 
 
 class _StoppedNetwork(ClassifierMixin, BaseEstimator):
@@ -58,6 +62,8 @@ class _StoppedNetwork(ClassifierMixin, BaseEstimator):
         The stopping rows' loss after each epoch. It is empty if there were too few patients to set any aside.
     """
 
+    model_: PlainNetwork
+
     def __init__(
         self,
         units: int = 16,
@@ -74,11 +80,12 @@ class _StoppedNetwork(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.note = note
 
-    def _start(self, features: int, log_odds: float, random: Any) -> RecurrentNetwork | WideAndDeepNetwork:
+    def _start(self, features: int, log_odds: float, random: Any) -> PlainNetwork:
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, synthetic: Any = None) -> Self:
         """``groups`` is each row's patient, and ``synthetic`` marks the rows that a resampler made."""
+        _require_extra()
         self._check_settings()
         X, y = validate_data(self, X, y, dtype=float)
         check_classification_targets(y)
@@ -95,6 +102,7 @@ class _StoppedNetwork(ClassifierMixin, BaseEstimator):
         random = check_random_state(self.random_state)
         split = StoppingSplit.draw(answers, weights, patients, is_synthetic, random)
         self._train(X, answers, weights, split, random)
+        self.model_ = _recentred(self.model_, X, answers, weights)
         return self
 
     def _check_settings(self) -> None:
@@ -104,10 +112,12 @@ class _StoppedNetwork(ClassifierMixin, BaseEstimator):
         check_scalar(self.epochs, "epochs", Integral, min_val=1)
 
     def _train(self, X: Floats, y: Ints, weights: Floats, split: StoppingSplit | None, random: Any) -> None:
+        from clinml.methods.network_gradients import Trainer
+
         rows = split.learning if split else np.flatnonzero(weights)
         weights = weights / weights[rows].mean()
         start = self._start(X.shape[1], logit(np.average(y[rows], weights=weights[rows])), random)
-        trainer = _trainer(start, self.learning_rate)
+        trainer = Trainer(start, X.shape[1], self.learning_rate)
         self._note_fallbacks(len(rows), split)
         self.losses_: list[float] = []
         lowest = np.inf
@@ -121,7 +131,7 @@ class _StoppedNetwork(ClassifierMixin, BaseEstimator):
                 continue
             self.losses_.append(split.loss(model.predict(X[split.stopping])))
             if not np.isfinite(self.losses_[-1]):
-                raise ValueError("its loss is not a number; lower its learning_rate")
+                raise ValueError(_DIVERGED)
             if self.losses_[-1] < lowest - _SMALLEST_GAIN:
                 lowest = self.losses_[-1]
                 best = epoch
@@ -146,9 +156,12 @@ class _StoppedNetwork(ClassifierMixin, BaseEstimator):
             self.note(f"Each epoch of a network drew {_MOST_BATCHES * BATCH_ROWS:,} of the training rows anew.")
 
     def predict_proba(self, X: Any) -> Floats:
+        """By JAX. A study scores with ``model_``, which needs only NumPy."""
+        from clinml.methods.network_gradients import probabilities
+
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, dtype=float)
-        risks = _trainer(self.model_, self.learning_rate).probabilities(X)
+        risks = probabilities(self.model_, X)
         return np.column_stack([1 - risks, risks])
 
     def predict(self, X: Any) -> np.ndarray:
@@ -186,12 +199,22 @@ class WideAndDeep(_StoppedNetwork):
         return WideAndDeepNetwork(np.zeros(features), _layers(sizes, log_odds, random))
 
 
-def _trainer(start: RecurrentNetwork | WideAndDeepNetwork, learning_rate: float) -> "Trainer":
+def _require_extra() -> None:
     if not NETWORKS.is_installed:
         raise RecipeError(NETWORKS.advice)
-    from clinml.methods.network_gradients import Trainer
 
-    return Trainer(start, learning_rate)
+
+def _recentred(network: PlainNetwork, X: Floats, y: Ints, weights: Floats) -> PlainNetwork:
+    """The network with the intercept at which its mean risk is the share of cases, as a logistic regression's is.
+
+    Training leaves the intercept wherever it stopped. A study calibrates its final network by those of the folds, so
+    they must agree.
+    """
+    blocks = (network.predict(X[start : start + _BLOCK_ROWS]) for start in range(0, len(X), _BLOCK_ROWS))
+    log_odds = np.clip(logit(np.concatenate(list(blocks))), -_SUREST, _SUREST)
+    if not np.isfinite(log_odds).all():
+        raise ValueError(_DIVERGED)
+    return network.shifted(brentq(lambda shift: weights @ (expit(log_odds + shift) - y), -2 * _SUREST, 2 * _SUREST))
 
 
 def _epoch_order(rows: Ints, random: Any) -> Ints:

@@ -1,7 +1,7 @@
 """The recurrent and the wide-and-deep networks. JAX trains them, and is not needed to score them."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.special import expit
@@ -46,6 +46,13 @@ class RecurrentNetwork(Classifier):
                 state = np.tanh(total)
         return self.head.predict(state)
 
+    def shifted(self, log_odds: float) -> Self:
+        return replace(self, head=Network(_shifted(self.head.layers, log_odds)))
+
+
+def _shifted(layers: tuple[Layer, ...], log_odds: float) -> tuple[Layer, ...]:
+    return (*layers[:-1], Layer(layers[-1].weights, layers[-1].bias + log_odds))
+
 
 def _sigmoid(x: Floats) -> Floats:
     """NumPy's tanh is vectorised, and SciPy's expit is not."""
@@ -66,3 +73,9 @@ class WideAndDeepNetwork(Classifier):
         for layer in self.deep[:-1]:
             hidden = np.maximum(layer.apply(hidden), 0)
         return expit(X @ self.wide + self.deep[-1].apply(hidden)[:, 0])
+
+    def shifted(self, log_odds: float) -> Self:
+        return replace(self, deep=_shifted(self.deep, log_odds))
+
+
+PlainNetwork = RecurrentNetwork | WideAndDeepNetwork
