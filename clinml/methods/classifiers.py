@@ -196,7 +196,7 @@ def rnn(setting: Setting, units: int = 16, dropout: float = 0.2, learning_rate: 
     return SimpleRNN(units, dropout, learning_rate, epochs, setting.seed, setting.note)
 
 
-@CLASSIFIERS.add("LSTM", **_STOPPED_NETWORK, seconds=3.5)
+@CLASSIFIERS.add("LSTM", **_STOPPED_NETWORK, seconds=4)
 def lstm(
     setting: Setting, units: int = 16, dropout: float = 0.2, learning_rate: float = 0.01, epochs: int = 100
 ) -> Any:
