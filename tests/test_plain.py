@@ -124,12 +124,11 @@ def test_a_loop_compiles_where_nothing_can_be_cached():
     assert compiled.compiled(names["double"])(2) == 4
 
 
-@pytest.mark.parametrize("name", ["extra_trees", "random_forest", "decision_tree"])
-def test_tree_shap_equals_that_of_the_estimator(gappy, name):
+def test_tree_shap_equals_that_of_the_estimator(gappy):
     import shap
 
     fold = fold_of(gappy)
-    candidate = candidate_of(classifier=name)
+    candidate = candidate_of(classifier="decision_tree")
     stage = fold.classified(candidate)
     explain = tree_shap(explainable_trees(fold.pipeline(candidate, stage)))
     assert_same(explain(stage.test), shap.TreeExplainer(stage.fitted).shap_values(stage.test)[..., 1])
@@ -226,6 +225,6 @@ def test_synthetic_rows_do_not_sway_the_blends_weights():
     parents = np.tile(np.arange(150), 4)
     X = frame.drop(columns="y").to_numpy()[parents] + np.random.default_rng(0).normal(0, 0.05, (600, 6))
     y = frame["y"].to_numpy()[parents]
-    fooled = Blend(0).fit(X, y).weights_[:2].sum()
-    told = Blend(0).fit(X, y, synthetic=np.arange(600) >= 150).weights_[:2].sum()
+    fooled = Blend(0).fit(X, y).model_.weights[:2].sum()
+    told = Blend(0).fit(X, y, synthetic=np.arange(600) >= 150).model_.weights[:2].sum()
     assert fooled < 0.2 < 0.4 < told

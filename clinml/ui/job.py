@@ -35,7 +35,7 @@ def scheduler() -> str | None:
 
 def host_workers() -> Workers:
     """Always other processes, so that Cancel can stop a fit."""
-    return Workers(scheduler=scheduler(), isolated=True)
+    return Workers(scheduler=scheduler(), isolated=True, lingers=True)
 
 
 class Job(Generic[Result]):
