@@ -215,5 +215,6 @@ def _paired_forests(model: Any) -> Step:
 
 
 @converts("Blend", "HazardBlend", "Forest", "CauseSpecificHazards", "EquationRegression", "PointsScore")
+@converts("SimpleRNN", "LSTM", "WideAndDeep")
 def _already_plain(model: Any) -> Step:
     return model.model_

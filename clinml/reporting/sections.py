@@ -30,7 +30,7 @@ from clinml.reporting.exhibits.settings import final_settings
 from clinml.reporting.limits import study_limits
 from clinml.reporting.methods_text import methods_of
 from clinml.reporting.prose import Paragraph, joined
-from clinml.reporting.repeat import extract_command, repeat_command
+from clinml.reporting.repeat import command_rows, repeat_command
 from clinml.study.study import Study
 
 Content = list[str | Paragraph | Exhibit | None]
@@ -170,7 +170,8 @@ def _importance(sources: Sources) -> Content:
     impurity = importance.impurity_importance(study)
     content: Content = [
         f"This is for at least stage {study.cohort.outcome.stage_names[1]}." if study.higher else None,
-        explanation.permutation(importance.permutation_importance(study, sources.progress)),
+        importance.permutation_obstacle(study)
+        or explanation.permutation(importance.permutation_importance(study, sources.progress)),
         None if impurity is None else explanation.impurity(impurity),
         explanation.shap_bar(values),
         explanation.shap_beeswarm(values),
@@ -219,9 +220,7 @@ def _external(sources: Sources) -> Content:
 def _repeating(sources: Sources) -> Content:
     study = sources.study
     command = repeat_command(study)
-    rows = [("Command", command), ("Seed", str(study.recipe.seed)), ("Data digest (SHA-256)", study.cohort.digest)]
-    if extraction := extract_command(study):
-        rows.insert(0, ("Command for the table", extraction))
+    rows = [*command_rows(study), ("Seed", str(study.recipe.seed)), ("Data digest (SHA-256)", study.cohort.digest)]
     rows.append(("Model fingerprint", study.fingerprint))
     rows.append(("Versions", ", ".join(f"{name} {version}" for name, version in study.versions.items())))
     if "--recipe" in command:
