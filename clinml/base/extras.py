@@ -37,5 +37,6 @@ class Extra:
         return f"The '{self.name}' extra is not installed. Add it with `{self.command}`, and start clinml again."
 
 
+CLUSTER = Extra("cluster", ("distributed",))
 NETWORKS = Extra("networks", ("jax", "optax"))
 ONNX = Extra("onnx", ("onnx",))

@@ -31,7 +31,7 @@ def run(
 ) -> None:
     """Train and test a model, and save the study."""
     import clinml
-    from clinml.study.lacking import lacking_extra, require_some_candidate
+    from clinml.study.lacking import lacking_extra
 
     if preset and recipe:
         raise ClinmlError("Give either --preset or --recipe, not both.")
@@ -48,8 +48,7 @@ def run(
         classifiers = design.parameters.get("classifier", {}) | {"points": {"max_inputs": max_inputs}}
         design = design.changed(parameters=design.parameters | {"classifier": classifiers})
     require_free(out)
-    if not scheduler and (lacking := lacking_extra(design)):  # a cluster's workers have their own libraries
-        require_some_candidate(design)
+    if not scheduler and (lacking := lacking_extra(design)) and lacking.others:  # a cluster has its own libraries
         say([lacking.sentence])
     with clinml.Workers(jobs, scheduler) as workers, progress_bar() as progress:
         workers.warm_up()

@@ -47,7 +47,7 @@ def describe(column: Column, roles: Roles, ages: Floats | None) -> Description:
         return graded
     described = _measurement(column, roles, ages)
     remembered = sorted({*described.input.missing_values, *codes, *column.declared_missing})
-    input = replace(described.input, missing_values=tuple(remembered), label=column.label)
+    input = replace(described.input, missing_values=tuple(remembered), label=column.label, out_of=column.out_of)
     return replace(described, input=input, notes=notes + described.notes)
 
 

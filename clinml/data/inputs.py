@@ -16,7 +16,8 @@ from clinml.clinical.units import pretty, split_header
 class Input:
     """A number in the training file's ``unit``, or one of ``categories``. For sex, ``female`` is the women's label.
     ``missing_values`` are the codes, in that unit, that training took as missing. ``coding`` says that the categories
-    are grades in rising order, or groups of ICD codes. ``label`` is the file's own description of the column."""
+    are grades in rising order, or groups of ICD codes. ``label`` is the file's own description of the column.
+    ``out_of`` is the maximum of a score that was written with it."""
 
     name: str
     categories: tuple[str, ...] = ()
@@ -26,6 +27,7 @@ class Input:
     missing_values: tuple[float, ...] = ()
     coding: Literal["ordered", "icd"] | None = None
     label: str | None = None
+    out_of: float | None = None
 
     @property
     def is_nominal(self) -> bool:

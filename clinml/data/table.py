@@ -61,6 +61,7 @@ class Column:
     label: str | None = None  # the variable label of an SPSS, Stata or SAS file
     value_labels: dict[str, str] = field(default_factory=dict)  # the file's label for each code, used or not
     declared_missing: tuple[float, ...] = ()  # codes that the file calls missing; their cells are already empty
+    out_of: float | None = None  # the maximum of scores that were written as '26/30'
 
     @property
     def text(self) -> pd.Series:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import IO, Any
 
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from clinml.base.arrays import Floats
+from clinml.base.arrays import Bools, Floats
 from clinml.base.errors import DataError, count
 from clinml.base.findings import Finding
 from clinml.base.progress import Progress
@@ -176,6 +176,13 @@ def score_intake(model: ScreeningModel, intake: Intake, progress: Progress | Non
     return scores
 
 
+def outside_conditions(model: ScreeningModel, table: Table, mapping: FileMapping) -> dict[str, Bools]:
+    """The rows that fail each condition of the study. A column in other units or codes than training cannot tell."""
+    recoded = {*mapping.units, *mapping.factors, *mapping.labels}
+    as_trained = replace(table, columns=[column for column in table if column.name not in recoded])
+    return {each: failing_rows(as_trained, each) for each in model.conditions} if as_trained.columns else {}
+
+
 def screen_table(
     model: ScreeningModel,
     table: Table,
@@ -208,14 +215,14 @@ def screen_table(
         raise DataError(
             f"This model has no intervals: it is recalibrated, has over {MOST_TERMS} terms, or is an older file."
         )
-    intake = take_in(model, table, with_options(model, table, mapping, units or {}, female))
+    mapping = with_options(model, table, mapping, units or {}, female)
+    intake = take_in(model, table, mapping)
     if not model.evidence.performance.beats_chance:
         intake.notes.add(intake.scorable, "The model has not been shown to do better than chance.")
     if model.evidence.synthetic:
         intake.notes.add(intake.scorable, "The model was trained on synthetic patients.")
-    for condition in model.conditions:
-        is_outside = intake.scorable & failing_rows(table, condition)
-        intake.notes.add(is_outside, f"The model is only for patients with {condition}.", first=True)
+    for condition, is_outside in outside_conditions(model, table, mapping).items():
+        intake.notes.add(intake.scorable & is_outside, f"The model is only for patients with {condition}.", first=True)
     matched = [(each, intake.columns[each.name]) for each in model.inputs if each.name in intake.columns]
     intake.notes.add_names("Empty", intake.empty_cells(model.inputs))
     risks = np.minimum.accumulate(

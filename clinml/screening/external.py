@@ -31,14 +31,14 @@ from clinml.evidence.results import ModelName, ThresholdRule, ValidationResults
 from clinml.evidence.scored import Scored
 from clinml.evidence.stages import stage_results
 from clinml.evidence.subgroups import usual_columns
-from clinml.screening.batch import score_intake
+from clinml.screening.batch import outside_conditions, score_intake
 from clinml.screening.intake import take_in
 from clinml.screening.mapping import FileMapping
 from clinml.screening.model import ScreeningModel
 from clinml.screening.overlap import NEEDS_NEW_PATIENTS, in_study, refuse_known_file
 from clinml.screening.problems import with_options
 from clinml.screening.shift import input_shift, more_missing
-from clinml.screening.site_outcome import redefines, site_outcome
+from clinml.screening.site_outcome import early_leaver_findings, redefines, site_outcome
 from clinml.screening.trace import Trace
 from clinml.study.splits import Split, make_folds
 from clinml.study.study import Study
@@ -46,7 +46,15 @@ from clinml.study.study import Study
 FEWEST_TO_VALIDATE = 5
 _FOLDS = 5
 _MANY_LEFT_OUT = 0.1  # of the rows: the rest may no longer stand for the site
-_COSTS_ROWS = ("no-time", "no-outcome", "not-scored", "overlap", "other-unit", "impossible-values")
+_COSTS_ROWS = (
+    "no-time",
+    "no-outcome",
+    "not-scored",
+    "overlap",
+    "other-unit",
+    "impossible-values",
+    "outside-conditions",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,11 +99,12 @@ def validate_model(
     0
     """
     roles = with_stated_cut_off(table, roles or Roles())
-    intake = take_in(model, table, with_options(model, table, mapping, roles.units, roles.female))
+    mapping = with_options(model, table, mapping, roles.units, roles.female)
+    intake = take_in(model, table, mapping)
     findings = intake.findings
     target = table[roles.outcome or model.outcome.column]
     outcome, observed = site_outcome(table, model.outcome, roles)
-    findings += observed.findings
+    findings += observed.findings + early_leaver_findings(table, outcome, roles)
     id_column = _id_column(table, target, roles, study)
     identity = identify(id_column, table.columns, target, findings) if id_column else None
     matrix = intake.matrix()
@@ -103,14 +112,18 @@ def validate_model(
     readings = [matrix] if has_outcome.all() else [matrix, matrix[has_outcome]]
     overlap = in_study(study, identity, matrix, findings)
     if overlap.any() and not (has_outcome & intake.scorable & ~overlap).any():
-        left_out = next(finding.message for finding in findings if finding.code == "overlap")
-        raise DataError(f"{table.source} holds the study's own patients. {left_out} {NEEDS_NEW_PATIENTS}")
+        why = next(finding.message for finding in findings if finding.code == "overlap")
+        raise DataError(f"{table.source} holds the study's own patients. {why} {NEEDS_NEW_PATIENTS}")
     refuse_known_file(model, table.source, readings)
     is_unrecorded = np.isnan(recorded_events(table, replace(outcome, column=target.name)))
     for code, case, rows in (("no-outcome", "validation", is_unrecorded), ("not-scored", "", ~intake.scorable)):
         if rows.any():
             findings.append(Finding.of(code, case=case, count=rows.sum(), is_serious=rows.mean() > _MANY_LEFT_OUT))
     used = intake.scorable & has_outcome & ~overlap
+    for condition, is_outside in outside_conditions(model, table, mapping).items():
+        if left_out := int((used & is_outside).sum()):
+            findings.append(Finding.of("outside-conditions", count=left_out, condition=condition))
+        used &= ~is_outside
     intake.scorable = used
     known = observed.target.take(used)
     matrix = matrix[used]

@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from clinml.base.errors import DataError, listing
+from clinml.base.findings import Finding
 from clinml.data.follow_up import FollowUp
+from clinml.data.inspection import inspect_table
 from clinml.data.observation import Observed, observe, outcome_from, recorded_events, time_unit
 from clinml.data.outcome import Outcome, doubtful_labels, outcome_labels
 from clinml.data.roles import Roles
@@ -43,6 +45,23 @@ def site_outcome(table: Table, trained: Outcome, roles: Roles) -> tuple[Outcome,
         time = target.time * _per_unit(timing, trained.timing)
         observed = replace(observed, target=FollowUp(time, target.status, trained.timing.horizon))
     return replace(outcome, timing=replace(trained.timing, column=timing.column)), observed
+
+
+def early_leaver_findings(table: Table, outcome: Outcome, roles: Roles) -> list[Finding]:
+    """A plain yes/no model can be tested in no other way, so here unequal follow-up is a limit and not a stop."""
+    if outcome.timing or outcome.stages or roles.time is not None:
+        return []
+    own = replace(roles, outcome=roles.outcome or outcome.column, units={}, compare=())
+    if not redefines(roles):
+        if not outcome.positive:
+            return []
+        labels = outcome_labels(table[own.outcome or ""])
+        own = replace(own, positive=tuple(label for label in outcome.positive if label in labels))
+    try:
+        leavers = inspect_table(table, own).early_leavers
+    except DataError:  # about a column that the model does not use
+        return []
+    return [Finding.of("left-early-here", leavers.time, share=leavers.share)] if leavers else []
 
 
 def _per_unit(site: Timing, trained: Timing) -> float:

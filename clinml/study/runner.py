@@ -19,6 +19,7 @@ from clinml.methods.pipeline import Pipeline, score_probabilities
 from clinml.study.candidate import Candidate
 from clinml.study.entries import Entry
 from clinml.study.habits import SCORED_UNTESTED, HabitGuard, telltale_findings
+from clinml.study.lacking import require_some_candidate
 from clinml.study.native_threshold import NativeMetrics, mean_metrics
 from clinml.study.plan import (
     OuterSplit,
@@ -74,6 +75,8 @@ def run_study(
     cohort = cohort.without({recipe.validation.by})  # a new site is one that the model has never seen
     check_subgroups(cohort, recipe.subgroups)
     with workers or Workers() as pool:
+        if not pool.are_remote:
+            require_some_candidate(recipe)
         plans = plan_splits(cohort, recipe, splits)
         check_comparators(cohort, plans)
         questions = len(cohort.target.questions)

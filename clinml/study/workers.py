@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import Any, Self, TypeVar
 
 from clinml.base.errors import ClinmlError
+from clinml.base.extras import CLUSTER
 from clinml.base.progress import Progress
 
 Result = TypeVar("Result")
@@ -135,6 +136,10 @@ class Workers:
             self._exits.close()
 
     @property
+    def are_remote(self) -> bool:
+        return bool(self._scheduler)
+
+    @property
     def _kind(self) -> tuple[int, bool]:
         return self.jobs, self._isolated
 
@@ -187,7 +192,7 @@ class Workers:
         try:
             from distributed import Client, KilledWorker
         except ImportError:
-            raise ClinmlError("A scheduler needs Dask. Install clinml with its extra, 'clinml[cluster]'.") from None
+            raise ClinmlError(f"A scheduler needs Dask. {CLUSTER.advice}") from None
         try:
             client = self._exits.enter_context(Client(address, timeout=_CONNECT_SECONDS, set_as_default=False))
             client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)

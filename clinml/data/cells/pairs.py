@@ -1,7 +1,7 @@
 """Cells with two numbers: '120/80' is two columns, and '26/30' is a score with its maximum."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
@@ -21,7 +21,7 @@ _PARTS = ("first number", "second number")
 _MOSTLY = 0.8  # of the filled cells; the rest may be notes, or a systolic pressure alone
 _SYSTOLIC = (70, 220)  # medians of a cohort, in mmHg
 _DIASTOLIC = (35, 130)
-_SPLIT: WeakKeyDictionary[Table, dict[tuple[frozenset[str], frozenset[str]], Table]] = WeakKeyDictionary()
+_SPLIT: WeakKeyDictionary[Table, dict[tuple[Input, ...], Table]] = WeakKeyDictionary()
 
 
 def part_names(name: str) -> list[str]:
@@ -35,9 +35,9 @@ def with_parts(table: Table, inputs: Sequence[Input] = ()) -> Table:
     Given a model's ``inputs``, a column is split or left whole as it was in training, whatever its cells hold.
     """
     known = _SPLIT.setdefault(table, {})
-    wanted = frozenset(each.name for each in inputs)
+    wanted = {each.name: each.out_of for each in inputs}
     whole = frozenset(header_key(each.name) for each in inputs if any(map(_PAIR.match, each.categories)))
-    key = (wanted, whole)
+    key = tuple(inputs)
     if key not in known:
         parts = {column.name: _parts(column, wanted) for column in table if header_key(column.name) not in whole}
         parts = {name: new for name, new in parts.items() if new and not _clashes(table, name, new)}
@@ -55,11 +55,13 @@ def _clashes(table: Table, name: str, parts: list[Column]) -> bool:
     return any(part.name != name and part.name in table.names for part in parts)
 
 
-def _parts(column: Column, wanted: frozenset[str]) -> list[Column]:
+def _parts(column: Column, wanted: Mapping[str, float | None]) -> list[Column]:
+    """``wanted`` has a model's inputs, each with its maximum if it has one."""
     names = part_names(column.name)
-    wants_pressures = not wanted.isdisjoint(names[:2])
-    wants_parts = not wanted.isdisjoint(names[2:])
-    if not (wants_pressures or wants_parts) and (column.kind != "categorical" or not _may_hold_pairs(column)):
+    wants_pressures = not wanted.keys().isdisjoint(names[:2])
+    wants_parts = not wanted.keys().isdisjoint(names[2:])
+    may_be_split = column.kind == "categorical" and _may_hold_pairs(column)
+    if not (wants_pressures or wants_parts or may_be_split or wanted.get(column.name)):
         return []
     pairs = pd.Series(column.cells).str.extract(_PAIR)
     counts = cell_counts(column) * pairs[0].notna().to_numpy()
@@ -67,11 +69,13 @@ def _parts(column: Column, wanted: frozenset[str]) -> list[Column]:
     first = recoded(column, pairs[0].fillna(pd.Series(column.cells)).tolist())
     second = recoded(column, pairs[1].fillna("").tolist())
     if not (wants_pressures or wants_parts):
+        if column.name in wanted:
+            return [_score(column, pairs, wanted[column.name])] if counts.any() else []
         if counts.sum() < _MOSTLY * cell_counts(column).sum():
             return []
         wants_pressures = _are_pressures(pairs, counts)
-        if column.name in wanted or (pairs[1].nunique() == 1 and not wants_pressures):
-            return [first]
+        if pairs[1].nunique() == 1 and not wants_pressures:
+            return [_score(column, pairs, float(_numbers(pairs[1]).max()))]
     if wants_pressures:
         unit = column.stated_unit or "mmHg"
         labelled = zip((first, second), names, _PRESSURES.values(), strict=False)
@@ -79,11 +83,21 @@ def _parts(column: Column, wanted: frozenset[str]) -> list[Column]:
     return [replace(part, name=name, label=None) for part, name in zip((first, second), names[2:], strict=True)]
 
 
+def _numbers(texts: pd.Series) -> pd.Series:
+    return pd.to_numeric(texts.str.replace(",", "."))
+
+
+def _score(column: Column, pairs: pd.DataFrame, out_of: float | None) -> Column:
+    """A score out of another maximum is on another scale, so its cell is left as it is, and is unreadable."""
+    scores = pairs[0].where(_numbers(pairs[1]) == out_of) if out_of else pairs[0]
+    return replace(recoded(column, scores.fillna(pd.Series(column.cells)).tolist()), out_of=out_of)
+
+
 def _may_hold_pairs(column: Column) -> bool:
     return any(_PAIR.match(cell) for cell in column.cells[:20])
 
 
 def _are_pressures(pairs: pd.DataFrame, counts: np.ndarray) -> bool:
-    numbers = pairs.apply(lambda part: pd.to_numeric(part.str.replace(",", "."))).to_numpy(float)
+    numbers = pairs.apply(_numbers).to_numpy(float)
     systolic, diastolic = np.median(np.repeat(numbers, counts, axis=0), axis=0)
     return bool(_SYSTOLIC[0] <= systolic <= _SYSTOLIC[1] and _DIASTOLIC[0] <= diastolic <= min(_DIASTOLIC[1], systolic))
