@@ -12,6 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from clinml.methods.forest import Forest, Ground, Growth
 from clinml.methods.members import fit_basis
+from clinml.methods.penalised import leading_axes
 from clinml.methods.plain.blend import standardised
 from clinml.methods.small_networks import fit_networks
 from clinml.methods.trees import tree_shap
@@ -97,3 +98,9 @@ def test_the_powers_are_scipys_to_the_grids_quarter():
     np.testing.assert_allclose(
         basis.powers, [yeojohnson_normmax(each) for each in standardised(X, basis.moments).T], atol=0.13
     )
+
+
+def test_a_wide_tables_axes_are_its_singular_vectors():
+    X = np.random.default_rng(0).normal(size=(30, 8)) @ np.random.default_rng(1).normal(size=(8, 90))
+    axes = leading_axes(X, 0)
+    np.testing.assert_allclose(np.abs(axes[::-1]), np.abs(np.linalg.svd(X)[2][:8]), atol=1e-8)

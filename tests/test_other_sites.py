@@ -9,7 +9,7 @@ from tests.support import codes, cohort_of, followed, patients, run, simulated
 
 def test_a_score_out_of_another_maximum_is_not_taken_for_the_same_score():
     frame = simulated()
-    frame["recall"] = [f"{score}/10" for score in np.clip(7 - 3 * frame["y"] + np.arange(len(frame)) % 4, 0, 10)]
+    frame["recall"] = [f"{score}/10" for score in np.clip(4 - 2 * frame["y"] + np.arange(len(frame)) % 7, 0, 10)]
     model = clinml.screening_model(run(cohort_of(frame)))
     new = frame.iloc[[0] * 4].assign(recall=["4/10", "4", "4/15", ""])
     screened = clinml.screen_table(model, clinml.read_table(new))

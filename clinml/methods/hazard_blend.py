@@ -10,7 +10,7 @@ from clinml.data.follow_up import COMPETING, EVENT, FollowUp
 from clinml.methods.forest import Ground
 from clinml.methods.hazards import Exposure
 from clinml.methods.members import FOREST_SHARES, boosting_weight, by_patient, fit_basis, fit_boosting, forests
-from clinml.methods.penalised import MOST_TERMS
+from clinml.methods.penalised import MOST_TERMS, leading_axes
 from clinml.methods.plain.hazards import BlendedHazards, Hazards
 
 _USED_FOLLOW_UP = 2  # horizons; later events still say who is at risk, but ever less about the risk by the horizon
@@ -62,8 +62,6 @@ def _hazards(exposure: Exposure, X: Floats, visits: float, seed: int) -> Hazards
     """A ridge is the same after a rotation, so a wide table is fitted on its leading components."""
     if X.shape[1] <= min(len(X), MOST_TERMS):
         return exposure.model(*(exposure.fit_shrunk(X, cause, visits) for cause in (EVENT, COMPETING)))
-    from sklearn.utils.extmath import randomized_svd
-
-    axes = randomized_svd(X, min(len(X), MOST_TERMS), random_state=seed)[2]
+    axes = leading_axes(X, seed)
     rotated = _hazards(exposure, X @ axes.T, visits, seed)
     return Hazards(rotated.edges, rotated.rates, rotated.coefficients @ axes)

@@ -11,6 +11,8 @@ from clinml.base.arrays import Bools, Floats, Ints
 from clinml.methods.logistic import LogisticFit, fit_logistic
 
 MOST_TERMS = 600  # a Newton step costs the cube of this
+_MOST_GRAM_ROWS = 2_000  # up to here, the products of the rows give the axes quickest
+_NEGLIGIBLE = 1e-10  # of the largest variance
 FREE = 1e-6  # the penalty of an intercept: next to none, yet enough to keep the system solvable
 _PENALTIES = np.logspace(3.5, -1, 10)
 _USUAL_STEP = 4  # a penalty of 32
@@ -40,11 +42,7 @@ def fit_ridge(X: Floats, y: Ints, seed: int, folds: Ints | None = None, real: Bo
     Where only some rows are ``real``, those alone choose the penalty, and ``folds`` and ``left_out`` are theirs.
     """
     if X.shape[1] > min(len(X), MOST_TERMS):  # a ridge is the same after a rotation, and the rotated table is narrower
-        axes = (
-            np.linalg.svd(X, full_matrices=False)[2]
-            if len(X) <= MOST_TERMS
-            else randomized_svd(X, MOST_TERMS, random_state=seed)[2]
-        )
+        axes = leading_axes(X, seed)
         rotated, left_out = fit_ridge(X @ axes.T, y, seed, folds, real)
         return Ridge(np.r_[rotated[0], rotated[1:] @ axes], left_out)
     design = np.column_stack([np.ones(len(X)), X])
@@ -53,6 +51,15 @@ def fit_ridge(X: Floats, y: Ints, seed: int, folds: Ints | None = None, real: Bo
     best, penalties = _best_ridge(design[real], y[real], folds)
     refit = fit_logistic(design, y, penalty=penalties, start=best.coefficients, tolerance=_TOLERANCE)
     return Ridge(refit.coefficients, best.left_out)
+
+
+def leading_axes(X: Floats, seed: int) -> Floats:
+    """The directions of a wide table, one to a row: all that its rows span, or the ``MOST_TERMS`` longest."""
+    if len(X) > _MOST_GRAM_ROWS:
+        return randomized_svd(X, MOST_TERMS, random_state=seed)[2]
+    squares, combinations = np.linalg.eigh(X @ X.T)
+    kept = np.flatnonzero(squares > _NEGLIGIBLE * squares[-1])[-MOST_TERMS:]
+    return (combinations[:, kept] / np.sqrt(squares[kept])).T @ X
 
 
 def _best_ridge(design: Floats, y: Ints, folds: Ints | None) -> tuple[Ridge, Floats]:
