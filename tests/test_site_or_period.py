@@ -88,4 +88,4 @@ def test_too_many_sites_are_left_out_with_no_offer():
 
 def test_the_command_line_names_the_option(tmp_path):
     with_column("Study centre", "AB").to_csv(tmp_path / "trial.csv", index=False)
-    assert "(--split-by 'Study centre')" in succeed("inspect", tmp_path / "trial.csv", "--outcome", "y")
+    assert '(--split-by "Study centre")' in succeed("inspect", tmp_path / "trial.csv", "--outcome", "y")

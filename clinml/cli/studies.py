@@ -31,8 +31,7 @@ def run(
 ) -> None:
     """Train and test a model, and save the study."""
     import clinml
-    from clinml.reporting.exhibits.printed import in_full
-    from clinml.reporting.hindsight import terminal_lines
+    from clinml.study.lacking import lacking_extra
 
     if preset and recipe:
         raise ClinmlError("Give either --preset or --recipe, not both.")
@@ -49,8 +48,13 @@ def run(
         classifiers = design.parameters.get("classifier", {}) | {"points": {"max_inputs": max_inputs}}
         design = design.changed(parameters=design.parameters | {"classifier": classifiers})
     require_free(out)
+    if not scheduler and (lacking := lacking_extra(design)) and lacking.others:  # a cluster has its own libraries
+        say([lacking.sentence])
     with clinml.Workers(jobs, scheduler) as workers, progress_bar() as progress:
         workers.warm_up()
+        from clinml.reporting.exhibits.printed import in_full  # these load while the workers do
+        from clinml.reporting.hindsight import terminal_lines
+
         cohort = clinml.make_cohort(clinml.read_table(data, options), roles)
         say(terminal_lines(cohort.doubts))
         study = clinml.run_study(cohort, design, workers=workers, progress=progress)
@@ -78,14 +82,14 @@ def refit(study: StudyFolder, jobs: Jobs = None) -> None:
 def report(
     study: StudyFolder,
     out: Annotated[
-        Path, typer.Option(help=".html or .pdf; .xlsx for the tables, .zip for the figures, .py for a script.")
+        Path, typer.Option(help=".html, .pdf or .docx; .xlsx for the tables, .zip for the figures, .py for a script.")
     ],
     section: Annotated[
         list[str] | None, typer.Option(help="Only this section. May be repeated.", metavar="NAME")
     ] = None,
-    title: Annotated[str | None, typer.Option(help="By default, the study's name.")] = None,
+    title: Annotated[str | None, typer.Option(help="By default, the study's question.")] = None,
     authors: Annotated[str | None, typer.Option(help="As they should be printed.")] = None,
-    answers: Annotated[Path | None, typer.Option(help='TRIPOD+AI answers in TOML, as in: 17 = "Approved by…"')] = None,
+    answers: Annotated[Path | None, typer.Option(help='TRIPOD+AI answers in TOML, as in: 18a = "Funded by…"')] = None,
     panel: Annotated[bool, typer.Option("--panel", help="Find the smallest panel of tests.")] = False,
     learning_curve: Annotated[bool, typer.Option("--learning-curve", help="Draw the learning curve.")] = False,
     shortcuts: Annotated[bool, typer.Option("--shortcuts", help="Show what the published shortcuts do.")] = False,
@@ -103,15 +107,15 @@ def report(
     given = [load_validation(folder, opened) for folder in validation or []]
     opened = replace(opened, validations=(*opened.validations, *(each for each in given if each.key not in known)))
     analyses = {clinml.smallest_panel: panel, clinml.learning_curve: learning_curve, clinml.shortcut_effects: shortcuts}
-    with progress_bar() as progress:
+    with clinml.Workers(jobs) as workers, progress_bar() as progress:
         for analysis in filter(analyses.get, analyses):
-            analysis(opened, clinml.Workers(jobs), progress)
+            analysis(opened, workers, progress)
         clinml.write_report(opened, out, section, notes, progress)
     say([f"Wrote {out}."])
 
 
 def _answers(path: Path | None) -> dict[str, str]:
-    from clinml.reporting.tripod import ITEMS
+    from clinml.reporting.tripod_items import check_notes
 
     try:
         answers = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path else {}
@@ -119,9 +123,8 @@ def _answers(path: Path | None) -> dict[str, str]:
         raise ClinmlError(f"Cannot read the answers in {path}: {error}.") from error
     except RecursionError:
         raise ClinmlError(f"Cannot read the answers in {path}: its lists or tables are nested too deeply.") from None
+    check_notes(answers, str(path))
     for key, answer in answers.items():
-        if key not in ("title", "authors", *map(str, ITEMS)):
-            raise ClinmlError(f"'{key}' in {path} is not an item number from 1 to {len(ITEMS)}.")
         if isinstance(answer, list | dict):
             raise ClinmlError(f"'{key}' in {path} is a list or a table. Write it as one text, in quotes.")
     return {key: str(answer) for key, answer in answers.items()}

@@ -1,6 +1,5 @@
 """The first look at a table: the role of each column, and what was found on the way."""
 
-import shlex
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
@@ -10,6 +9,7 @@ import pandas as pd
 from clinml.base.arrays import Floats, Ints
 from clinml.base.errors import DataError
 from clinml.base.findings import Finding
+from clinml.base.shell import command_line
 from clinml.data import site_or_period
 from clinml.data.audit import Flaw, find_flaw
 from clinml.data.cells.pairs import part_names, with_parts
@@ -207,7 +207,7 @@ def _filtered(
 
 def _left_early(leavers: EarlyLeavers) -> Finding:
     start = ["--start", leavers.start] if leavers.start else []
-    options = shlex.join(["--time", leavers.time, *start, "--horizon", f"{leavers.horizon:g}"])
+    options = command_line(["--time", leavers.time, *start, "--horizon", f"{leavers.horizon:g}"])
     return Finding.of("left-early", leavers.time, share=leavers.share, options=options)
 
 
@@ -334,7 +334,7 @@ def _find_doubts(sheet: Sheet, roles: Roles, described: list[_Described]) -> dic
 
 def _objection(case: Doubt | Flaw, suspect: Suspect) -> Finding:
     if case.code == site_or_period.CODE and site_or_period.can_split(suspect):
-        option = shlex.join(["--split-by", suspect.name])
+        option = command_line(["--split-by", suspect.name])
         return Finding.of(case.code, suspect.name, case=site_or_period.SPLITS, reason=case.reason, option=option)
     return Finding.of(case.code, suspect.name, reason=case.reason)
 

@@ -9,6 +9,7 @@ from clinml.data.comparators import basic_positions
 from clinml.data.inputs import display_names
 from clinml.evidence.assessment import Assessment, assess, performance_findings
 from clinml.evidence.calibration import calibration_curve, calibration_intercept, calibration_slope
+from clinml.evidence.categories import columns_in_words
 from clinml.evidence.comparators import Comparator, best_single_input, column_comparator
 from clinml.evidence.comparison import comparison, leaderboard
 from clinml.evidence.decisions import PerThousand, per_thousand
@@ -63,7 +64,7 @@ def _results(study: Study) -> StudyResults:
             *filter(None, [recipe.validation.by]),
         ]
     )
-    assessment = assess(scored, cohort.frame[list(grouping)].iloc[study.scores.tested])
+    assessment = assess(scored, columns_in_words(cohort.frame[list(grouping)].iloc[study.scores.tested], cohort.inputs))
     size = sample_size(cohort, recipe)
     ranked = leaderboard(study)
     baselines = [_baseline(study, scored, name) for name in study.baselines]
@@ -194,8 +195,10 @@ def _study_findings(study: Study, figures: Performance, size: SampleSize) -> lis
         findings.append(
             Finding.of("small-sample", count=size.available, needed=size.needed, parameters=size.parameters)
         )
-    for name, entry in study.entries.items():
-        if entry.error:
-            findings.append(Finding.of("candidate-failed", candidate=study.labels[name], cause=entry.error))
+    causes = {study.labels[name]: entry.error for name, entry in study.entries.items() if entry.error}
+    commonest = max(causes.values(), key=list(causes.values()).count, default=None)
+    for label, cause in causes.items():
+        case = "alike" if cause == commonest else ""
+        findings.append(Finding.of("candidate-failed", case=case, candidate=label, cause=cause))
     notes = dict.fromkeys(note for name in study.finished for note in study.entries[name].notes)
     return findings + [Finding.of("method-note", text=note) for note in notes]

@@ -6,8 +6,21 @@ from typing import Any
 
 import pandas as pd
 
+from clinml.base.errors import listing
 from clinml.evidence.scored import Interval
 from clinml.reporting.chart import Chart
+from clinml.reporting.diagram import Diagram
+
+_FEWEST_LETTERS = 9
+_MARGIN_LETTERS = 2
+_UNBROKEN_LETTERS = 24  # a figure with its interval
+MANY_COLUMNS = 5  # beyond which a table is set smaller, and its first column wraps sooner
+_CROWDED_LETTERS = 10
+_MOST_LETTERS = 600
+_WRAPPED_SHARE = 2.5  # of the square root of the letters beyond, so that prose cannot crowd out the other columns
+_SHORT_LINES = 45  # so a points card stays whole
+_SHORT_LINES_BELOW_FIGURE = 14
+_SHORT_LETTERS = 1_200
 
 
 @dataclass(frozen=True)
@@ -46,7 +59,10 @@ class Number:
 
 @dataclass(frozen=True)
 class Exhibit:
-    """``printed`` is false for a table of a figure's coordinates, which only the workbook holds."""
+    """``printed`` is false for a table of a figure's coordinates, which only the workbook holds.
+
+    A chart with nothing in it is left out, and the reading says so. A document gives the ``number``, such as 'Table 1'.
+    """
 
     key: str
     title: str
@@ -54,10 +70,56 @@ class Exhibit:
     table: pd.DataFrame | None = None
     chart: Chart | None = None
     printed: bool = True
+    diagram: Diagram | None = None
+    number: str = ""
+
+    def __post_init__(self) -> None:
+        if self.chart and self.chart.is_empty:
+            object.__setattr__(self, "chart", None)
+            object.__setattr__(self, "reading", f"{self.reading} There is nothing to draw: each value is 0 or unknown.")
+
+    @property
+    def has_figure(self) -> bool:
+        return bool(self.chart or self.diagram)
+
+    @property
+    def has_printed_table(self) -> bool:
+        return self.printed and self.table is not None
+
+    @property
+    def caption(self) -> str:
+        return f"{self.number}. {self.title}" if self.number else self.title
+
+    @property
+    def description(self) -> str:
+        """The figure, for a reader who cannot see it."""
+        if self.chart is None:
+            return f"{self.title}. {self.diagram or self.reading}"
+        across, up = (axis.title or listing(axis.names or ()) for axis in (self.chart.x, self.chart.y))
+        return f"{self.title}. Across: {across}. Up: {up}. {self.reading}"
 
     def texts(self) -> pd.DataFrame:
         """The table as it is shown."""
         return pd.DataFrame() if self.table is None else self.table.map(_cell_text).astype(str)
+
+    def column_shares(self) -> list[float]:
+        """Each column's share of a page's width. Short cells stay on one line, and long ones wrap."""
+        texts = self.texts()
+        widths = []
+        for position, (name, cells) in enumerate(texts.items()):
+            longest = max([*map(len, cells), *map(len, str(name).split()), _FEWEST_LETTERS])
+            unbroken = _UNBROKEN_LETTERS if position or texts.shape[1] <= MANY_COLUMNS else _CROWDED_LETTERS
+            beyond = min(max(longest - unbroken, 0), _MOST_LETTERS)
+            widths.append(_MARGIN_LETTERS + min(longest, unbroken) + min(beyond, _WRAPPED_SHARE * beyond**0.5))
+        return [width / sum(widths) for width in widths]
+
+    @property
+    def is_short(self) -> bool:
+        """Whether its table is better kept on one page."""
+        texts = self.texts()
+        lines = sum(1 + max(cell.count("\n") for cell in row) for row in texts.to_numpy())
+        most = _SHORT_LINES_BELOW_FIGURE if self.has_figure else _SHORT_LINES
+        return lines <= most and sum(map(len, texts.to_numpy().ravel())) <= _SHORT_LETTERS
 
     def numbers(self) -> pd.DataFrame:
         """The table for a workbook, with each interval in three columns."""

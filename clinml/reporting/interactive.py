@@ -62,8 +62,10 @@ def _traces(layer: Layer) -> list[dict[str, Any]]:
         "color": layer.colour,
         "symbol": layer.marker,
         "size": 6 if is_cloud else 10,
-        "opacity": 0.7 if is_cloud else 1,
+        "opacity": 0.85 if is_cloud else 1,
     }
+    if isinstance(layer, Cloud) and layer.faint:
+        marker |= {"size": 5, "opacity": 0.4}
     if isinstance(layer, Dots) and layer.low is not None:
         ends = {
             "array": _numbers(np.subtract(layer.high, layer.x)),
@@ -95,6 +97,8 @@ def _axis(axis: Axis, from_top: bool) -> dict[str, Any]:
     layout |= {"gridcolor": _tint(REFERENCE, 0.2), "fixedrange": True}
     if axis.percent:
         layout["tickformat"] = ".1~%"
+    if axis.log_ticks:
+        layout |= {"type": "log", "tickvals": list(axis.log_ticks), "ticktext": [f"{t:g}" for t in axis.log_ticks]}
     if axis.names:
         ends = [-0.6, len(axis.names) - 0.4]
         ticks = {"tickvals": list(range(len(axis.names))), "ticktext": [_text(shorten(name)) for name in axis.names]}
