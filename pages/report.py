@@ -7,6 +7,7 @@ from clinml.reporting.outputs import report_bytes
 from clinml.screening.model import screening_model
 from clinml.study.predictions import predictions
 from clinml.ui.model_source import offer_export
+from clinml.ui.navigation import link
 from clinml.ui.report_views import author_notes, reports
 from clinml.ui.shell import need_study, page
 from clinml.ui.text import answer
@@ -26,3 +27,4 @@ with page("report") as space:
         download("Python script", "repeat.py", lambda: report_bytes(study, "py"), help="Repeats the study.")
         download("Predictions", "predictions.csv", lambda: csv_bytes(predictions(study)))
     st.caption("The predictions are patient data: a risk, an outcome and any ID for each held-out row.")
+    link("studies")

@@ -133,7 +133,7 @@ def test_ctrl_c_as_workers_start(delay, place, tmp_path):
 
 def test_sites_that_are_numbers_with_a_blank():
     frame = simulated().assign(site=np.resize([10, 2, 3, np.nan], 200))
-    study = run(cohort_of(frame, keep="site"), quick(validation={"scheme": "site", "by": "site", "folds": 2}))
+    study = run(cohort_of(frame), quick(validation={"scheme": "site", "by": "site", "folds": 2}))
     assert study.scores.labels == ("2", "3", "10", "not recorded")
 
 

@@ -120,8 +120,9 @@ def _site_splits(cohort: Cohort, column: str) -> list[Split]:
         problem = f"Splitting by '{column}' needs a column of that name with 2 to {MOST_SUBGROUPS} values."
         raise RecipeError(f"{problem} {suggest(column, usable) if usable else ''}".strip())
     sites = cohort.frame[column]
-    is_numeric = pd.api.types.is_numeric_dtype(sites)
-    sites = sites.fillna(np.inf if is_numeric else _NO_SITE)
+    numbers = pd.to_numeric(sites, errors="coerce")
+    is_numeric = numbers.nunique() == sites.nunique()  # a column that is no input holds its numbers as text
+    sites = numbers.fillna(np.inf) if is_numeric else sites.fillna(_NO_SITE)
     splits = []
     for site in sorted(sites.unique()):
         test = np.flatnonzero(sites == site)
