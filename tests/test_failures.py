@@ -1,11 +1,13 @@
 """Kills, full disks and odd files: one clear message, and nothing left behind."""
 
+import errno
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 
 import numpy as np
 import psutil
@@ -13,6 +15,8 @@ import pytest
 
 import clinml
 from clinml.data.inputs import ratio_parts
+from clinml.extract.private_folder import PrivateFolder
+from clinml.extract.sample import sample_files
 from clinml.storage.files import atomic_file, write_file, write_folder
 from clinml.storage.library import Library
 from tests.support import cli, cohort_of, patients, quick, run, simulated
@@ -94,6 +98,50 @@ def test_no_room_for_excel(place, tmp_path):
     assert (ended.returncode, ended.stderr.count("\n")) == (2, 1), ended.stderr
     assert "Could not write" in ended.stderr
     assert not list(tmp_path.iterdir())
+
+
+@contextmanager
+def room_for(size):
+    """No file can grow beyond this many bytes, as on a disk that fills up."""
+    import resource
+
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@posix
+def test_an_upload_that_does_not_fit_leaves_the_earlier_one():
+    folder = PrivateFolder()
+    folder.add("labs.csv", b"id,value\n1,2\n")
+    with pytest.raises(clinml.ClinmlError, match=r"labs\.csv"), room_for(2000):
+        folder.add("labs.csv", b"id,value\n" + b"1,234\n" * 1000)
+    assert [path.read_bytes() for path in folder.path.iterdir()] == [b"id,value\n1,2\n"]
+
+
+@posix
+def test_the_linked_sample_can_be_written_once_there_is_room(tmp_path):
+    sample_files()
+    with pytest.raises(clinml.ClinmlError, match="too large"), room_for(2000):
+        clinml.write_linked_sample(tmp_path)
+    assert not list(tmp_path.iterdir())
+    assert clinml.write_linked_sample(tmp_path).is_file()
+
+
+def test_an_extracted_table_is_not_written_without_its_origin(tmp_path, monkeypatch):
+    definition = clinml.write_linked_sample(tmp_path / "linked")
+    (tmp_path / "table.csv").write_text("earlier")
+
+    def fsync(descriptor):
+        if os.fstat(descriptor).st_size < 10_000:  # the origin; the table is far longer
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    assert "is unchanged" in refused("extract", definition, "--out", tmp_path / "table.csv")
+    assert (tmp_path / "table.csv").read_text() == "earlier"
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import typer
 
 from clinml.base.errors import ClinmlError, count, listing
 from clinml.cli.options import progress_bar, require_apart, say
-from clinml.storage.files import write_file
+from clinml.storage.files import replace_files, write_file
 
 _MOST_RARE_LISTED = 500
 
@@ -80,8 +80,7 @@ def _extract(source: Path, out: Path, model: Path | None, on: datetime.date | No
     folder = source if source.is_dir() else source.parent
     require_apart(out, source, *(folder / name for name in definition.files))
     content, origin = extraction.file(out.name)
-    write_file(out, content)
-    write_file(origin_path(out), origin.to_json())
+    replace_files(out.parent, {origin_path(out).name: origin.to_json(), out.name: content})
     say([f"{origin.patients:>9,}  Patients in the files"])
     say(f"{-step.left_out:>9,}  {step.reason}" for step in origin.steps)
     say(f"{'!' if line.limits else '-'} {line.text}" for line in merged(origin.findings))

@@ -42,7 +42,10 @@ class PrivateFolder:
         others = [path for path in self.path.iterdir() if path.name != plain]
         if len(others) >= MOST_FILES or len(content) + sum(path.stat().st_size for path in others) > MOST_BYTES:
             raise DataError(f"At most {MOST_FILES} files and 1 GB can be uploaded. For more, use clinml extract.")
+        partial = self.path / ".partial"  # a table that is cut short could still be read, with rows missing
         try:
-            (self.path / plain).write_bytes(content)
+            partial.write_bytes(content)
+            partial.replace(self.path / plain)
         except OSError as error:
+            partial.unlink(missing_ok=True)
             raise DataError(f"Cannot keep {plain}: {error.strerror}.") from error

@@ -136,7 +136,11 @@ def write_linked_sample(folder: str | Path) -> Path:
             raise DataError(f"{taken[0]} already exists, and is not this sample. Choose another folder.")
         Path(folder).mkdir(parents=True, exist_ok=True)
         for path, content in files.items():
-            path.write_bytes(content)
+            try:
+                path.write_bytes(content)
+            except OSError:
+                path.unlink(missing_ok=True)
+                raise
     except OSError as error:
         raise DataError(f"Cannot write to {folder}: {error.strerror}.") from error
     return Path(folder) / "definition.toml"

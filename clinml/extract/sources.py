@@ -2,6 +2,7 @@
 
 import bz2
 import codecs
+import errno
 import glob
 import gzip
 import lzma
@@ -102,6 +103,8 @@ def _opening(name: str) -> Iterator[None]:
     try:
         yield
     except (OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError, pa.ArrowInvalid) as error:
+        if getattr(error, "errno", None) == errno.ENOSPC:
+            raise DataError(f"The temporary disk is too full to unpack {name}. Set TMPDIR to a larger one.") from error
         cause = getattr(error, "strerror", None) or "it is damaged, cut short or locked with a password"
         raise DataError(f"Cannot open {name}: {cause}.") from error
 

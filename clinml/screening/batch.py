@@ -190,6 +190,8 @@ def screen_table(
 
     Parameters
     ----------
+    table
+        Read it with ``keep_blank_rows=True``, if the results must line up with the rows of its source.
     units
         By column, where the file does not state them and they are not the training file's.
     female
