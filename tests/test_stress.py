@@ -1,4 +1,7 @@
-"""Every pair of methods on awkward cohorts. Each cohort gets a seeded share: one in CLINML_STRESS, by default 25."""
+"""Every pair of methods on awkward cohorts. Each cohort gets a seeded share: one in CLINML_STRESS, by default 25.
+
+With 9, the cohorts together cover every pair, for each kind of outcome. By default, horizons and stages get one cohort.
+"""
 
 import json
 import os
@@ -35,6 +38,40 @@ AWKWARD = {
 }
 
 
+def yes_or_no(frame):
+    return frame, {}
+
+
+def by_a_horizon(frame):
+    """Events come in whole years, up to the horizon. A fifth of the others leave early."""
+    random = np.random.default_rng(0)
+    is_early = (frame["y"] == 1) | (random.random(len(frame)) < 0.2)
+    years = np.where(is_early, random.integers(0, 6, len(frame)), random.uniform(5, 12, len(frame)).round(1))
+    return frame.assign(years=years), {"time": "years", "horizon": 5, "positive": 1}
+
+
+def with_competing(frame):
+    frame, roles = by_a_horizon(frame)
+    frame.loc[frame.index[frame["y"] == 0][::7], "y"] = 2
+    return frame, roles | {"competing": 2}
+
+
+def in_stages(frame):
+    """Ten of the commoner class become the middle stage."""
+    stage = 2 * frame["y"]
+    stage[stage.index[frame["y"] == frame["y"].mode()[0]][:10]] = 1
+    return frame.assign(y=stage), {"stages": (0, 1, 2)}
+
+
+CASES = [(yes_or_no, name) for name in AWKWARD]
+if "CLINML_STRESS" in os.environ:
+    CASES += product([by_a_horizon, with_competing, in_stages], AWKWARD)
+else:
+    CASES += [(by_a_horizon, "ten events"), (with_competing, "all categorical"), (in_stages, "empty in a fold")]
+# QDA is undefined where a class does not vary at all, and resampled rows have no times. Nothing else may fail.
+EXPLAINED = ("covariance matrix of class", "needs follow-up times")
+
+
 def covering_pairs():
     """Few enough combinations to run, with every pair of choices in at least one."""
     everything = list(product(*REGISTRIES.values()))
@@ -48,18 +85,19 @@ def covering_pairs():
     return chosen
 
 
-@pytest.mark.parametrize("name", AWKWARD)
-def test_awkward_cohort(name):
-    frame, step = AWKWARD[name], int(os.environ.get("CLINML_STRESS", 25))
+@pytest.mark.parametrize(("target", "name"), CASES)
+def test_awkward_cohort(target, name):
+    inputs, step = AWKWARD[name].drop(columns="y"), int(os.environ.get("CLINML_STRESS", 25))
+    frame, roles = target(AWKWARD[name])
     tables = covering_pairs()[list(AWKWARD).index(name) % step :: step]
-    cohort = cohort_of(frame, keep=tuple(frame.columns.drop("y")))
-    study = run(cohort, lightened(quick(candidates=tables, validation={"scheme": "nested"})))
-    # QDA is undefined where a class does not vary at all, and says so. Nothing else may fail.
-    assert all("covariance matrix of class" in entry.error for entry in study.entries.values() if entry.error)
-    assert all(np.isfinite(candidate_risks(study, each)).all() for each in study.finished)
+    cohort = cohort_of(frame, keep=tuple(inputs), **roles)
+    scheme = "nested" if target is yes_or_no else "holdout"
+    study = run(cohort, lightened(quick(candidates=tables, validation={"scheme": scheme})))
+    for question in study.questions:
+        errors = {name: entry.error for name, entry in question.entries.items() if entry.error}
+        assert not {name: error for name, error in errors.items() if not any(cause in error for cause in EXPLAINED)}
+        assert all(np.isfinite(candidate_risks(question, each)).all() for each in question.finished)
     assert json.dumps(clinml.study_results(study).to_dict(), allow_nan=False)
     assert len(study_document(study, ["patients", "comparison", "performance", "importance", "tripod"]).sections) == 5
-    result = clinml.screen_patient(
-        clinml.screening_model(study), frame.iloc[0].drop("y").dropna().astype(str).to_dict()
-    )
+    result = clinml.screen_patient(clinml.screening_model(study), inputs.iloc[0].dropna().astype(str).to_dict())
     assert result.reasons[0] + result.reasons[1]["effect"].sum() == pytest.approx(result.risk)
