@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import clinml
-from tests.support import commands, free_port, manual, patients, quick, run, succeed
+from tests.support import cohort_of, commands, followed, free_port, manual, patients, quick, run, succeed
 
 distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
 BIN = Path(sys.executable).parent
@@ -49,6 +49,15 @@ def test_dask_gives_the_local_results_though_a_worker_is_killed(cohort, cluster)
     remote = clinml.run_study(cohort, recipe, workers=clinml.Workers(scheduler=address), progress=progress)
     assert victim.wait() != 0
     pd.testing.assert_frame_equal(remote.scores.table, run(cohort, recipe).scores.table, check_exact=True)
+
+    frame = followed(200)[0]
+    by_five = cohort_of(frame, "status", time="years", horizon=5, competing=2)
+    in_stages = cohort_of(frame.drop(columns="years"), "status", stages=(0, 1, 2))
+    recipe = clinml.Recipe(validation={"scheme": "nested", "outer_folds": 3, "folds": 2})
+    for each in (by_five, in_stages):
+        remote = clinml.run_study(each, recipe, workers=clinml.Workers(scheduler=address))
+        local = run(each, recipe)
+        assert [q.fingerprint for q in remote.questions] == [q.fingerprint for q in local.questions]
 
 
 def certificates(folder):
