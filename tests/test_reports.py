@@ -16,11 +16,12 @@ import pytest
 from PIL import Image
 
 import clinml
+from clinml.reporting.export import export_bytes
 from clinml.reporting.methods_text import methods_of
 from clinml.reporting.outputs import report_bytes
 from clinml.reporting.pdf import patient_pdf
 from clinml.reporting.repeat import repeat_command
-from tests.support import ROOT, cohort_of, lightened, patients, quick, run
+from tests.support import ROOT, cohort_of, lightened, patients, quick, run, simulated
 
 HOSTILE = ["<img src=x onerror=alert(1)>", "#panic() $x^2$ *b*", "=HYPERLINK(1)", "</script>"]
 NAMES = "สมชาย Łódź Αθήνα 北京"
@@ -183,3 +184,14 @@ def test_patient_report_with_130_inputs_is_one_page():
     model = clinml.screening_model(run(cohort_of(frame, "Class")))
     (text,) = pages(patient_pdf(clinml.screen_patient(model, frame.iloc[0, :-1].to_dict())))
     assert "Genotype E3E3" in text
+
+
+def test_a_name_cannot_turn_the_digits_after_it_around():
+    """After a right-to-left override, a risk of 21% reads as %12."""
+    study = run(cohort_of(simulated().rename(columns={"x0": "a\u202eb"}), outcome_name="c\u202ed"))
+    word = zipfile.ZipFile(io.BytesIO(report_bytes(study, "docx", ["patients"]))).read("word/document.xml")
+    calculator = export_bytes(clinml.screening_model(study), "html")
+    for text in (calculator.decode(), word.decode(), report_bytes(study, "html", ["tripod"]).decode()):
+        assert "\u202e" not in text
+        assert " cd" in text
+    assert rb"\u202e" not in calculator

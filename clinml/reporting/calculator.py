@@ -18,6 +18,7 @@ from clinml.methods.plain.trees import Trees
 from clinml.reporting import sentences, wording
 from clinml.reporting.exhibit import risk_text
 from clinml.reporting.exhibits import patient, printed
+from clinml.reporting.prose import without_overrides
 from clinml.screening.checks import age_position, stands_for_missing, training_range
 from clinml.screening.model import DISCLAIMER, ScreeningModel
 from clinml.storage.portable.formula import printed_total, require_portable, risk_bounds, stage_risks
@@ -137,8 +138,9 @@ def calculator_bytes(model: ScreeningModel) -> bytes:
         "suffix": patient.risk_of(model),
     }
     loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
-    template = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True).get_template("calculator.html")
-    return template.render(
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
+    environment.policies["json.dumps_kwargs"] = {"sort_keys": True, "ensure_ascii": False}
+    page = environment.get_template("calculator.html").render(
         model=model,
         outcome=wording.outcome_words(model.outcome, model.origin),
         scope=_scope(model),
@@ -151,4 +153,5 @@ def calculator_bytes(model: ScreeningModel) -> bytes:
         limits=[line.text for line in merged(model.evidence.findings)],
         exhibits=printed.in_full(model),
         disclaimer=DISCLAIMER,
-    ).encode()
+    )
+    return without_overrides(page).encode()

@@ -9,6 +9,7 @@ from plotly.offline import get_plotlyjs
 
 from clinml.reporting.document import Document
 from clinml.reporting.interactive import CONFIG, plotly_figure
+from clinml.reporting.prose import without_overrides
 from clinml.reporting.static import picture
 from clinml.screening.model import DISCLAIMER
 
@@ -28,6 +29,7 @@ def html_bytes(document: Document) -> bytes:
     loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
     template = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True).get_template("study.html")
     plotly = Markup(get_plotlyjs() if figures else "")
-    return template.render(
+    page = template.render(
         document=document, images=images, figures=figures, config=CONFIG, plotly=plotly, disclaimer=DISCLAIMER
-    ).encode()
+    )
+    return without_overrides(page).encode()

@@ -12,3 +12,8 @@ class Paragraph:
 def joined(*parts: object) -> str:
     """The sentences whose condition held."""
     return " ".join(part for part in parts if isinstance(part, str) and part)
+
+
+def without_overrides(text: str) -> str:
+    """Without Unicode's overrides of direction. One in a user's name would reverse the digits that follow the name."""
+    return text.replace("\u202d", "").replace("\u202e", "")

@@ -14,7 +14,7 @@ from docx.shared import Mm, Pt, RGBColor
 
 from clinml.reporting.document import Document
 from clinml.reporting.exhibit import MANY_COLUMNS, Exhibit
-from clinml.reporting.prose import Paragraph
+from clinml.reporting.prose import Paragraph, without_overrides
 from clinml.reporting.static import TWO_COLUMNS_MM, picture, picture_width_mm
 from clinml.reporting.tripod import OPEN
 from clinml.screening.model import DISCLAIMER
@@ -30,6 +30,7 @@ _CONTROL_PICTURES = 0x2400  # Unicode's block of visible signs for the control c
 
 def _text(text: str) -> str:
     """XML cannot hold control characters, so each becomes its visible sign."""
+    text = without_overrides(text)
     return _NOT_IN_XML.sub(lambda found: chr(_CONTROL_PICTURES + ord(found[0])) if found[0] < " " else "\ufffd", text)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import clinml
-from tests.support import lightened, patients, quick, run, with_gaps
+from tests.support import cohort_of, lightened, patients, quick, run, simulated, with_gaps
 
 SCORE = """rows => rows.map(row => {
     for (const control of document.querySelectorAll("[data-input]")) control.value = row[control.dataset.input];
@@ -57,3 +57,11 @@ def test_it_refuses_converts_and_never_shows_a_stale_risk(browser, model, tmp_pa
     low, high = clinml.screen_patient(model, values).interval
     assert f"is {low:.1%} to {high:.1%}." in page.inner_text("#interval")
     assert "is not a number" in calculate(age="8l")
+
+
+def test_a_long_name_does_not_run_into_the_table_of_risks(browser, tmp_path):
+    frame = simulated().rename(columns={"x0": "systolic_pressure_on_the_first_day_of_admission_to_the_ward"})
+    page, _ = opened(browser, clinml.screening_model(run(cohort_of(frame), quick(classifier="points"))), tmp_path)
+    page.set_viewport_size({"width": 900, "height": 700})
+    card, risks = (table.bounding_box() for table in page.locator("table").all())
+    assert card["x"] + card["width"] <= risks["x"]
