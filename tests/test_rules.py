@@ -13,7 +13,7 @@ from clinml.methods import RESAMPLERS
 from clinml.methods.adjustment import INNER_PROBES
 from clinml.study.plan import plan_splits
 from clinml.study.predictions import predictions
-from clinml.study.splits import outer_splits
+from clinml.study.splits import Split, outer_splits
 from clinml.study.tasks import Fits, Task, make_fold, run_task
 from tests.support import codes, cohort_of, lightened, patients, quick, run, simulated
 
@@ -109,6 +109,18 @@ def test_5_resampled_scores_are_brought_back_to_the_true_rate():
     results = clinml.study_results(run(cohort_of(simulated(3000, events=0.1)), quick(resampler="smote")))
     assert results["before_recalibration"]["intercept"]["value"] == pytest.approx(np.log(1 / 9), abs=0.35)
     assert abs(results["performance"]["calibration_intercept"]["value"]) < 0.2
+
+
+def test_5_risks_that_the_calibrator_made_flat_are_a_limit_though_they_rank_well(study):
+    """Among the training rows each patient has a twin with the other outcome, so the inner folds find nothing."""
+    training = simulated(150, events=0.5, signal=0)
+    twins = training.assign(y=1 - training["y"], x0=training["x0"] + 0.05 * (1 - 2 * training["y"]))
+    frame = pd.concat([training, twins, simulated(200, seed=1, signal=2)], ignore_index=True)
+    frame["x1"] = np.random.default_rng(0).normal(size=500)
+    flat = run(cohort_of(frame[["x0", "x1", "y"]], id=""), splits=[Split(np.arange(300), np.arange(300, 500))])
+    assert np.ptp(clinml.screening_model(flat).risks(flat.cohort.matrix)) < 0.01
+    assert "flat-risks" in codes(clinml.study_results(flat).findings)
+    assert "flat-risks" not in codes(clinml.study_results(study).findings)
 
 
 def test_6_intervals_and_the_plain_model(study):

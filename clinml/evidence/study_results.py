@@ -187,6 +187,8 @@ def _study_findings(study: Study, figures: Performance, size: SampleSize) -> lis
     findings = []
     if figures.auc.value >= NEARLY_PERFECT:
         findings.append(Finding.of("nearly-perfect"))
+    if figures.beats_chance and study.final.calibrator.flattens(study.scores.inner(study.scores.final)[study.chosen]):
+        findings.append(Finding.of("flat-risks"))
     if study.recipe.pick:
         findings.append(Finding.of("candidate-picked"))
     if study.recipe.threshold.picked:

@@ -9,6 +9,7 @@ from clinml.base.arrays import Floats, Ints
 from clinml.methods.logistic import fit_logistic
 
 _FLATTEST = 1e-3  # log-odds for each standard deviation of the score
+_NEARLY_FLAT = 0.05  # likewise; scores that are truly so weak have an AUC of 0.51
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,10 @@ class Calibrator:
         fitted = fit_logistic(design, targets, weights=weights).coefficients
         intercept, slope = fitted if fitted[1] > _FLATTEST else (intercept, _FLATTEST)
         return cls(float(intercept - slope / spread * centre), float(slope / spread))
+
+    def flattens(self, scores: Floats) -> bool:
+        """Whether it gives all these scores much the same risk, as it does after a fit that found no signal."""
+        return bool(self.slope * scores.std() < _NEARLY_FLAT)
 
     def risks(self, scores: Floats) -> Floats:
         return expit(self.intercept + self.slope * scores)

@@ -17,7 +17,7 @@ from clinml.study.threshold import choose_threshold
 
 FEWEST_TO_RECALIBRATE = 20
 _FOLDS = 10
-_OWN_TO_THE_OLD_SITE = ("no-better-than-chance", "few-tested-events", "miscalibrated")
+_OWN_TO_THE_OLD_SITE = ("no-better-than-chance", "few-tested-events", "miscalibrated", "flat-risks")
 
 
 def recalibrate(validation: ExternalValidation, seed: int = 0) -> ScreeningModel:
