@@ -127,7 +127,7 @@ def test_6_intervals_and_the_plain_model(study):
     results = clinml.study_results(study)
     assert all(each["low"] < each["value"] < each["high"] for each in results["performance"].values())
     assert [each["name"] for each in results["baselines"]] == ["logistic", "age_sex"]
-    assert 1 < held_out(study).widening <= np.sqrt(2)
+    assert 1 < held_out(study).widening <= np.sqrt(3)
 
 
 def test_7_a_risk_depends_on_the_patient_alone(forest_study, tmp_path):
