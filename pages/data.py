@@ -29,6 +29,7 @@ with page("data") as space:
         st.stop()
 
     # Imported here, so that the first screen does not wait for pandas.
+    from clinml.reporting.wording import naming_advice
     from clinml.ui import column_table, data_audit, data_labs, data_more, data_roles, data_rows
     from clinml.ui.widgets import show_findings
 
@@ -58,10 +59,16 @@ with page("data") as space:
 
     with top:
         synthetic = "synthetic " if cohort.is_synthetic else ""
+        stages = cohort.outcome.stage_names
+        state = f"at stage {stages[1]} or worse" if stages else "with the outcome"
+        by_then = f" {cohort.outcome.timing}" if cohort.outcome.timing else ""
         answer(
-            f"Ready: {len(cohort):,} {synthetic}rows, {cohort.events:,} with the outcome, "
+            f"Ready: {len(cohort):,} {synthetic}rows, {cohort.events:,} {state}{by_then}, "
             f"and {count(len(cohort.inputs), 'input')}."
         )
+    if advice := naming_advice(cohort.outcome, cohort.origin):
+        for place in (top, st):
+            place.info(literal(advice), icon=":material/edit:")
     data_rows.show_flow(inspection.table)
     show_findings(cohort.findings)
     with st.container(horizontal=True):

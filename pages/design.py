@@ -4,7 +4,7 @@ import streamlit as st
 
 from clinml.base.errors import count
 from clinml.evidence.sample_size import sample_size
-from clinml.reporting import sentences
+from clinml.reporting import sentences, wording
 from clinml.study.lacking import lacking_extra
 from clinml.study.plan import estimate_cost, ratio_findings
 from clinml.study.workers import default_jobs
@@ -25,6 +25,8 @@ with page("design") as space:
     else:
         size = f"{count(cost.candidates, 'candidate')} on {count(len(cohort.inputs), 'input')}"
         answer(f"{size}: {count(cost.fits, 'fit')}, roughly {time}.")
+    if not space.borrowed and (advice := wording.naming_advice(cohort.outcome, cohort.origin)):
+        st.info(literal(f"{advice} That is asked on the Data page."), icon=":material/edit:")
     choose_preset(space)
     with st.container():
         if lacking:

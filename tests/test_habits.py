@@ -16,6 +16,7 @@ from clinml.methods import CLASSIFIERS, IMPUTERS, habits
 from clinml.methods.habits import disguise, evenly_tested, habit_inputs
 from clinml.reporting import sentences
 from clinml.storage.study_folder import load_study, save_study
+from clinml.study.fold import Fold
 from clinml.study.habits import SCORED_UNTESTED
 from clinml.study.plan import plan_splits
 from clinml.study.predictions import predictions
@@ -236,3 +237,17 @@ def test_docstring_examples():
     outcome = doctest.testmod(habits)
     assert outcome.attempted > 0
     assert outcome.failed == 0
+
+
+def test_those_who_left_early_do_not_hide_a_habit():
+    """Among the answered, 90% of cases and 10% of controls were tested. The many who left early all were."""
+    kind = np.repeat(["case", "control", "left"], [100, 100, 400])
+    frame = simulated(600, 3, EVENTS).assign(y=(kind == "case") * 1)
+    frame["years"] = np.where(kind == "control", 6, 0.5) + np.random.default_rng(0).random(600) * 4
+    tenth = np.arange(600) % 10 == 0
+    frame["x2"] = frame["x2"].mask(np.where(kind == "case", tenth, (kind == "control") & ~tenth))
+    cohort = cohort_of(frame, time="years", horizon=5)
+    assert "ordering-habit" in codes(cohort.findings)
+    fold = Fold(cohort.inputs, cohort.matrix, cohort.target, cohort.groups, cohort.matrix[:1], 0, len(cohort))
+    disguised = fold.disguised(quick().expand()[0])
+    assert 2 in (*disguised.habits, *disguised.ignored)

@@ -10,6 +10,7 @@ import clinml
 from clinml.evidence import importance
 from clinml.evidence.over_time import LISTED, shown_at_risk
 from clinml.evidence.synthetic import SyntheticCheck
+from clinml.reporting.abstract import abstract
 from clinml.reporting.chart import REFERENCE, Axis, Bars, Chart
 from clinml.reporting.document import study_document
 from clinml.reporting.exhibit import Exhibit
@@ -19,7 +20,7 @@ from clinml.reporting.exhibits.printed import in_full
 from clinml.reporting.export import export_bytes
 from clinml.reporting.static import TWO_COLUMNS_MM, picture_width_mm
 from clinml.reporting.tripod_items import ITEMS
-from tests.support import ROOT, cohort_of, followed, quick, run, simulated
+from tests.support import ROOT, codes, cohort_of, followed, quick, run, simulated
 
 NESTED = {"scheme": "nested", "outer_folds": 2, "folds": 2}
 
@@ -267,3 +268,19 @@ def test_the_calculator_tells_of_competing_death_and_the_look_back(tmp_path):
     page = export_bytes(clinml.screening_model(study), "html").decode()
     assert "before a competing event (death)" in page
     assert f"in the {days:g} days up to and including the day of screening" in page
+
+
+def test_a_follow_up_report_describes_the_model_that_was_fitted():
+    roles = {"time": "years", "horizon": 5, "competing": "2", "outcome_name": "stroke"}
+    study = run(cohort_of(followed(200)[0], "status", **roles), quick(classifier="blend"))
+    methods = next(each.text for each in abstract(study) if each.heading == "Methods")
+    assert "as a competing event" in methods and "hazards" in methods and "networks" not in methods
+    paragraphs = study_document(study, ["methods"]).sections[0].paragraphs
+    assert "stroke within 5 years, which is 1 in the column 'status'" in " ".join(each.text for each in paragraphs)
+
+
+def test_a_threshold_that_refers_nearly_everyone_is_a_limit():
+    study = run(cohort_of(simulated(400, 3, 0.3)), quick())
+    code = "threshold-no-better-than-chance"
+    assert code not in codes(clinml.study_results(study).findings)
+    assert code in codes(clinml.study_results(clinml.with_threshold(study, "risk", 0.001)).findings)

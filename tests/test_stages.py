@@ -114,3 +114,10 @@ def test_a_comma_that_can_only_be_a_decimal_mark_is_one(tmp_path):
     column = clinml.read_table(tmp_path / "cdr.csv")["CDR"]
     found = [stage_labels(column, text) for text in ("0,5", "0,0,5", "1,2", "1,5,2")]
     assert found == [("0.5",), ("0", "0.5"), ("1", "2"), ("1.5", "2")]
+
+
+def test_joined_stages_do_not_read_as_a_decimal_number():
+    frame = staged(200).replace({"y": dict(zip(NAMES, ("0", "0.5", "1", "2"), strict=True))})
+    joined = run(cohort_of(frame, stages=("0", "0.5", "1,2")), quick())
+    assert str(joined.questions[1].cohort.outcome) == "y: at least 1 or 2"
+    assert "risk_at_least_1_or_2" in predictions(joined)

@@ -56,7 +56,11 @@ def inspect(
         .splitlines()
     )
     listed = {doubt.column for doubt in inspection.doubts}
-    others = (each for each in inspection.findings if each.column not in listed or each.code == "left-early")
+    others = (
+        each
+        for each in inspection.findings
+        if each.column not in listed or each.code in ("left-early", "death-as-censored")
+    )
     lines = merged(others, with_rows=True)
     say(["", *(f"[{line.code}] {line.text}" for line in lines)])
     if listed:

@@ -57,7 +57,9 @@ _ROLES = {
     "time_unit": _one(
         "What the time is counted in. By default, its header's word; for dates, days.", "days|months|years"
     ),
-    "competing": _many("A label, such as death, that rules the event out; COL=LABEL for another column's.", "LABEL"),
+    "competing": _many(
+        "A label, such as death, that rules the event out; COL=LABEL for another column's; '' for none.", "LABEL"
+    ),
     "stage": _many("A stage, from the mildest to the worst; '1,2' joins two labels.", "LABEL"),
     "id": _one("The patient ID. By default it is found; '' says that there is none.", "COL"),
     "where": _many("Study only the rows that meet this condition, such as 'age >= 65'.", "CONDITION"),

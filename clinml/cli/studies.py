@@ -54,9 +54,11 @@ def run(
         workers.warm_up()
         from clinml.reporting.exhibits.printed import in_full  # these load while the workers do
         from clinml.reporting.hindsight import terminal_lines
+        from clinml.reporting.wording import naming_advice
 
         cohort = clinml.make_cohort(clinml.read_table(data, options), roles)
         say(terminal_lines(cohort.doubts))
+        say(filter(None, [naming_advice(cohort.outcome, cohort.origin)]))
         study = clinml.run_study(cohort, design, workers=workers, progress=progress)
     clinml.save_study(study, out)
     say_results(clinml.study_results(study))

@@ -162,8 +162,8 @@ def cohort_from(inspection: Inspection) -> Cohort:
     if inspection.outcome is None or inspection.observed is None:
         unclear = (finding.message for finding in findings if finding.code == "outcome-unclear")
         raise DataError(next(unclear, "Choose the outcome column."))
-    if inspection.early_leavers:
-        raise DataError(next(finding.message for finding in findings if finding.code == "left-early"))
+    if inspection.open_question:
+        raise DataError(inspection.open_question.message)
     rows = np.flatnonzero(inspection.observed.is_known)
     target = inspection.observed.target.take(rows)
     _require_enough(inspection.outcome, target, rows)
@@ -206,7 +206,8 @@ def cohort_from(inspection: Inspection) -> Cohort:
     if roles.picked:
         findings.append(PICKED)
     outcome = inspection.outcome.without_lone_labels(outcome_column.labels.iloc[rows], groups, findings)
-    findings += censored_findings(outcome)
+    if not inspection.deaths:
+        findings += censored_findings(outcome)
     return Cohort(
         source=table.source,
         inputs=inputs,

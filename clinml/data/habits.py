@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from clinml.base.arrays import Bools, Ints
 from clinml.base.findings import Finding
+from clinml.data.target import Question
 
 HABIT_AUC = 0.75
 
@@ -16,7 +17,12 @@ def recording_auc(missing: Bools, y: Ints) -> float:
     return float(0.5 + abs(missing[cases].mean() - missing[~cases].mean()) / 2)
 
 
-def habit_findings(missing: Mapping[str, Bools], y: Ints) -> list[Finding]:
+def is_habit(missing: Bools, question: Question) -> bool:
+    """Judged on the rows that have an answer. A patient who left follow-up early is no control."""
+    return recording_auc(missing[question.has_answer], question.answers[question.has_answer]) >= HABIT_AUC
+
+
+def habit_findings(missing: Mapping[str, Bools], question: Question) -> list[Finding]:
     """One finding for all the inputs that were ordered by habit. ``missing`` has each input's gaps."""
-    habits = [name for name, gaps in missing.items() if recording_auc(gaps, y) >= HABIT_AUC]
+    habits = [name for name, gaps in missing.items() if is_habit(gaps, question)]
     return [Finding.of("ordering-habit", *habits)] if habits else []

@@ -13,6 +13,7 @@ from clinml.base.shell import command_line
 from clinml.data import site_or_period
 from clinml.data.audit import Flaw, find_flaw
 from clinml.data.cells.pairs import part_names, with_parts
+from clinml.data.deaths import CensoredDeaths, find_censored_deaths
 from clinml.data.description import describe
 from clinml.data.habits import habit_findings
 from clinml.data.hindsight import Doubt, EarlyLeavers, Sheet, find_doubts, find_early_leavers
@@ -71,7 +72,8 @@ class Examined:
 @dataclass(frozen=True)
 class Inspection:
     """``outcome`` and ``observed`` are None until there is an outcome. ``early_leavers`` is set where the file has a
-    follow-up time that the outcome needs, and the roles say nothing of it."""
+    follow-up time that the outcome needs, and the roles say nothing of it. ``deaths`` is set where patients who died
+    would be censored."""
 
     table: Table
     roles: Roles
@@ -80,6 +82,14 @@ class Inspection:
     observed: Observed | None
     findings: list[Finding]
     early_leavers: EarlyLeavers | None = None
+    deaths: CensoredDeaths | None = None
+
+    @property
+    def open_question(self) -> Finding | None:
+        """What the user must answer before any risk is computed, since the default would give a wrong one."""
+        if self.early_leavers:
+            return _left_early(self.early_leavers)
+        return self.deaths.finding if self.deaths and not self.roles.competing else None
 
     @property
     def events(self) -> Floats | None:
@@ -170,6 +180,13 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
     if early_leavers:
         findings.append(_left_early(early_leavers))
     timing = outcome.timing if outcome else None
+    deaths = None
+    if outcome and observed and timing:
+        clocks = [table[name] for name, doubt in doubts.items() if doubt.code == "follow-up-time"]
+        others = [clock for clock in clocks if clock.kind == "numeric" and clock.name != timing.column]
+        deaths = find_censored_deaths(table, outcome, observed, roles, () if timing.start else others)
+    if deaths:
+        findings.append(deaths.finding)
     of_the_outcome = (timing.column, timing.competing_column) if timing else ()
     patients = _patients(id_column, events, len(table))
     for description in described:
@@ -180,8 +197,9 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
         shareable = _without_lone_labels(description, patients, name in doubts)
         examined[name] = _settle(shareable, doubts.get(name), roles, findings)
     inputs = [description.suspect for description in described if examined[description.suspect.name].role == "input"]
-    if inputs and inputs[0].y is not None:
-        findings += habit_findings({suspect.name: suspect.missing for suspect in inputs}, inputs[0].y)
+    if observed and observed.is_known.any():
+        question = observed.target.take(observed.is_known).question
+        findings += habit_findings({suspect.name: suspect.missing for suspect in inputs}, question)
     return Inspection(
         table=table,
         roles=roles,
@@ -190,6 +208,7 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
         observed=observed,
         findings=findings,
         early_leavers=early_leavers,
+        deaths=deaths,
     )
 
 

@@ -41,7 +41,7 @@ class Observed:
 
 def outcome_from(table: Table, roles: Roles) -> Outcome:
     column = table[roles.outcome or ""]
-    is_timed = roles.horizon is not None or roles.competing or roles.start or roles.time_unit
+    is_timed = roles.horizon is not None or any(roles.competing) or roles.start or roles.time_unit
     if roles.stages:
         return _staged(column, roles)
     if roles.time:
@@ -116,7 +116,7 @@ def time_unit(time: Column, roles: Roles) -> str | None:
 def _competing(table: Table, column: Column, texts: tuple[str, ...]) -> tuple[str | None, tuple[str, ...]]:
     """The column that holds the competing event, if that is not the outcome's, and its labels."""
     found = []
-    for text in texts:
+    for text in filter(None, texts):
         name, _, label = text.partition("=")
         other = table.find(name.strip()) if label and text not in outcome_labels(column) else None
         found.append(
@@ -192,7 +192,7 @@ def require_full_stages(outcome: Outcome, target: Target, groups: Ints, fewest: 
     for stage, name in enumerate(names):
         patients = len(np.unique(groups[target.classes == stage]))
         if patients < fewest:
-            joined = ",".join(names[max(stage - 1, 0) :][:2])
+            joined = ",".join(sum(outcome.stages[max(stage - 1, 0) :][:2], ()))
             raise DataError(
                 f"The stage '{name}' has only {count(patients, 'patient')}, and needs {fewest}. Join it to its "
                 f"neighbour (--stage {joined})."

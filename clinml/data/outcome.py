@@ -71,11 +71,11 @@ class Outcome:
 
     @property
     def stage_names(self) -> tuple[str, ...]:
-        return tuple(",".join(labels) for labels in self.stages)
+        return tuple(" or ".join(labels) for labels in self.stages)
 
     @property
     def _least_stage(self) -> str:
-        return next(",".join(labels) for labels in self.stages if labels[0] in self.positive)
+        return next(" or ".join(labels) for labels in self.stages if labels[0] in self.positive)
 
     def asking(self, number: int) -> "Outcome":
         """The outcome of one question on the stages, counted from 0."""

@@ -41,6 +41,7 @@ class Roles:
         yes/no, although the file has a follow-up time.
     competing
         Labels of an event after which the outcome cannot happen, or ``"COLUMN=LABEL"`` where another column has it.
+        ``""`` says that there is none, although the file records deaths.
     stages
         Ordered labels, from the mildest. ``"1,2"`` joins two.
     where

@@ -36,9 +36,13 @@ class Question:
     def is_weighted(self) -> bool:
         return bool((self.weights != 1).any())
 
+    @property
+    def has_answer(self) -> Bools:
+        return self.weights > 0
+
     def answered(self, answer: int) -> Bools:
         """The rows that are known to have this answer."""
-        return (self.answers == answer) & (self.weights > 0)
+        return (self.answers == answer) & self.has_answer
 
     @property
     def unanswered(self) -> int:

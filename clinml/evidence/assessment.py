@@ -76,6 +76,8 @@ def performance_findings(scored: Scored, figures: Performance) -> list[Finding]:
     findings = []
     if not figures.beats_chance:
         findings.append(Finding.of("no-better-than-chance"))
+    elif not figures["mcc"].low > 0:
+        findings.append(Finding.of("threshold-no-better-than-chance"))
     if scored.fewest_patients < _FEW_TESTED:
         findings.append(Finding.of("few-tested-events", count=scored.fewest_patients))
     intercept = figures.calibration_intercept

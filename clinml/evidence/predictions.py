@@ -8,6 +8,7 @@ from scipy.stats import rankdata
 
 from clinml.base.errors import DataError
 from clinml.base.findings import Finding
+from clinml.data.deaths import find_censored_deaths
 from clinml.data.follow_up import FollowUp
 from clinml.data.identity import find_id, identify
 from clinml.data.inspection import inspect_table
@@ -53,6 +54,9 @@ def scored_table(
         _require_complete_follow_up(table, roles)
     outcome = outcome_from(table, roles)
     observed = observe(table, outcome, roles)
+    deaths = find_censored_deaths(table, outcome, observed, roles)
+    if deaths and not roles.competing:
+        raise DataError(deaths.finding.message)
     risks = column.numbers
     if direction:
         if column.unreadable.any():
@@ -68,7 +72,7 @@ def scored_table(
             )
         if not 0 <= threshold <= 1:
             raise DataError(f"A threshold on risks is from 0 to 1, not {threshold:g}.")
-    findings = [*table.findings, *censored_findings(outcome)]
+    findings = [*table.findings, *([deaths.finding] if deaths else censored_findings(outcome))]
     used = observed.is_known & ~np.isnan(risks)
     known = observed.target.take(used)
     if used.any() and outcome.timing and isinstance(known, FollowUp):

@@ -55,11 +55,17 @@ def habit_inputs(missing: Bools, y: Ints) -> list[int]:
     return [int(at) for at in np.flatnonzero(missing.any(axis=0)) if recording_auc(missing[:, at], y) >= limits[at]]
 
 
-def disguise(X: Floats, y: Ints, groups: Ints, inputs: Sequence[Input], seed: int) -> Disguised:
-    """Fill the gaps that follow the outcome. Inputs are drawn in turn, so that the tests of a panel agree."""
+def disguise(
+    X: Floats, y: Ints, groups: Ints, inputs: Sequence[Input], seed: int, has_answer: Bools | None = None
+) -> Disguised:
+    """Fill the gaps that follow the outcome. Inputs are drawn in turn, so that the tests of a panel agree.
+
+    Which gaps do is judged on the rows that have an answer: by default, all.
+    """
     missing = np.isnan(X)
-    habits = habit_inputs(missing, y)
-    telltale = sorted({*habits, *telltale_inputs(missing, y)})
+    judged = slice(None) if has_answer is None else has_answer
+    habits = habit_inputs(missing[judged], y[judged])
+    telltale = sorted({*habits, *telltale_inputs(missing[judged], y[judged])})
     if not telltale:
         return Disguised(X)
     random = np.random.default_rng(seed)

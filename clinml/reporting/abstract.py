@@ -6,7 +6,7 @@ from clinml.evidence.study_results import study_results
 from clinml.reporting import hindsight, sentences, wording
 from clinml.reporting.exhibit import Number
 from clinml.reporting.limits import study_limits
-from clinml.reporting.methods_text import method_words, validation_sentence
+from clinml.reporting.methods_text import classifier_words, validation_sentence
 from clinml.reporting.prose import Paragraph, joined
 from clinml.study.study import Study
 
@@ -100,8 +100,10 @@ def conclusion(study: Study) -> str:
 
 def abstract(study: Study) -> list[Paragraph]:
     results = study_results(study)
+    competing = wording.competing_words(study.cohort.outcome, study.cohort.origin)
     methods = joined(
-        f"The classifier was {method_words(study.candidate(), 'classifier')}",
+        competing and f"The risk is the cumulative incidence, with {competing} as a competing event.",
+        f"The classifier was {classifier_words(study)}",
         len(study.entries) > 1 and f"It was one of {len(study.entries)} candidates.",
         validation_sentence(study),
         sentences.threshold(results),

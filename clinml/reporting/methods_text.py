@@ -71,6 +71,17 @@ def method_words(candidate: Candidate, axis: str) -> str:
     return f"'{method.label}': {account}"
 
 
+def classifier_words(study: Study) -> str:
+    """With follow-up times, the blend has other members."""
+    candidate = study.candidate()
+    if study.cohort.outcome.timing and (candidate.classifier.name, candidate.resampler.name) == ("blend", "none"):
+        return (
+            f"'{candidate.method('classifier').label}': the average of linear and additive cause-specific hazards, "
+            "two forests and, in a large cohort, boosting."
+        )
+    return method_words(candidate, "classifier")
+
+
 def _participants(cohort: Cohort, results: StudyResults) -> str:
     definition = wording.definition_of(cohort.origin)
     return joined(
@@ -92,7 +103,7 @@ def _outcome(cohort: Cohort) -> str:
         )
     words = wording.outcome_words(outcome, cohort.origin)
     labels = f", which is {' or '.join(outcome.positive)} in the column '{outcome.column}'" if outcome.positive else ""
-    defined = f", defined as '{outcome.definition}'" if outcome.name else labels
+    defined = f", defined as '{outcome.definition}'" if outcome.name and not outcome.positive else labels
     timing = outcome.timing
     if timing is None:
         return f"The outcome was {words}{defined}."
@@ -103,7 +114,7 @@ def _outcome(cohort: Cohort) -> str:
         if timing.start
         else f"The follow-up time was '{timing.column}'.",
         f"The risk is the cumulative incidence {timing}.",
-        f"A competing event ({competing}) counted as no event." if competing else "No event competed with it.",
+        f"A competing event ({competing}) counted as no event." if competing else "No competing event was named.",
         "Censoring was taken to be independent, and was handled by inverse-probability weights from the reverse "
         "Kaplan-Meier estimate; for fitting, from training rows alone.",
     )
@@ -158,7 +169,7 @@ def _model(study: Study, results: StudyResults) -> str:
     if study.recipe.pick:
         choice = "this one was picked after held-out figures had been seen"
     return joined(
-        f"The classifier was {method_words(candidate, 'classifier')}",
+        f"The classifier was {classifier_words(study)}",
         candidate.method("classifier").is_printed and f"It has {count(len(results.inputs), 'input')}.",
         study.cohort.outcome.timing
         and (

@@ -17,6 +17,7 @@ from clinml.evidence.subgroups import Subgroup, clear_gaps
 from clinml.reporting.exhibit import Number, risk_text
 
 _SIGNIFICANCE = 0.05  # to match the 95% intervals
+_LEAST_PRINTED = 0.0005  # a smaller difference in AUC is printed as 0.000
 
 
 def estimate(interval: Interval, style: str = ".2f") -> str:
@@ -86,7 +87,7 @@ def baselines(results: StudyResults) -> list[str]:
 
 def comparators(results: Results) -> list[str]:
     return [
-        f"{_against(each)} At {detail.sensitivity:.0%} sensitivity, the model's specificity is "
+        f"{_against(each)} At {detail.sensitivity:.0%} sensitivity on the ROC curves, the model's specificity is "
         f"{detail.model.specificity:.0%} and the score's {detail.comparator.specificity:.0%}, in the "
         f"{count(each.rows, 'row')} with both."
         for each in results.comparators
@@ -110,7 +111,10 @@ def unequal_rates(groups: list[Subgroup]) -> list[str]:
 def gaps(results: StudyResults) -> list[str]:
     """What the model takes from which tests were done, and the habitual tests that it takes nothing from."""
     sentences = []
-    if flags := results.flags:
+    flags = results.flags
+    if flags and max(-flags.difference.low, flags.difference.high) < _LEAST_PRINTED:
+        sentences.append("Knowing which tests were skipped adds nothing to the AUC.")
+    elif flags:
         number = Number.of(flags.difference, "+.3f")
         sentences.append(
             f"Without knowing which tests were skipped, the AUC is {flags.auc_without.value:.2f}: knowing it "

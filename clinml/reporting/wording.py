@@ -1,5 +1,6 @@
 """The outcome, the inputs and their time windows, in the words of a title or a sentence."""
 
+import re
 from collections.abc import Sequence
 
 from clinml.base.errors import count, listing
@@ -11,6 +12,7 @@ from clinml.extract.definition import Definition
 _EXTRACTED_OUTCOME = ("outcome", ("1",))  # the column and the label that an extracted table has for the event
 _PLAIN_YES = (("1",), ("Yes",))
 _MOST_NAMED = 3
+_CODE_NAME = re.compile(r".{1,4}|.*(stat|status|event|outcome|cens|censor|flag|_ind|indicator|\d)", re.IGNORECASE)
 
 
 def definition_of(origin: Origin | None) -> Definition | None:
@@ -47,6 +49,21 @@ def outcome_words(outcome: Outcome, origin: Origin | None) -> str:
     if outcome.stages:
         return f"the stage of {event}"
     return f"{event} {outcome.timing}" if outcome.timing else event
+
+
+def naming_advice(outcome: Outcome, origin: Origin | None) -> str | None:
+    """What to give, where a risk by a time would be called by a column's code or have no unit."""
+    if outcome.timing is None:
+        return None
+    has_unit = outcome.timing.unit is not None
+    wanted = []
+    if not outcome.name and not definition_of(origin) and (not has_unit or _CODE_NAME.fullmatch(outcome.column)):
+        wanted.append("the outcome in words (--outcome-name TEXT)")
+    if not has_unit:
+        wanted.append("the unit of the time (--time-unit UNIT)")
+    if not wanted:
+        return None
+    return f"Results, the report and a patient's page will say '{outcome_words(outcome, origin)}'. Give {and_list(wanted)}."
 
 
 def input_words(inputs: Sequence[Input]) -> str:

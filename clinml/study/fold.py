@@ -140,7 +140,11 @@ class Fold:
 
     def disguised(self, candidate: Candidate) -> Disguised:
         inputs, X, _ = self._raw(candidate)
-        return self._latest("disguised", candidate.columns, lambda: disguise(X, self.y, self.groups, inputs, self.seed))
+        return self._latest(
+            "disguised",
+            candidate.columns,
+            lambda: disguise(X, self.y, self.groups, inputs, self.seed, self.is_answered),
+        )
 
     def filled(self, candidate: Candidate) -> Stage:
         def make() -> Stage:

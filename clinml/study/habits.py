@@ -8,7 +8,7 @@ import numpy as np
 from clinml.base.arrays import Floats
 from clinml.base.findings import Finding
 from clinml.data.cohort import Cohort
-from clinml.data.habits import HABIT_AUC, recording_auc
+from clinml.data.habits import is_habit
 from clinml.methods.habits import evenly_tested, habit_raises_auc
 from clinml.study.candidate import Candidate
 from clinml.study.plan import OuterSplit
@@ -36,7 +36,10 @@ class HabitGuard:
         fit = self.fits[fold, candidate]
         if fit.untested is None:
             return fit.scores
-        stays_tested = evenly_tested(fit.untested.missing, self.cohort.y[fold.test], self.seed)
+        question = self.cohort.target.question[fold.test]
+        rows = question.has_answer
+        stays_tested = np.zeros(len(question), bool)
+        stays_tested[rows] = evenly_tested(fit.untested.missing[rows], question.answers[rows], self.seed)
         return np.where(stays_tested, fit.scores, fit.untested.scores)
 
     def exposed(self, split: Split, candidates: Iterable[Candidate]) -> list[Candidate]:
@@ -59,7 +62,9 @@ class HabitGuard:
         for fold in plan.folds:
             fit = self.fits[fold, candidate]
             if fit.untested:
-                folds.append((fit.untested.missing, self.cohort.y[fold.test], fit.scores))
+                question = self.cohort.target.question[fold.test]
+                rows = question.has_answer
+                folds.append((fit.untested.missing[rows], question.answers[rows], fit.scores[rows]))
         return habit_raises_auc(folds)
 
     def scores_untested(self, plan: OuterSplit, candidate: Candidate) -> bool:
@@ -79,6 +84,6 @@ def telltale_findings(cohort: Cohort, fits: Iterable[Fit]) -> list[Finding]:
     weaker = [
         input.name
         for input, values in zip(cohort.inputs, cohort.matrix.T, strict=True)
-        if input.name in disguised and recording_auc(np.isnan(values), cohort.y) < HABIT_AUC
+        if input.name in disguised and not is_habit(np.isnan(values), cohort.target.question)
     ]
     return [Finding.of("telltale-gaps", *weaker)] if weaker else []

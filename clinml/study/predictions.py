@@ -47,7 +47,7 @@ def held_out_thresholds(study: Study) -> Floats:
 
 
 def stage_column(stage: str) -> str:
-    return f"risk_at_least_{stage}"
+    return f"risk_at_least_{stage.replace(' or ', '_or_')}"
 
 
 def predictions(study: Study) -> pd.DataFrame:

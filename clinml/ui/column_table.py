@@ -48,6 +48,11 @@ def _picture(column: Column, values: pd.Series) -> list[int]:
     return np.histogram(known.clip(low, high), _BARS)[0].tolist()
 
 
+def _share_shown(share: float) -> float:
+    """In whole percents, since the table would cut the rest off. Only none is 0%, and only all is 100%."""
+    return share if share in (0, 1) else min(max(round(share, 2), 0.01), 0.99)
+
+
 def _row(examined: Examined, note: str) -> Row:
     input = examined.input
     return Row(
@@ -57,7 +62,7 @@ def _row(examined: Examined, note: str) -> Row:
         meaning=actions.meaning_of(examined),
         unit=f"{actions.FEMALE}{input.female}" if input.female else pretty(input.unit),
         codes=", ".join(plain_number(code, 8) for code in input.missing_values),
-        missing=float(examined.values.isna().mean()),
+        missing=_share_shown(float(examined.values.isna().mean())),
         note=note or examined.column.label or "",
     )
 

@@ -33,10 +33,11 @@ def choose_outcome(space: Workspace, table: Table) -> None:
     )
     if name is None:
         return
+    kind = kind_of(space.roles)
     right.text_input(
         "The outcome in words",
         max_chars=_LONGEST_NAME,
-        placeholder="Optional, such as: dementia",
+        placeholder="Optional, such as: dementia" if kind == "Yes or no" else "Such as: dementia",
         help="The study, its reports and a patient's page then call it this.",
         **bind(
             "outcome-name",
@@ -45,7 +46,6 @@ def choose_outcome(space: Workspace, table: Table) -> None:
         ),
     )
     column = table[name]
-    kind = kind_of(space.roles)
     if kind_is_open(space, table, column):
         with left:
             ask_kind(space, column)

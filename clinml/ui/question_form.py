@@ -80,6 +80,8 @@ def _competing_options(space: Workspace, table: Table, column: Column) -> list[s
         for doubt in space.inspection.doubts:
             if len(states := outcome_labels(table[doubt.column])) <= MOST_STATES:
                 others += [f"{doubt.column}={state}" for state in states]
+        if deaths := space.inspection.deaths:
+            others += [*deaths.competing, question.NONE]
     return list(dict.fromkeys([*own, *others, *space.roles.competing]))
 
 
@@ -122,14 +124,15 @@ def ask_follow_up(space: Workspace, table: Table, column: Column) -> None:
                 "Unit of the time",
                 list(DAYS_IN),
                 None,
-                placeholder="Not said",
-                **bind("time-unit", unit, lambda name: question.set_timing(space, time_unit=name)),
+                placeholder="Choose the unit",
+                **bind("time-unit", unit, partial(question.set_time_unit, space)),
             )
         st.multiselect(
             "Competing event",
             _competing_options(space, table, column),
-            placeholder="None",
-            help="Such as death: the outcome can no longer happen. Other patients without the outcome are censored.",
+            format_func=lambda label: label or "No competing event",
+            placeholder="Such as death",
+            help="After it, the outcome can no longer happen. Other patients without the outcome are censored.",
             **bind("competing", list(roles.competing), partial(question.set_competing, space)),
         )
     with right, suppress(DataError):

@@ -119,7 +119,11 @@ class Header:
         is_named = (
             self.squashed == "status" or _EVENT_WORDS.intersection(self.words) or _EVENT_PARTS.search(self.squashed)
         )
-        return bool(is_named) and not self.says_before and not _ESTIMATE_WORDS.intersection(self.words)
+        return bool(is_named) and not self.says_before and not self.says_estimate
+
+    @property
+    def says_estimate(self) -> bool:
+        return bool(_ESTIMATE_WORDS.intersection(self.words))
 
     @property
     def says_ending(self) -> bool:

@@ -30,7 +30,10 @@ def _figures(comparator: Comparator, detail: HeadToHead, key: str) -> Exhibit:
         ),
     ]
     direction = "higher" if detail.higher_is_worse else "lower"
-    reading = f"On the {comparator.rows:,} tested rows that have both. A {direction} value of it means more risk."
+    reading = (
+        f"On the {comparator.rows:,} tested rows that have both. A {direction} value of it means more risk. Both "
+        "specificities are read off the ROC curves, so the model's may differ from that at its threshold."
+    )
     table = table_of(rows, "Figure", "This model", "The score in use", "This model's lead")
     return Exhibit(key, f"Against {comparator.label}", reading, table)
 

@@ -42,7 +42,7 @@ def patient_stages(screening: Screening) -> Exhibit | None:
         Bars([chance], [0], f"{name}: {risk_text(chance)}", colour, [start])
         for name, chance, colour, start in zip(names, chances, stage_colours(len(names)), starts, strict=True)
     ]
-    said = "; ".join(f"{name}, {risk_text(chance)}" for name, chance in zip(names, chances, strict=True))
+    said = "; ".join(f"{risk_text(chance)} for stage {name}" for name, chance in zip(names, chances, strict=True))
     return Exhibit(
         key="stage-chances",
         title="The chance of each stage",

@@ -1,5 +1,6 @@
 """The file on the Data page, and the corrections to it. Each is saved at once, for a visitor who has a folder."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -150,13 +151,38 @@ def preselect_follow_up(space: Workspace) -> bool:
     if leavers:
         keep = _without(space.roles.keep, leavers.time)
         set_roles(space, time=leavers.time, start=leavers.start, horizon=leavers.horizon, keep=keep)
+    preselect_death(space)
+    if leavers and space.roles.competing:  # a death is no early leaving, so follow-up may be good for longer
+        set_roles(space, horizon=horizon_to_propose(space) or leavers.horizon)
     return leavers is not None
+
+
+def horizon_to_propose(space: Workspace) -> float | None:
+    with suppress(DataError):  # the page says what is still needed
+        from clinml.data.follow_up import FollowUp
+        from clinml.data.timing import proposed_horizon
+
+        outcome, observed = space.inspection.outcome, space.inspection.observed
+        if outcome and outcome.timing and observed:
+            target = observed.target.take(observed.is_known)
+            if isinstance(target, FollowUp):
+                return proposed_horizon(target, outcome.timing.unit)
+    return None
+
+
+def preselect_death(space: Workspace) -> None:
+    """Let death compete where the file plainly records it, unless the user has said what competes."""
+    with suppress(DataError):  # the page says what is still needed
+        deaths = space.inspection.deaths
+        if deaths and deaths.is_plain:
+            set_roles(space, competing=deaths.competing)
 
 
 def set_event(space: Workspace, answer: EventAnswer) -> None:
     if space.table and space.roles.outcome:
         space.event = answer
-        _use_roles(space, answer.applied(space.table[space.roles.outcome], space.roles))
+        roles = replace(space.roles, competing=_without(space.roles.competing, *answer.positive))
+        _use_roles(space, answer.applied(space.table[space.roles.outcome], roles))
         preselect_follow_up(space)
 
 

@@ -1,21 +1,19 @@
 """What is asked of the outcome column: yes or no, by a time, or which stage."""
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal
 
-from clinml.base.errors import DataError
 from clinml.data.cells.grades import in_order
-from clinml.data.follow_up import FollowUp
 from clinml.data.observation import MOST_STAGES
 from clinml.data.outcome import doubtful_labels, outcome_labels
 from clinml.data.roles import Roles
 from clinml.data.table import Column
-from clinml.data.timing import proposed_horizon
+from clinml.data.timing import holds_dates
 from clinml.ui.actions import data
 from clinml.ui.workspace import Workspace
 
 Kind = Literal["Yes or no", "By a time", "Stages"]
+NONE = ""  # as the competing event
 _FIRST_HORIZON = 1.0  # until there is a time to propose one from
 
 
@@ -52,20 +50,27 @@ def _likely_stages(column: Column) -> tuple[str, ...]:
 
 
 def set_timing(space: Workspace, **changes: Any) -> None:
-    """Another time, start or unit gets a new horizon, since the old number may mean something else now."""
+    """Another time or start gets a new horizon, since the old number may mean something else now."""
     data.set_roles(space, **changes, horizon=_FIRST_HORIZON)
     data.set_roles(space, keep=tuple(name for name in space.roles.keep if name != space.roles.time))
-    with suppress(DataError):  # the page says what is still needed
-        outcome, observed = space.inspection.outcome, space.inspection.observed
-        if outcome and outcome.timing and observed:
-            target = observed.target.take(observed.is_known)
-            if isinstance(target, FollowUp):
-                data.set_roles(space, horizon=proposed_horizon(target, outcome.timing.unit))
+    data.preselect_death(space)
+    data.set_roles(space, horizon=data.horizon_to_propose(space) or _FIRST_HORIZON)
+
+
+def set_time_unit(space: Workspace, unit: str | None) -> None:
+    """A unit only names what a column of numbers counts, so a horizon that the user typed stays. Dates are counted
+    anew in it."""
+    time = space.table.find(space.roles.time) if space.table and space.roles.time else None
+    if time and not holds_dates(time) and space.roles.horizon not in (_FIRST_HORIZON, data.horizon_to_propose(space)):
+        data.set_roles(space, time_unit=unit)
+    else:
+        set_timing(space, time_unit=unit)
 
 
 def set_competing(space: Workspace, labels: list[str]) -> None:
-    data.set_roles(space, competing=tuple(labels))
-    if space.event:
+    """``NONE`` and the labels exclude each other, and the last pick wins."""
+    data.set_roles(space, competing=(NONE,) if labels[-1:] == [NONE] else tuple(filter(None, labels)))
+    if space.event and set(space.event.positive) & set(labels):
         data.set_event(space, replace(space.event, positive=tuple(x for x in space.event.positive if x not in labels)))
 
 

@@ -1,0 +1,124 @@
+"""Deaths that a follow-up would count as censored, which overstates the risk. The word lists are model-labelled."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from clinml.base.findings import Finding
+from clinml.base.shell import command_line
+from clinml.clinical.recognition import header_words
+from clinml.data.follow_up import CENSORED, FollowUp
+from clinml.data.hindsight.flags import MOST_STATES
+from clinml.data.hindsight.headers import Header
+from clinml.data.observation import Observed
+from clinml.data.outcome import Outcome, doubtful_labels, outcome_labels, plain_event
+from clinml.data.roles import Roles
+from clinml.data.table import Column, Table
+
+CODE = "death-as-censored"
+_DEAD = re.compile(
+    r"\w*(?:death|mortality)\w*|\w*dead|died|deceased|expired?|dth|mort|exitus|tod|tot|verstorben|gestorben|d[eé]c[eè]s|"
+    r"d[eé]c[eé]d[eé]e?|muerte|muert[oa]|fallecid[oa]|[oó]bito|decesso|decedut[oa]|overleden|死亡"
+)
+_ALIVE = re.compile(r"alive|living|survived|survivor|lebt|lebend|vivante?|viv[oa]|存活")
+_NOT = frozenset({"no", "not", "non", "without", "nicht", "sans", "sin"})
+_VITAL = re.compile(r"vital(?:status|stat|state)?|(?:os|surv|survival)(?:status|stat|event)?")
+_AMBIGUOUS_IN_HEADERS = frozenset({"tot", "living"})  # 'tot_chol', 'living_alone'
+_MOST_LATER = 0.1  # of the deaths, whose own time may outlast the outcome's follow-up
+
+
+@dataclass(frozen=True)
+class CensoredDeaths:
+    """
+    Attributes
+    ----------
+    competing
+        What ``Roles.competing`` could be: the labels of death, or else each label that may be one.
+    is_plain
+        The file leaves no doubt that these are deaths, and that they ended the follow-up.
+    """
+
+    finding: Finding
+    competing: tuple[str, ...]
+    is_plain: bool
+
+
+def _says(words: Sequence[str], state: re.Pattern[str]) -> bool:
+    return any(map(state.fullmatch, words)) and _NOT.isdisjoint(words)
+
+
+def _dead_labels(column: Column) -> list[str]:
+    """The labels that say so themselves, or through the file's value labels."""
+    return [
+        label
+        for label in outcome_labels(column)
+        if _says(header_words(f"{label} {column.value_labels.get(label, '')}"), _DEAD)
+    ]
+
+
+def _death_flag(column: Column) -> tuple[list[str], bool] | None:
+    """The labels of a column that records death, and whether they surely are the deaths."""
+    header = Header(f"{column.name} {column.label or ''}")
+    if column.kind == "date" or column.levels.max() > MOST_STATES or header.says_before:
+        return None
+    if dead := _dead_labels(column):
+        return dead, True
+    labels = outcome_labels(column)
+    labels = [label for label in labels if label not in doubtful_labels(labels)]
+    words = [word for word in header.words if word not in _AMBIGUOUS_IN_HEADERS]
+    is_death, is_life = _says(words, _DEAD), _says(words, _ALIVE)
+    if header.says_estimate or not (is_death or is_life or _VITAL.fullmatch(Header(column.name).squashed)):
+        return None
+    yes = "1" if labels == ["1"] else "Yes" if labels == ["Yes"] else plain_event(labels)
+    if yes and is_death != is_life:
+        return [label for label in labels if (label == yes) == is_death], True
+    return labels, False
+
+
+def _candidates(table: Table, outcome: Outcome) -> Iterator[tuple[Column, list[str], bool]]:
+    own = table[outcome.column]
+    if dead := [label for label in _dead_labels(own) if label in outcome.negative]:
+        yield own, dead, True
+    for column in table:
+        if column is not own and (flag := _death_flag(column)):
+            yield column, *flag
+    is_coded = own.kind == "numeric" and not own.value_labels
+    if is_coded and len(outcome.negative) > 1:
+        yield own, list(outcome.negative), False
+
+
+def find_censored_deaths(
+    table: Table, outcome: Outcome, observed: Observed, roles: Roles, other_times: Sequence[Column] = ()
+) -> CensoredDeaths | None:
+    """Once the roles say what competes, only plain deaths are found, and the finding is a limit and not a question.
+
+    A death that came after the outcome's follow-up had ended is no competing event. ``other_times`` may show that.
+    """
+    target = observed.target
+    if not isinstance(target, FollowUp) or not observed.is_known.any():
+        return None
+    left_early = observed.is_known & (target.status == CENSORED) & (target.time < target.time[observed.is_known].max())
+    found = []
+    for column, labels, is_sure in _candidates(table, outcome):
+        rows = left_early & column.labels.isin(labels).to_numpy(bool)
+        if rows.any() and (is_sure or not roles.competing):
+            found.append((column, labels, is_sure, rows))
+    if not found:
+        return None
+    # Death from any cause goes before death from one.
+    column, labels, is_sure, rows = max(found, key=lambda each: (each[2], each[3].sum()))
+    texts = tuple(label if column.name == outcome.column else f"{column.name}={label}" for label in labels)
+    if roles.competing:
+        return CensoredDeaths(Finding.of(CODE, column.name, case="said", count=rows.sum()), texts, is_plain=False)
+    if not is_sure:
+        form = "LABEL" if column.name == outcome.column else f"{column.name}=LABEL"
+        finding = Finding.of(CODE, column.name, case="codes", labels=tuple(labels), options=f"--competing {form}")
+        return CensoredDeaths(finding, texts, is_plain=False)
+    options = command_line([word for text in texts for word in ("--competing", text)])
+    for time in other_times if column.name != outcome.column else ():
+        if np.mean(time.numbers[rows] > target.time[rows]) > _MOST_LATER:
+            finding = Finding.of(CODE, column.name, case="later", count=rows.sum(), time=time.name, options=options)
+            return CensoredDeaths(finding, texts, is_plain=False)
+    return CensoredDeaths(Finding.of(CODE, column.name, count=rows.sum(), options=options), texts, is_plain=True)
