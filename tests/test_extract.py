@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 import clinml
 from clinml.base.errors import Cancelled
+from clinml.data.dates import date_of, read_dates
 from clinml.extract.codes import Code
-from clinml.extract.dates import date_of, read_dates
 from tests.support import codes
 
 PATIENTS = """id,born,sex,bmi,seen,left,dead

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import clinml
 from clinml.base.errors import DataError, RecipeError
 from clinml.data.follow_up import FollowUp
+from clinml.data.timing import durations
 from clinml.evidence.decisions import decision_curve
 from clinml.evidence.discrimination import auc_difference
 from clinml.evidence.hazard_ratios import hazard_ratios
@@ -295,3 +296,19 @@ def test_the_day_numbers_of_aids_australia_stop_it():
     table = clinml.read_table(SHARED / "data" / "aids_australia.csv")
     with pytest.raises(DataError, match=r"65% .* --start diag"):
         clinml.make_cohort(table, clinml.Roles("status", positive=("D",)))
+
+
+@pytest.mark.parametrize(
+    ("seen", "last", "days"),
+    [
+        ("3 März 2020", "3. Oktober 2020", 214),
+        ("1 de enero de 2020", "1er août 2020", 213),
+        ("13/01/2563", "13/02/2563", 31),  # the Buddhist era
+        ("03.04.2020", "03.05.2020", 30),
+        ("1/13/2020 6:00 AM", "1/14/2020 6:00 PM", 1.5),
+        ("2020-01-01T00:00:00Z", "2020-01-03 12:00:00", 2.5),
+    ],
+)
+def test_follow_up_reads_the_dates_that_linked_files_do(seen, last, days):
+    table = clinml.read_table(pd.DataFrame({"seen": [seen] * 3, "last": [last] * 3}))
+    assert durations(table["last"], table["seen"], "days", {}) == pytest.approx([days] * 3)

@@ -249,5 +249,5 @@ def test_those_who_left_early_do_not_hide_a_habit():
     cohort = cohort_of(frame, time="years", horizon=5)
     assert "ordering-habit" in codes(cohort.findings)
     fold = Fold(cohort.inputs, cohort.matrix, cohort.target, cohort.groups, cohort.matrix[:1], 0, len(cohort))
-    disguised = fold.disguised(quick().expand()[0])
+    disguised = fold.disguised(next(iter(quick().expand().values())))
     assert 2 in (*disguised.habits, *disguised.ignored)

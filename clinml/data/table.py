@@ -14,6 +14,7 @@ from clinml.base.errors import DataError, suggest
 from clinml.base.findings import Finding
 from clinml.clinical.recognition import header_words, names_sex, recognise, squash
 from clinml.clinical.units import is_unit, split_header
+from clinml.data.dates import is_date
 from clinml.data.labels import MISSING, label_key, unify
 from clinml.data.numbers import TOP_CODED, Readings
 from clinml.data.origin import Origin
@@ -24,6 +25,8 @@ _DATE = (
     rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}|\d\d?[- ]?{_MONTH}[- ,]*\d{{2,4}}"
     rf"|{_MONTH} \d\d?,? \d{{4}})(?:[ t,]+\d\d?:\d\d.*)?"
 )
+# A day, a word and a year, which is a date if the word is a month in any language that clinml knows.
+_WORDED_DATE = r"(?:\d\d?\D{3,18}|\D{3,12}\d\d?\D{1,4})\d{4}(?:[ t,]+\d\d?:\d\d.*)?"
 _BAND = rf"(?:[<>≤≥]|over|above|older).*|{TOP_CODED}"  # '<65' and '65+' alone are two groups, not one number
 _DATE_SHARE = 0.8  # of the filled cells; the rest may be notes or slips
 _LEADING_ZERO_SHARE = 0.02  # more than stray slips, so the cells are codes
@@ -119,6 +122,9 @@ class Column:
         if self.value_labels and self.cells.isin(self.value_labels.values()).any():
             return "categorical"
         if share(self.cells.str.fullmatch(_DATE, case=False)) >= _DATE_SHARE:
+            return "date"
+        is_worded = share(self.cells.str.fullmatch(_WORDED_DATE, case=False)) >= _DATE_SHARE
+        if is_worded and share(np.array([is_date(cell) for cell in self.cells])) >= _DATE_SHARE:
             return "date"
         if share(self.cells.str.fullmatch(r"0\d+")) > _LEADING_ZERO_SHARE and not recognise(
             self.name

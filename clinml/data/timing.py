@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from clinml.base.arrays import Floats
 from clinml.base.errors import DataError, listing
 from clinml.clinical.recognition import header_words
 from clinml.data.cells.missing_codes import Said, as_numbers, find_codes
+from clinml.data.dates import day_numbers
 from clinml.data.follow_up import EVENT, FollowUp
 from clinml.data.table import Column
 
@@ -34,8 +34,6 @@ _ROUND_HORIZONS = {
 _ROUND_NUMBERS = tuple(digit * 10.0**power for power in range(-1, 5) for digit in (1, 2, 3, 5))
 _NEARLY_WHOLE = 0.001  # five years are 1,825 or 1,826 days
 _LEAST_CODE = 99  # follow-up may well end for everyone after 7 days, or after 96 weeks
-_NO_DATE = r"\b[29]999\b|^[29]999\d{4}$|^(?:1900\D?01\D?01|0?1\D0?1\D1900|1899\D12\D3[01])\b"  # databases' stand-ins
-_DAY_AND_MONTH = r"^(\d{1,2})([./-])(\d{1,2})\2\d{2}"
 
 
 @dataclass(frozen=True)
@@ -98,22 +96,7 @@ def holds_dates(column: Column) -> bool:
 
 def days_between(start: Column, end: Column) -> Floats:
     """Both columns are read with the day first, or both with the month first. A cell that is no date gives NaN."""
-    cells = start.cells.append(end.cells).to_series().reset_index(drop=True)
-    cells = cells.mask(cells.str.contains(_NO_DATE, na=False))
-    parts = cells.str.extract(_DAY_AND_MONTH)
-    first, second = parts[0].astype(float), parts[2].astype(float)
-    is_day_first = bool((first > 12).any() or (parts[1] == ".").any())
-    if is_day_first == (second > 12).any() and (first != second)[first.notna()].any():
-        raise DataError(
-            f"It is not plain whether the dates in '{start.name}' and '{end.name}' have the day or the month first. "
-            "Write them as 2021-03-31."
-        )
-
-    def read(texts: pd.Series, day_first: bool) -> pd.Series:
-        return pd.to_datetime(texts, errors="coerce", format="mixed", dayfirst=day_first, utc=True)
-
-    dates = pd.concat([read(cells[first.notna()], is_day_first), read(cells[first.isna()], False)]).sort_index()
-    days = ((dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float)
+    days = day_numbers([*start.cells, *end.cells], f"'{start.name}' and '{end.name}'")
     return days[len(start.cells) :][end.codes] - days[start.codes]
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from clinml.base.arrays import Floats, Ints
 from clinml.base.errors import DataError, suggest
 from clinml.base.findings import Finding
+from clinml.data.dates import DAY
 from clinml.data.follow_up import CENSORED, COMPETING, EVENT
 from clinml.extract.codes import chosen_codes, codes_in
-from clinml.extract.dates import DAY
 from clinml.extract.definition import Event, Outcome
 from clinml.extract.linked import Linked
 from clinml.extract.moments import by_patient, event_rows, record_span, times_of

@@ -11,12 +11,12 @@ from clinml.base.arrays import Floats
 from clinml.base.errors import DataError
 from clinml.base.findings import Finding
 from clinml.clinical.units import split_header
+from clinml.data.dates import YEAR
 from clinml.data.labels import MISSING
 from clinml.data.labs import NO_LAB
 from clinml.data.numbers import LARGEST, Readings
 from clinml.extract.codes import Code, Named, read_names
 from clinml.extract.columns import Built, common
-from clinml.extract.dates import YEAR
 from clinml.extract.definition import Measurements, Summary
 from clinml.extract.linked import Linked
 from clinml.extract.population import Population

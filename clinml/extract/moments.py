@@ -8,9 +8,9 @@ import pandas as pd
 
 from clinml.base.arrays import Floats
 from clinml.base.errors import DataError
+from clinml.data.dates import DAY, YEAR, read_dates, readings, seconds_of
 from clinml.data.numbers import Readings
 from clinml.extract.codes import chosen_codes, rows_with
-from clinml.extract.dates import DAY, YEAR, read_dates, readings, seconds_of
 from clinml.extract.definition import Dated, Event, Moment
 from clinml.extract.linked import Linked
 from clinml.extract.times import read_times

@@ -8,9 +8,9 @@ from clinml.base.arrays import Bools, Floats
 from clinml.base.errors import DataError
 from clinml.base.findings import Finding
 from clinml.clinical.code_groups import CODE_GROUPS
+from clinml.data.dates import DAY
 from clinml.data.origin import Step
 from clinml.extract.codes import chosen_codes, rows_with
-from clinml.extract.dates import DAY
 from clinml.extract.definition import Event
 from clinml.extract.linked import Linked
 from clinml.extract.moments import ages_at, by_patient, record_span, times_of

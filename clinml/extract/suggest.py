@@ -10,9 +10,9 @@ import pandas as pd
 
 from clinml.base.errors import DataError
 from clinml.base.progress import Progress
+from clinml.data.dates import date_of
 from clinml.extract.catalogue import catalogue, outcome_of
 from clinml.extract.database import private_database
-from clinml.extract.dates import date_of
 from clinml.extract.definition import Dated, Event, Outcome
 from clinml.extract.layouts.plain import Kind, plain
 from clinml.extract.layouts.redcap import redcap

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from clinml.data.dates import DAY
 from clinml.extract.codes import codes_in, read_names
-from clinml.extract.dates import DAY
 from clinml.extract.linked import Linked
 from clinml.extract.measurements import long_rows
 from clinml.extract.population import find_population

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from clinml.base.errors import DataError
+from clinml.data.dates import CLOCK, DAY, FIRST_YEAR, read_dates, seconds_of
 from clinml.data.labels import MISSING
 from clinml.extract.database import Database
-from clinml.extract.dates import DAY, FIRST_YEAR, read_dates, seconds_of
 from clinml.extract.definition import Definition
 from clinml.extract.sources import SAMPLE_ROWS
 
 Kind = Literal["dates", "days", "empty"]
-_CLOCK = r"(?i)[ T,]+(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?(?:([ap])\.?m\.?)? ?(?:Z|UTC|[-+]\d\d:?\d*)?$"
 _ISO_SECONDS = (seconds_of(datetime.date(FIRST_YEAR, 1, 1)), seconds_of(datetime.date(2400, 1, 1)))
 _LEAST_COMPACT_DATE = 18_500_101  # as in 20200131; no count of days comes near it
 _LEAST_READABLE = 0.8  # of the filled cells; the rest may be notes or slips
@@ -75,7 +74,7 @@ def _local_dates(
     database: Database, definition: Definition, relation: str, column: str, place: str, is_past: bool
 ) -> Times:
     """Each distinct day is read in Python, and the time of day in SQL."""
-    clock = database.constant(_CLOCK)
+    clock = database.constant(CLOCK)
     day = f"regexp_replace(trim({column}), {clock}, '')"
     found = database.rows(f"SELECT {day}, count(*) FROM {relation} WHERE {column} IS NOT NULL GROUP BY ALL")
     counts = {cell: rows for cell, rows in found if not MISSING.fullmatch(cell)}

@@ -63,7 +63,8 @@ def naming_advice(outcome: Outcome, origin: Origin | None) -> str | None:
         wanted.append("the unit of the time (--time-unit UNIT)")
     if not wanted:
         return None
-    return f"Results, the report and a patient's page will say '{outcome_words(outcome, origin)}'. Give {and_list(wanted)}."
+    words = outcome_words(outcome, origin)
+    return f"Results, the report and a patient's page will say '{words}'. Give {and_list(wanted)}."
 
 
 def input_words(inputs: Sequence[Input]) -> str:

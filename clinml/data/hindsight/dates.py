@@ -1,11 +1,9 @@
 """Dates of events. A date is never an input, but it can show that its event flag belongs to follow-up."""
 
-import warnings
-
 import numpy as np
-import pandas as pd
 
 from clinml.base.arrays import Floats
+from clinml.data.dates import day_numbers
 from clinml.data.hindsight.doubt import Sheet
 from clinml.data.hindsight.shapes import FEWEST_ROWS
 from clinml.data.suspect import Suspect
@@ -41,11 +39,9 @@ def _is_birthday(sheet: Sheet, suspect: Suspect) -> bool:
 
 def _days(suspect: Suspect) -> Floats:
     """Some rows' dates as day numbers, with the day or the month first: whichever reads more of them."""
-    cells = suspect.values.iloc[:: 1 + len(suspect.values) // _COMPARED_ROWS]
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # pandas says when it overrules dayfirst
-        readings = [pd.to_datetime(cells, errors="coerce", dayfirst=first, utc=True) for first in (False, True)]
-    dates = max(readings, key=lambda reading: reading.count())
-    return ((dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float)
+    cells = suspect.values.iloc[:: 1 + len(suspect.values) // _COMPARED_ROWS].astype("str").fillna("").tolist()
+    readings = [day_numbers(cells, suspect.name, order) for order in ("dmy", "mdy")]
+    return min(readings, key=lambda days: np.isnan(days).sum())
 
 
 def _follows(date: Floats, entry: Floats) -> bool:

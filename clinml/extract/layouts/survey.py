@@ -8,9 +8,9 @@ from pathlib import PurePosixPath
 import pandas as pd
 
 from clinml.clinical.recognition import header_words
+from clinml.data.dates import readings
 from clinml.data.labels import MISSING
 from clinml.data.numbers import Readings
-from clinml.extract.dates import readings
 from clinml.extract.definition import Coded, Definition, Moment
 
 PLAIN = "plain linked files"
