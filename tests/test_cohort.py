@@ -4,7 +4,7 @@ import pytest
 
 import clinml
 from clinml.base.errors import DataError
-from clinml.data.outcome import plain_event
+from clinml.data.outcome_labels import plain_event
 from clinml.study.predictions import predictions
 from tests.support import codes, cohort_of, in_si, patients, quick, run, simulated
 

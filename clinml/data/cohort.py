@@ -12,14 +12,16 @@ from clinml.base.arrays import Floats, Ints
 from clinml.base.errors import DataError, count, listing
 from clinml.base.findings import Finding
 from clinml.data.comparators import basic_positions, comparator_values
+from clinml.data.examined import Examined
 from clinml.data.follow_up import FollowUp
 from clinml.data.hindsight import Doubt
 from clinml.data.identity import Identity, count_patients, group_rows, id_keys, identify
 from clinml.data.inputs import Input, to_matrix
-from clinml.data.inspection import Examined, Inspection, inspect_table
+from clinml.data.inspection import Inspection, inspect_table
 from clinml.data.observation import censored_findings, require_full_stages
 from clinml.data.origin import Origin
-from clinml.data.outcome import Outcome, without_naming
+from clinml.data.outcome import Outcome
+from clinml.data.outcome_definition import without_naming
 from clinml.data.roles import Roles
 from clinml.data.site_or_period import SPLITS, in_periods
 from clinml.data.suspect import MOST_SUBGROUPS

@@ -8,8 +8,8 @@ import pandas as pd
 from clinml.base.arrays import Floats, Ints
 from clinml.base.errors import DataError, listing
 from clinml.clinical.demographics import SITE, demographic
+from clinml.data.examined import Examined
 from clinml.data.inputs import Input
-from clinml.data.inspection import Examined
 from clinml.data.target import Target
 
 FEWEST_TO_COMPARE = 5  # patients with each outcome

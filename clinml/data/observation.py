@@ -12,7 +12,9 @@ from clinml.base.findings.finding import first_rows
 from clinml.data.follow_up import CENSORED, COMPETING, EVENT, FollowUp
 from clinml.data.hindsight.headers import Header
 from clinml.data.hindsight.shapes import starts_from_zero
-from clinml.data.outcome import Outcome, define_outcome, doubtful_labels, named_label, outcome_labels, plain_event
+from clinml.data.outcome import Outcome
+from clinml.data.outcome_definition import define_outcome
+from clinml.data.outcome_labels import doubtful_labels, named_label, outcome_labels, plain_event
 from clinml.data.roles import Roles
 from clinml.data.stages import Stages
 from clinml.data.table import Column, Table

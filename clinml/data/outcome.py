@@ -8,39 +8,15 @@ import numpy as np
 import pandas as pd
 
 from clinml.base.arrays import Bools, Floats, Ints
-from clinml.base.errors import DataError, listing
 from clinml.base.findings import Finding
-from clinml.clinical.recognition import squash
-from clinml.data.cut_off import Comparison, read_cut_off, with_stated_cut_off
-from clinml.data.labels import find_label, label_key
-from clinml.data.numbers import read_cell
-from clinml.data.roles import Roles
+from clinml.data.cut_off import Comparison
+from clinml.data.labels import find_label
 from clinml.data.table import Column
 from clinml.data.timing import Timing
-from clinml.data.unknown import codes_apart, has_two_meanings, is_unknown, may_be_unknown
-from clinml.data.value_labels import counterpart, match_labelled, trained_labels
+from clinml.data.unknown import codes_apart, is_unknown
+from clinml.data.value_labels import match_labelled, trained_labels
 
-__all__ = [
-    "Outcome",
-    "define_outcome",
-    "doubtful_labels",
-    "dropped_rows",
-    "holds_numbers",
-    "named_label",
-    "outcome_labels",
-    "plain_event",
-    "unknown_labels",
-    "with_stated_cut_off",
-    "without_naming",
-]
-
-_EVENT = set("yes positive pos present case event dead died death deceased impaired demented dementia abnormal".split())
-_EVENT |= {"malignant", "disease", "diseased", "sick"}
-_NO_EVENT = set("no negative neg absent control controls healthy normal alive survived survivor benign none".split())
-_NEGATION = re.compile(r"(?:not?|nicht|keine?|sin|sans)\s", re.IGNORECASE)
-_STRAY_SHARE = 0.05  # more words than this among numbers are categories, not slips of the pen
 _NEAR_CUT_OFF = 5  # -1 is an answer where the event is 'below 0', but -4 is none where it is 'below 24'
-_FEWEST_ROWS_TO_QUOTE = 5  # a rarer label may be a note about one patient, and findings reach reports
 
 _GRADE = re.compile(r"-?\d{1,2}(\.\d)?")  # too short to say anything of a patient
 _RARE_LABELS = "a rare label"
@@ -166,7 +142,7 @@ class Outcome:
         # A cell such as '>10' has the value 10, but lies to one side of it.
         counts_at_cut = ~_is_bound(column, short) if self.inclusive else _is_bound(column, beyond)
         is_event |= (values == cut) & counts_at_cut
-        is_code = _holds_code(values)
+        is_code = holds_code(values)
         if not is_event[~is_code].any():
             is_code &= np.abs(values - cut) > _NEAR_CUT_OFF
         return np.where(np.isnan(values) | is_code, np.nan, is_event)
@@ -176,201 +152,5 @@ def _is_bound(column: Column, sign: str) -> Bools:
     return np.asarray(column.cells.str.match(rf"{sign}(?!=)"), bool)[column.codes]
 
 
-def _holds_code(values: Floats) -> Bools:
+def holds_code(values: Floats) -> Bools:
     return np.isin(values, codes_apart(np.unique(values[~np.isnan(values)])))
-
-
-def unknown_labels(column: Column) -> list[str]:
-    """The column's labels which say that the outcome is not known."""
-    return [label for label in column.labels[column.unreadable].dropna().unique() if is_unknown(label)]
-
-
-def _is_unknown(column: Column) -> Bools:
-    return column.labels.isin(unknown_labels(column)).to_numpy(bool)
-
-
-def holds_numbers(column: Column) -> bool:
-    """Whether the known outcomes are numbers, however many rows say 'unknown'."""
-    if column.kind != "categorical":
-        return column.kind == "numeric"
-    if column.value_labels:
-        return not column.unreadable.any()
-    is_unknown_row = _is_unknown(column)
-    known = ~column.missing & ~is_unknown_row
-    return bool(is_unknown_row.any() and known.any() and column.unreadable[known].mean() <= _STRAY_SHARE)
-
-
-def _has_no_outcome(column: Column) -> Bools:
-    return column.missing | (column.unreadable if holds_numbers(column) else _is_unknown(column))
-
-
-def outcome_labels(column: Column) -> list[str]:
-    """The labels that an outcome column offers. A word for 'unknown' is not one, nor is a stray word among numbers."""
-    return sorted(column.labels[~_has_no_outcome(column)].dropna().unique())
-
-
-def doubtful_labels(labels: list[str]) -> list[str]:
-    """Labels that probably mean 'unknown', such as 9 beside 0 and 1. They are left out unless the user places them."""
-    words = [label for label in labels if has_two_meanings(label)]
-    return [*words, *_doubtful_codes([label for label in labels if label not in words])]
-
-
-def _doubtful_codes(labels: list[str]) -> list[str]:
-    numbers = {label: read_cell(label).point for label in labels}
-    if not np.isnan(list(numbers.values())).any():
-        codes = codes_apart(numbers.values())
-        return [label for label in labels if numbers[label] in codes]
-    doubtful = [label for label in labels if may_be_unknown(label)]
-    rest = [label for label in labels if label not in doubtful]
-    if plain_event(rest):
-        return doubtful
-    if len(rest) >= 2 and all(np.isnan(numbers[label]) for label in rest):
-        return [label for label in doubtful if not np.isnan(numbers[label])]
-    return []
-
-
-def plain_event(labels: list[str]) -> str | None:
-    """Of two labels, the event, where their words leave no doubt."""
-    if len(labels) != 2:
-        return None
-    if set(labels) == {"0", "1"}:
-        return "1"
-    if any(is_unknown(label) or may_be_unknown(label) or squash(label) == "other" for label in labels):
-        return None
-    for event, other in (labels, labels[::-1]):
-        word, opposite = squash(event), squash(other)
-        # 'Not alive' is an event, but 'Not seen again' may be anything.
-        if _NEGATION.match(event) and word != f"not{opposite}":
-            continue
-        is_negated = opposite in (f"no{word}", f"non{word}")  # 'stable' and 'unstable' say nothing
-        is_beside_no_event = (is_negated or opposite in _NO_EVENT) and word not in _NO_EVENT
-        if is_beside_no_event or (word in _EVENT and opposite not in _EVENT):
-            return event
-    return None
-
-
-def define_outcome(column: Column, roles: Roles) -> Outcome:
-    return replace(_define(column, roles), name=roles.outcome_name)
-
-
-def without_naming(roles: Roles, column: Column, shared: Outcome) -> Roles:
-    """Roles that define the same outcome by only the labels that ``shared`` has, if any do. A report prints them."""
-    if not (roles.positive or roles.negative):
-        return roles
-    outcome = define_outcome(column, roles)
-    hidden = {*outcome.positive, *outcome.negative} - {*shared.positive, *shared.negative}
-    if not any(_find(text, list(hidden)) for text in (*roles.positive, *roles.negative)):
-        return roles
-    for positive, negative in ((outcome.positive, ()), ((), outcome.negative)):
-        if hidden.isdisjoint((*positive, *negative)):
-            shorter = replace(roles, positive=positive, negative=negative)
-            try:
-                events = define_outcome(column, shorter).events(column)
-            except DataError:  # the other side has only labels that count when they are named
-                continue
-            if np.array_equal(events, outcome.events(column), equal_nan=True):
-                return shorter
-    return roles
-
-
-def _define(column: Column, roles: Roles) -> Outcome:
-    if roles.above is None and roles.below is None:
-        return _by_labels(column, roles)
-    if roles.positive or roles.negative or (roles.above is not None and roles.below is not None):
-        raise DataError("Define the outcome in one way: by its labels, or by one cut-off.")
-    if not holds_numbers(column):
-        raise DataError(f"A cut-off needs numbers, but '{column.name}' has labels. Say which are positive instead.")
-    values = column.numbers
-    cut_off = read_cut_off(column, values[~_holds_code(values)], roles)
-    if cut_off.comparison.side == "above":
-        return Outcome(column.name, above=cut_off.value, inclusive=cut_off.comparison.inclusive)
-    return Outcome(column.name, below=cut_off.value, inclusive=cut_off.comparison.inclusive)
-
-
-def _by_labels(column: Column, roles: Roles) -> Outcome:
-    labels = outcome_labels(column)
-    if not labels or (len(labels) == 1 and not unknown_labels(column)):
-        found = f"only the value '{labels[0]}'" if labels else "no known values"
-        raise DataError(f"The outcome '{column.name}' has {found}. A model needs patients with and without the event.")
-    positive = [_label(column, text, labels) for text in roles.positive]
-    negative = [_label(column, text, labels) for text in roles.negative]
-    if len(labels) == 1:
-        raise DataError(
-            f"It is not plain which label of '{column.name}' is the event (--positive LABEL). Only '{labels[0]}' is "
-            f"an outcome: {_quoted(unknown_labels(column))} means that it is not known. A model needs patients with "
-            "and without the event, so choose another column, or write their outcomes in the file."
-        )
-    if both := set(positive) & set(negative):
-        raise DataError(f"The label '{both.pop()}' is given as both positive and negative.")
-    doubtful = doubtful_labels(labels)
-    sure = [label for label in labels if label not in doubtful]
-    if not positive and not negative:
-        if not (event := plain_event(sure)):
-            hint = ", or give a cut-off (--above 140, --below 25%)" if holds_numbers(column) and sure[2:] else ""
-            raise DataError(
-                f"It is not plain which label of '{column.name}' is the event: {listing(labels)}. "
-                f"Say which are positive (--positive LABEL){hint}."
-            )
-        positive = [event]
-    positive = positive or [label for label in sure if label not in negative]
-    negative = negative or [label for label in sure if label not in positive]
-    if not positive or not negative:
-        unplaced = [label for label in doubtful if label not in (*positive, *negative)]
-        hint = f" {_quoted(unplaced)} may mean 'unknown', and counts only if you name it." if unplaced else ""
-        raise DataError(
-            f"Every label of '{column.name}' is on one side. A model needs both positives and negatives.{hint}"
-        )
-    placed = {label_key(label) for label in (*positive, *negative)}
-    pairs = tuple(pair for pair in column.value_labels.items() if placed.intersection(map(label_key, pair)))
-    return Outcome(column.name, tuple(dict.fromkeys(positive)), tuple(dict.fromkeys(negative)), value_labels=pairs)
-
-
-def _quoted(labels: list[str]) -> str:
-    return listing(f"'{label}'" for label in labels)
-
-
-def _find(text: str, labels: list[str]) -> str | None:
-    coded = [label for label in labels if label_key(re.split("[=:]", label)[0]) == label_key(text)]  # '1=Hepatitis'
-    return find_label(text, labels) or (coded[0] if len(coded) == 1 else None)
-
-
-def named_label(column: Column, text: str) -> str:
-    """The column's label that the user means."""
-    return _label(column, text, outcome_labels(column))
-
-
-def _label(column: Column, text: str, labels: list[str]) -> str:
-    if counterpart(text, column.value_labels):
-        if label := match_labelled(text, column.value_labels, labels):
-            return label
-    elif label := _find(text, labels):
-        return label
-    if unknown := _find(text, unknown_labels(column)):
-        raise DataError(
-            f"'{unknown}' in '{column.name}' means that the outcome is not known, so it is neither positive nor "
-            f"negative, and its rows are dropped. Choose from: {listing(labels, 12)}. If it is a true outcome, "
-            "give it another name in the file."
-        )
-    raise DataError(f"The outcome '{column.name}' has no label '{text}'. Its labels are: {listing(labels, 12)}.")
-
-
-def dropped_rows(column: Column, events: Floats) -> list[Finding]:
-    """Count the rows that are neither events nor free of the event, by the reason."""
-    dropped = np.isnan(events)
-    absent = dropped & _has_no_outcome(column)
-    doubtful = doubtful_labels(outcome_labels(column)) if (dropped & ~absent).any() else []
-    coded = dropped & column.labels.isin(doubtful).to_numpy(bool)
-    unknown = _examples(column, absent & _is_unknown(column))
-    unplaced = dropped & ~absent & ~coded
-    findings = [
-        Finding.of("no-outcome", column.name, count=absent.sum(), examples=unknown),
-        Finding.of("label-left-out", column.name, count=coded.sum(), case="code", examples=_examples(column, coded)),
-        Finding.of("label-left-out", column.name, count=unplaced.sum()),
-    ]
-    return [finding for finding in findings if finding.count]
-
-
-def _examples(column: Column, rows: Bools) -> str:
-    sizes = column.labels[rows].value_counts()
-    common = sizes.index[sizes >= _FEWEST_ROWS_TO_QUOTE].tolist()
-    return f", such as {_quoted(common)}" if common else ""

@@ -8,13 +8,13 @@ from scipy.stats import rankdata
 
 from clinml.base.errors import DataError
 from clinml.base.findings import Finding
+from clinml.data.cut_off import with_stated_cut_off
 from clinml.data.deaths import find_censored_deaths
 from clinml.data.follow_up import FollowUp
 from clinml.data.identity import find_id, identify
 from clinml.data.inspection import inspect_table
 from clinml.data.labs import row_numbers
 from clinml.data.observation import censored_findings, observe, outcome_from
-from clinml.data.outcome import with_stated_cut_off
 from clinml.data.roles import Roles
 from clinml.data.table import Table
 from clinml.data.timing import require_reach

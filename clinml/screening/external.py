@@ -13,11 +13,12 @@ from clinml.base.progress import Progress
 from clinml.clinical.demographics import demographic
 from clinml.data.cohort import MOST_SUBGROUPS
 from clinml.data.comparators import comparator_values, require_comparable
+from clinml.data.cut_off import with_stated_cut_off
 from clinml.data.follow_up import FollowUp
 from clinml.data.identity import count_patients, find_id, group_rows, identify, named_as_id
 from clinml.data.inspection import inspect_table
 from clinml.data.observation import recorded_events
-from clinml.data.outcome import Outcome, with_stated_cut_off
+from clinml.data.outcome import Outcome
 from clinml.data.roles import Roles
 from clinml.data.table import Column, Table
 from clinml.data.target import Target

@@ -9,7 +9,8 @@ from clinml.base.findings import Finding
 from clinml.data.follow_up import FollowUp
 from clinml.data.inspection import inspect_table
 from clinml.data.observation import Observed, observe, outcome_from, recorded_events, time_unit
-from clinml.data.outcome import Outcome, doubtful_labels, outcome_labels
+from clinml.data.outcome import Outcome
+from clinml.data.outcome_labels import doubtful_labels, outcome_labels
 from clinml.data.roles import Roles
 from clinml.data.table import Table
 from clinml.data.timing import DAYS_IN, Timing, holds_dates

@@ -9,8 +9,9 @@ import streamlit as st
 
 from clinml.base.errors import DataError
 from clinml.clinical.units import pretty
+from clinml.data.examined import Examined
 from clinml.data.inputs import plain_number
-from clinml.data.inspection import Examined, Inspection
+from clinml.data.inspection import Inspection
 from clinml.data.table import Column
 from clinml.ui.actions import columns as actions
 from clinml.ui.bound import act

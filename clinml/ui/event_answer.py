@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from clinml.data.cut_off import Comparison, read_statement
-from clinml.data.outcome import doubtful_labels, holds_numbers, outcome_labels, plain_event
+from clinml.data.outcome_labels import doubtful_labels, holds_numbers, outcome_labels, plain_event
 from clinml.data.roles import Roles
 from clinml.data.table import Column
 

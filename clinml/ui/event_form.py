@@ -7,7 +7,7 @@ import streamlit as st
 
 from clinml.base.errors import listing
 from clinml.data.cut_off import COMPARISONS
-from clinml.data.outcome import doubtful_labels, holds_numbers, outcome_labels, plain_event, unknown_labels
+from clinml.data.outcome_labels import doubtful_labels, holds_numbers, outcome_labels, plain_event, unknown_labels
 from clinml.data.table import Column
 from clinml.ui.bound import bind
 from clinml.ui.event_answer import MOST_LABELS, EventAnswer

@@ -7,7 +7,7 @@ import streamlit as st
 
 from clinml.base.errors import count
 from clinml.data.observation import stage_labels
-from clinml.data.outcome import outcome_labels
+from clinml.data.outcome_labels import outcome_labels
 from clinml.data.roles import Roles
 from clinml.data.table import Column, Table
 from clinml.data.timing import DAYS_IN, Timing

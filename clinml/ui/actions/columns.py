@@ -6,8 +6,9 @@ from clinml.base.errors import DataError
 from clinml.clinical.analytes import ANALYTES, SEX
 from clinml.data.cells.missing_codes import as_numbers
 from clinml.data.choices import Choices
+from clinml.data.examined import Examined
 from clinml.data.inputs import plain_number
-from clinml.data.inspection import Examined, inspect_table
+from clinml.data.inspection import inspect_table
 from clinml.data.labs import NO_LAB
 from clinml.data.roles import NO_CODES
 from clinml.storage.drafts import Upload

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from clinml.data.cells.grades import in_order
 from clinml.data.observation import MOST_STAGES
-from clinml.data.outcome import doubtful_labels, outcome_labels
+from clinml.data.outcome_labels import doubtful_labels, outcome_labels
 from clinml.data.roles import Roles
 from clinml.data.table import Column
 from clinml.data.timing import holds_dates
