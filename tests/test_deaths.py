@@ -40,13 +40,19 @@ def test_other_flags_do_not(name):
     assert "death-as-censored" not in codes(cohort_of(with_flag(name), "status", **BY_FIVE).findings)
 
 
+def test_a_date_of_death_stops_it_too():
+    with pytest.raises(DataError, match=r"By 'date_of_death'.*--competing COL=1"):
+        cohort_of(with_flag("date_of_death", "2020-03-15", ""), "status", **BY_FIVE)
+
+
 def test_the_outcomes_own_labels_stop_it_too():
     frame = followed()[0]
     with pytest.raises(DataError, match=r"one of: 0, 2.*--competing LABEL"):
         cohort_of(frame, "status", positive="1", **BY_FIVE)
     frame["status"] = frame["status"].map({0: "well", 1: "stroke", 2: "died"})
-    with pytest.raises(DataError, match="--competing died"):
-        cohort_of(frame, "status", positive="stroke", **BY_FIVE)
+    for negative in ((), "well"):
+        with pytest.raises(DataError, match="--competing died"):
+            cohort_of(frame, "status", positive="stroke", negative=negative, **BY_FIVE)
 
 
 def test_an_outcome_that_includes_death_needs_no_answer():

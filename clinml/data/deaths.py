@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from clinml.base.arrays import Bools
 from clinml.base.findings import Finding
 from clinml.base.shell import command_line
 from clinml.clinical.recognition import header_words
@@ -50,6 +51,10 @@ def _says(words: Sequence[str], state: re.Pattern[str]) -> bool:
     return any(map(state.fullmatch, words)) and _NOT.isdisjoint(words)
 
 
+def _header_words(header: Header) -> list[str]:
+    return [word for word in header.words if word not in _AMBIGUOUS_IN_HEADERS]
+
+
 def _dead_labels(column: Column) -> list[str]:
     """The labels that say so themselves, or through the file's value labels."""
     return [
@@ -68,7 +73,7 @@ def _death_flag(column: Column) -> tuple[list[str], bool] | None:
         return dead, True
     labels = outcome_labels(column)
     labels = [label for label in labels if label not in doubtful_labels(labels)]
-    words = [word for word in header.words if word not in _AMBIGUOUS_IN_HEADERS]
+    words = _header_words(header)
     is_death, is_life = _says(words, _DEAD), _says(words, _ALIVE)
     if header.says_estimate or not (is_death or is_life or _VITAL.fullmatch(Header(column.name).squashed)):
         return None
@@ -80,7 +85,7 @@ def _death_flag(column: Column) -> tuple[list[str], bool] | None:
 
 def _candidates(table: Table, outcome: Outcome) -> Iterator[tuple[Column, list[str], bool]]:
     own = table[outcome.column]
-    if dead := [label for label in _dead_labels(own) if label in outcome.negative]:
+    if dead := [label for label in _dead_labels(own) if outcome.positive and label not in outcome.positive]:
         yield own, dead, True
     for column in table:
         if column is not own and (flag := _death_flag(column)):
@@ -88,6 +93,19 @@ def _candidates(table: Table, outcome: Outcome) -> Iterator[tuple[Column, list[s
     is_coded = own.kind == "numeric" and not own.value_labels
     if is_coded and len(outcome.negative) > 1:
         yield own, list(outcome.negative), False
+
+
+def _dated_deaths(table: Table, left_early: Bools) -> CensoredDeaths | None:
+    """A date of death, or a time to it, that is empty for the living. It has no label to name."""
+    for column in table:
+        header = Header(column.name)
+        is_time = column.kind == "date" or (column.kind == "numeric" and header.says_time)
+        is_of_death = header.squashed == "dod" or _says(_header_words(header), _DEAD)
+        if not (is_time and is_of_death and column.missing.any()) or header.says_before:
+            continue
+        if count := np.count_nonzero(left_early & ~column.missing):
+            return CensoredDeaths(Finding.of(CODE, column.name, case="dated", count=count), (), is_plain=False)
+    return None
 
 
 def find_censored_deaths(
@@ -104,10 +122,12 @@ def find_censored_deaths(
     found = []
     for column, labels, is_sure in _candidates(table, outcome):
         rows = left_early & column.labels.isin(labels).to_numpy(bool)
+        if column.name == outcome.column:  # to leave the dead out overstates the risk as well
+            rows |= column.labels.isin(set(labels).difference(outcome.negative)).to_numpy(bool)
         if rows.any() and (is_sure or not roles.competing):
             found.append((column, labels, is_sure, rows))
     if not found:
-        return None
+        return None if roles.competing else _dated_deaths(table, left_early)
     # Death from any cause goes before death from one.
     column, labels, is_sure, rows = max(found, key=lambda each: (each[2], each[3].sum()))
     texts = tuple(label if column.name == outcome.column else f"{column.name}={label}" for label in labels)

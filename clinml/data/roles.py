@@ -32,7 +32,7 @@ class Roles:
     later_from
         This column, and every one to its right, is only known after screening.
     outcome_name
-        The outcome in words, such as ``"dementia within five years"``, for every page, report and model.
+        The outcome in words, such as ``"dementia"``, for every page, report and model. A horizon is added to it.
     missing
         By column, codes that mean 'not done', beside those that are found. ``"not:88"`` says that 88 is an ordinary
         value, and ``"none"`` that no code is to be looked for.

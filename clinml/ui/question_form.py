@@ -81,8 +81,8 @@ def _competing_options(space: Workspace, table: Table, column: Column) -> list[s
             if len(states := outcome_labels(table[doubt.column])) <= MOST_STATES:
                 others += [f"{doubt.column}={state}" for state in states]
         if deaths := space.inspection.deaths:
-            others += [*deaths.competing, question.NONE]
-    return list(dict.fromkeys([*own, *others, *space.roles.competing]))
+            others += deaths.competing
+    return list(dict.fromkeys([question.NONE, *own, *others, *space.roles.competing]))
 
 
 def ask_follow_up(space: Workspace, table: Table, column: Column) -> None:
