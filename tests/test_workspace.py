@@ -311,3 +311,10 @@ def test_an_idle_visitors_data_is_freed():
     assert space.table
     session.free_idle(space.last_seen + session.IDLE_SECONDS + 1)
     assert (space.draft, space.table, "cleared" in space.problem) == (None, None, True)
+
+
+def test_another_file_in_hand_is_not_called_a_change_to_the_studys_data(app, folder):  # noqa: F811
+    space = app.session_state["workspace"]
+    actions.open_folder(space, folder)
+    data.upload(space, upload(patients(200), "other.csv"))
+    assert "The Data page has another file, other.csv" in text_of(go(app, "results"))

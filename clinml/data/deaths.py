@@ -103,7 +103,7 @@ def _dated_deaths(table: Table, left_early: Bools) -> CensoredDeaths | None:
         is_of_death = header.squashed == "dod" or _says(_header_words(header), _DEAD)
         if not (is_time and is_of_death and column.missing.any()) or header.says_before:
             continue
-        if count := np.count_nonzero(left_early & ~column.missing):
+        if count := int(np.count_nonzero(left_early & ~column.missing)):
             return CensoredDeaths(Finding.of(CODE, column.name, case="dated", count=count), (), is_plain=False)
     return None
 

@@ -130,6 +130,11 @@ def study_warnings(space: Workspace, study: Study) -> None:
         earlier = f"this page shows the earlier study, of {study.cohort.source}."
         if space.training:
             st.warning(literal(f"A new study is training. Until it ends, {earlier}"), icon=":material/history:")
+        elif (
+            not is_current["data"] and space.table and not space.borrowed and space.table.source != study.cohort.source
+        ):
+            message = f"The Data page has another file, {space.table.source}, and {earlier}"
+            st.warning(literal(f"{message} To study that file, train on the Design page."), icon=":material/history:")
         elif changed:
             message = f"The {changed} changed after this study was run, so {earlier} Train again on the Design page."
             st.warning(literal(message), icon=":material/history:")
