@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import clinml
 from clinml.base.errors import DataError, RecipeError
 from clinml.data.follow_up import FollowUp
+from clinml.data.timing import durations
 from clinml.evidence.decisions import decision_curve
 from clinml.evidence.discrimination import auc_difference
 from clinml.evidence.hazard_ratios import hazard_ratios
@@ -48,7 +49,9 @@ def study():
 
 
 @pytest.mark.parametrize("column", ["p_a", "p_b"])
-@pytest.mark.parametrize(("case", "options"), [("competing", ["--competing", 2]), ("competing_taken_as_censored", [])])
+@pytest.mark.parametrize(
+    ("case", "options"), [("competing", ["--competing", 2]), ("competing_taken_as_censored", ["--competing="])]
+)
 def test_metrics_match_r(column, case, options):
     arguments = ["--outcome", "status", "--positive", 1, "--time", "time", "--horizon", 5, *options]
     figures = json.loads(succeed("metrics", PREDICTIONS, "--risk", column, "--threshold", 0.2, "--json", *arguments))
@@ -187,7 +190,7 @@ def test_lost_patients_are_censored_and_death_may_have_its_own_column():
     cohort = timed(words, competing="died=1")
     assert cohort.target.status.tolist() == frame["status"].tolist()
     assert "died" not in [each.name for each in cohort.inputs]
-    assert "taken-as-censored" in codes(timed(frame, competing=(), positive="1").findings)
+    assert "taken-as-censored" in codes(timed(frame, competing="", positive="1").findings)
 
 
 @pytest.mark.parametrize(
@@ -293,3 +296,19 @@ def test_the_day_numbers_of_aids_australia_stop_it():
     table = clinml.read_table(SHARED / "data" / "aids_australia.csv")
     with pytest.raises(DataError, match=r"65% .* --start diag"):
         clinml.make_cohort(table, clinml.Roles("status", positive=("D",)))
+
+
+@pytest.mark.parametrize(
+    ("seen", "last", "days"),
+    [
+        ("3 März 2020", "3. Oktober 2020", 214),
+        ("1 de enero de 2020", "1er août 2020", 213),
+        ("13/01/2563", "13/02/2563", 31),  # the Buddhist era
+        ("03.04.2020", "03.05.2020", 30),
+        ("1/13/2020 6:00 AM", "1/14/2020 6:00 PM", 1.5),
+        ("2020-01-01T00:00:00Z", "2020-01-03 12:00:00", 2.5),
+    ],
+)
+def test_follow_up_reads_the_dates_that_linked_files_do(seen, last, days):
+    table = clinml.read_table(pd.DataFrame({"seen": [seen] * 3, "last": [last] * 3}))
+    assert durations(table["last"], table["seen"], "days", {}) == pytest.approx([days] * 3)

@@ -12,14 +12,16 @@ from clinml.base.arrays import Floats, Ints
 from clinml.base.errors import DataError, count, listing
 from clinml.base.findings import Finding
 from clinml.data.comparators import basic_positions, comparator_values
+from clinml.data.examined import Examined
 from clinml.data.follow_up import FollowUp
 from clinml.data.hindsight import Doubt
 from clinml.data.identity import Identity, count_patients, group_rows, id_keys, identify
 from clinml.data.inputs import Input, to_matrix
-from clinml.data.inspection import Examined, Inspection, inspect_table
+from clinml.data.inspection import Inspection, inspect_table
 from clinml.data.observation import censored_findings, require_full_stages
 from clinml.data.origin import Origin
-from clinml.data.outcome import Outcome, without_naming
+from clinml.data.outcome import Outcome
+from clinml.data.outcome_definition import without_naming
 from clinml.data.roles import Roles
 from clinml.data.site_or_period import SPLITS, in_periods
 from clinml.data.suspect import MOST_SUBGROUPS
@@ -162,8 +164,8 @@ def cohort_from(inspection: Inspection) -> Cohort:
     if inspection.outcome is None or inspection.observed is None:
         unclear = (finding.message for finding in findings if finding.code == "outcome-unclear")
         raise DataError(next(unclear, "Choose the outcome column."))
-    if inspection.early_leavers:
-        raise DataError(next(finding.message for finding in findings if finding.code == "left-early"))
+    if inspection.open_question:
+        raise DataError(inspection.open_question.message)
     rows = np.flatnonzero(inspection.observed.is_known)
     target = inspection.observed.target.take(rows)
     _require_enough(inspection.outcome, target, rows)
@@ -206,7 +208,8 @@ def cohort_from(inspection: Inspection) -> Cohort:
     if roles.picked:
         findings.append(PICKED)
     outcome = inspection.outcome.without_lone_labels(outcome_column.labels.iloc[rows], groups, findings)
-    findings += censored_findings(outcome)
+    if not inspection.deaths:
+        findings += censored_findings(outcome)
     return Cohort(
         source=table.source,
         inputs=inputs,

@@ -32,7 +32,7 @@ class Roles:
     later_from
         This column, and every one to its right, is only known after screening.
     outcome_name
-        The outcome in words, such as ``"dementia within five years"``, for every page, report and model.
+        The outcome in words, such as ``"dementia"``, for every page, report and model. A horizon is added to it.
     missing
         By column, codes that mean 'not done', beside those that are found. ``"not:88"`` says that 88 is an ordinary
         value, and ``"none"`` that no code is to be looked for.
@@ -41,6 +41,7 @@ class Roles:
         yes/no, although the file has a follow-up time.
     competing
         Labels of an event after which the outcome cannot happen, or ``"COLUMN=LABEL"`` where another column has it.
+        ``""`` says that there is none, although the file records deaths.
     stages
         Ordered labels, from the mildest. ``"1,2"`` joins two.
     where
