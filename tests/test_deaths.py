@@ -47,8 +47,6 @@ def test_a_date_of_death_stops_it_too():
 
 def test_the_outcomes_own_labels_stop_it_too():
     frame = followed()[0]
-    with pytest.raises(DataError, match=r"one of: 0, 2.*--competing LABEL"):
-        cohort_of(frame, "status", positive="1", **BY_FIVE)
     frame["status"] = frame["status"].map({0: "well", 1: "stroke", 2: "died"})
     for negative in ((), "well"):
         with pytest.raises(DataError, match="--competing died"):

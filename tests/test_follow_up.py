@@ -49,9 +49,7 @@ def study():
 
 
 @pytest.mark.parametrize("column", ["p_a", "p_b"])
-@pytest.mark.parametrize(
-    ("case", "options"), [("competing", ["--competing", 2]), ("competing_taken_as_censored", ["--competing="])]
-)
+@pytest.mark.parametrize(("case", "options"), [("competing", ["--competing", 2]), ("competing_taken_as_censored", [])])
 def test_metrics_match_r(column, case, options):
     arguments = ["--outcome", "status", "--positive", 1, "--time", "time", "--horizon", 5, *options]
     figures = json.loads(succeed("metrics", PREDICTIONS, "--risk", column, "--threshold", 0.2, "--json", *arguments))
@@ -190,7 +188,7 @@ def test_lost_patients_are_censored_and_death_may_have_its_own_column():
     cohort = timed(words, competing="died=1")
     assert cohort.target.status.tolist() == frame["status"].tolist()
     assert "died" not in [each.name for each in cohort.inputs]
-    assert "taken-as-censored" in codes(timed(frame, competing="", positive="1").findings)
+    assert "taken-as-censored" in codes(timed(frame, competing=(), positive="1").findings)
 
 
 @pytest.mark.parametrize(

@@ -120,4 +120,4 @@ def test_joined_stages_do_not_read_as_a_decimal_number():
     frame = staged(200).replace({"y": dict(zip(NAMES, ("0", "0.5", "1", "2"), strict=True))})
     joined = run(cohort_of(frame, stages=("0", "0.5", "1,2")), quick())
     assert str(joined.questions[1].cohort.outcome) == "y: at least 1 or 2"
-    assert "risk_at_least_1_or_2" in predictions(joined)
+    assert "risk_at_least_1,2" in predictions(joined)

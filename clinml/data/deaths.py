@@ -90,9 +90,6 @@ def _candidates(table: Table, outcome: Outcome) -> Iterator[tuple[Column, list[s
     for column in table:
         if column is not own and (flag := _death_flag(column)):
             yield column, *flag
-    is_coded = own.kind == "numeric" and not own.value_labels
-    if is_coded and len(outcome.negative) > 1:
-        yield own, list(outcome.negative), False
 
 
 def _dated_deaths(table: Table, left_early: Bools) -> CensoredDeaths | None:
@@ -134,8 +131,8 @@ def find_censored_deaths(
     if roles.competing:
         return CensoredDeaths(Finding.of(CODE, column.name, case="said", count=rows.sum()), texts, is_plain=False)
     if not is_sure:
-        form = "LABEL" if column.name == outcome.column else f"{column.name}=LABEL"
-        finding = Finding.of(CODE, column.name, case="codes", labels=tuple(labels), options=f"--competing {form}")
+        option = f"--competing {column.name}=LABEL"
+        finding = Finding.of(CODE, column.name, case="codes", labels=tuple(labels), options=option)
         return CensoredDeaths(finding, texts, is_plain=False)
     options = command_line([word for text in texts for word in ("--competing", text)])
     for time in other_times if column.name != outcome.column else ():

@@ -23,7 +23,7 @@ from clinml.screening.mapping import FileMapping
 from clinml.screening.model import ScreeningModel
 from clinml.screening.problems import with_options
 from clinml.screening.uncertainty import MOST_TERMS
-from clinml.study.predictions import stage_column
+from clinml.study.predictions import stage_columns
 from clinml.study.workers import default_jobs
 
 _BLOCK = 10_000
@@ -230,7 +230,7 @@ def screen_table(
     risks = np.minimum.accumulate(
         [each.calibrator.risks(score_intake(each, intake, progress)) for each in model.questions]
     )
-    at_least = dict(zip(map(stage_column, model.outcome.stage_names[1:]), risks, strict=False))
+    at_least = dict(zip(stage_columns(model.outcome), risks, strict=False))
     measurements = frozenset(column.name for each, column in matched if not each.categories)
     points = None
     if isinstance(model.pipeline.classifier, Points):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from clinml.base.arrays import Floats
+from clinml.data.outcome import Outcome
 from clinml.study.scores import flagless_column
 from clinml.study.selection import fit_calibrator
 from clinml.study.study import Study
@@ -46,8 +47,9 @@ def held_out_thresholds(study: Study) -> Floats:
     return np.repeat([study.selections[number].threshold for number in study.scores.outer], _split_sizes(study))
 
 
-def stage_column(stage: str) -> str:
-    return f"risk_at_least_{stage.replace(' or ', '_or_')}"
+def stage_columns(outcome: Outcome) -> list[str]:
+    """One for each stage but the first, named as ``--stage`` names it."""
+    return [f"risk_at_least_{','.join(labels)}" for labels in outcome.stages[1:]]
 
 
 def predictions(study: Study) -> pd.DataFrame:
@@ -59,8 +61,8 @@ def predictions(study: Study) -> pd.DataFrame:
     table["risk"] = held_out_risks(study)
     table["threshold"] = held_out_thresholds(study)
     table["screen"] = np.where(table["risk"] >= table["threshold"], "positive", "negative")
-    for name, question in zip(study.cohort.outcome.stage_names[1:], study.questions, strict=False):
-        table[stage_column(name)] = held_out_risks(question)
+    for name, question in zip(stage_columns(study.cohort.outcome), study.questions, strict=False):
+        table[name] = held_out_risks(question)
     if (ids := study.cohort.ids) is not None:
         table.insert(0, f"{ids.name}_id" if ids.name in table else ids.name, ids.to_numpy()[tested])
     return table.iloc[np.argsort(tested)].reset_index(drop=True)

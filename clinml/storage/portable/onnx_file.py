@@ -13,7 +13,7 @@ from clinml.screening.model import DISCLAIMER, ScreeningModel
 from clinml.storage.portable.formula import printed_total, require_portable, stage_risks
 from clinml.storage.portable.graph import Graph, Node
 from clinml.storage.portable.onnx_inputs import read_rows
-from clinml.study.predictions import stage_column
+from clinml.study.predictions import stage_columns
 
 _OPSET = 19  # the first in which Equal takes strings
 _IR_VERSION = 9  # the one that came with it
@@ -32,7 +32,7 @@ def onnx_bytes(model: ScreeningModel) -> bytes:
     risks = stage_risks(model, rows)
     outputs: dict[str, Any] = {
         "risk": risks[0],
-        **dict(zip(map(stage_column, model.outcome.stage_names[1:]), risks, strict=False)),
+        **dict(zip(stage_columns(model.outcome), risks, strict=False)),
     }
     if isinstance(model.pipeline.classifier, Points):
         outputs["points"] = printed_total(model.pipeline.classifier, rows)
