@@ -9,7 +9,7 @@ from clinml.study.predictions import predictions
 from clinml.ui.model_source import offer_export
 from clinml.ui.report_views import author_notes, reports
 from clinml.ui.shell import need_study, page
-from clinml.ui.text import answer
+from clinml.ui.text import answer, literal
 from clinml.ui.widgets import download
 
 with page("report") as space:
@@ -19,6 +19,11 @@ with page("report") as space:
     if space.opened:
         reports(space, space.opened)
     st.subheader("The model")
+    if space.other_model:
+        st.info(
+            literal(f"These files hold the study's own model, and not the one in use: {space.other_model.name}."),
+            icon=":material/info:",
+        )
     offer_export(space, screening_model(study))
     st.subheader("For further work")
     with st.container(horizontal=True):

@@ -143,7 +143,7 @@ def test_only_the_chosen_sections(written):
 def test_the_script_gives_the_same_auc(written, source, tmp_path):
     clinml.write_report(written, tmp_path / "repeat.py")
     done = subprocess.run([sys.executable, tmp_path / "repeat.py", source], capture_output=True, text=True, check=True)
-    assert done.stdout.split() == ["AUC", str(clinml.study_results(written)["performance"]["auc"]["value"])]
+    assert done.stdout.split()[:2] == ["AUC", str(clinml.study_results(written)["performance"]["auc"]["value"])]
     assert (
         repeat_command(written)
         == "clinml run clinic.csv --outcome dementia --exclude height_cm --recipe recipe.toml --out study"

@@ -77,7 +77,7 @@ def mapping(
     said = clinml.FileMapping.read(mapping) if mapping else None
     loaded = clinml.load_model(model)
     table = clinml.read_table(data, options)
-    said = with_options(loaded, table, said, roles.units, roles.female)
+    said = with_options(loaded, table, said, roles.units, roles.female, roles.missing)
     write_file(out, draft(loaded, table, said).encode())
     problems = find_problems(loaded, table, said)
     say(f"- {problem.message}" for problem in problems)
@@ -146,7 +146,9 @@ def validate(
 
 def export(
     study: StudyFolder,
-    out: Annotated[Path, typer.Option(help=".clinml for clinml, .html for a calculator, or .onnx for other systems.")],
+    out: Annotated[
+        Path, typer.Option(help=".clinml, .html for a calculator, .onnx for other systems, or .pdf for a card.")
+    ],
     with_patient_data: WithPatientData = False,
     refit: Annotated[
         bool, typer.Option("--refit", help="If it holds rows, refit and retest it with methods that don't.")

@@ -83,7 +83,9 @@ def _display_name(input: Input, analytes: list[str | None]) -> str:
     if input.is_sex and is_only_one and input.name.casefold() not in ("male", "female"):
         return "Sex" if input.female in ("Female", None) else input.name
     if input.analyte in ANALYTES and is_only_one:
-        return ANALYTES[input.analyte].label
+        label = ANALYTES[input.analyte].label
+        is_mean = split_header(input.name)[0].casefold().endswith("_mean") and "mean" not in label.casefold()
+        return f"{label}, mean" if is_mean else label
     return split_header(input.label or input.name)[0]
 
 

@@ -191,6 +191,7 @@ class StudyResults(Results):
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ValidationResults(Results):
     """A model's figures on another file. ``overlap`` counts the rows of its study's own patients, if that is known.
+    ``choices`` and ``mapping`` say in TOML how the file was read.
 
     Examples
     --------
@@ -204,6 +205,8 @@ class ValidationResults(Results):
     overlap: int | None
     development: Performance
     shift: list[Shift]
+    choices: str = ""
+    mapping: str = ""
 
     @cached_property
     def key(self) -> str:

@@ -98,21 +98,6 @@ def _packed(graph: Graph) -> tuple[list[Any], str]:
     return nodes, base64.b64encode(gzip.compress(planes.tobytes(), 6, mtime=0)).decode()
 
 
-def _scope(model: ScreeningModel) -> list[str]:
-    """What the risk is a chance of, and from when the values may date."""
-    said = []
-    if model.outcome.timing:
-        chance = f"The risk is the chance of {wording.outcome_words(model.outcome, model.origin)}"
-        competing = wording.competing_words(model.outcome, model.origin)
-        said.append(
-            f"{chance}, before a competing event ({competing}). Whoever has that first counts as not having the "
-            "outcome, so a low risk need not mean a good outlook."
-            if competing
-            else f"{chance}. It allows for no competing event, such as death from another cause."
-        )
-    return [*said, *wording.windows(model.origin)]
-
-
 def calculator_bytes(model: ScreeningModel) -> bytes:
     require_portable(model)
     graph = Graph()
@@ -141,7 +126,7 @@ def calculator_bytes(model: ScreeningModel) -> bytes:
     return template.render(
         model=model,
         outcome=wording.outcome_words(model.outcome, model.origin),
-        scope=_scope(model),
+        scope=patient.scope(model),
         fields=fields,
         settings=settings,
         numbers=numbers,

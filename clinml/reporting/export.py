@@ -7,7 +7,7 @@ from clinml.screening.model import ScreeningModel
 from clinml.storage.files import write_file
 from clinml.storage.model_file import model_bytes
 
-FORMS = ("clinml", "html", "onnx")
+FORMS = ("clinml", "html", "onnx", "pdf")
 
 
 def export_form(path: str | Path) -> str:
@@ -15,22 +15,25 @@ def export_form(path: str | Path) -> str:
     if form not in FORMS:
         raise ClinmlError(
             f"Cannot export a model as '{Path(path).name}'. End the name in .clinml for clinml itself, .html for a "
-            "calculator, or .onnx for other systems."
+            "calculator, .onnx for other systems, or .pdf for a card."
         )
     return form
 
 
 def export_bytes(model: ScreeningModel, form: str, with_patient_data: bool = False) -> bytes:
     from clinml.reporting.calculator import calculator_bytes
+    from clinml.reporting.pdf import card_pdf
     from clinml.storage.portable.onnx_file import onnx_bytes
 
     if form == "clinml":
         return model_bytes(model, with_patient_data)
+    if form == "pdf":
+        return card_pdf(model)
     return calculator_bytes(model) if form == "html" else onnx_bytes(model)
 
 
 def export_model(model: ScreeningModel, path: str | Path, with_patient_data: bool = False) -> None:
-    """Write a .clinml file, an .html calculator or an .onnx model.
+    """Write a .clinml file, an .html calculator, an .onnx model, or a points score or an equation as a .pdf card.
 
     A model that holds patients' rows is refused. ``with_patient_data`` allows it in a .clinml file alone.
 

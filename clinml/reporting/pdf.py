@@ -9,16 +9,18 @@ from typing import Any
 
 import typst
 
-from clinml.base.errors import listing
+from clinml.base.errors import ClinmlError, listing
+from clinml.base.findings import merged
 from clinml.reporting.document import Document, Section
 from clinml.reporting.exhibit import Exhibit
-from clinml.reporting.exhibits import patient
+from clinml.reporting.exhibits import patient, printed
 from clinml.reporting.exhibits.follow_up import patient_course
 from clinml.reporting.exhibits.stages import patient_stages
 from clinml.reporting.fonts import FAMILIES, font_files, printable
 from clinml.reporting.prose import Paragraph
 from clinml.reporting.static import ONE_COLUMN_MM, picture, picture_width_mm
-from clinml.screening.model import DISCLAIMER
+from clinml.reporting.wording import outcome_words
+from clinml.screening.model import DISCLAIMER, ScreeningModel
 from clinml.screening.patient import Screening
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -85,6 +87,22 @@ def pdf_bytes(document: Document) -> bytes:
     return _compile("study.typ", data)
 
 
+def card_pdf(model: ScreeningModel) -> bytes:
+    """A points score or an equation, with all that a ward needs to use it by hand."""
+    if not printed.is_printed(model):
+        raise ClinmlError(
+            f"This model ({model.label}) cannot be printed as a card. Train with --preset points or --preset equation."
+        )
+    data = {
+        "title": f"Risk of {outcome_words(model.outcome, model.origin)}",
+        "scope": patient.scope(model),
+        "limits": [line.text for line in merged(model.evidence.findings)],
+        "tables": [_exhibit(each) for each in printed.in_full(model)],
+        "about": patient.about(model),
+    }
+    return _compile("card.typ", data)
+
+
 def patient_pdf(screening: Screening, reference: str = "") -> bytes:
     """One page for the patient's chart. ``reference`` is printed, and kept nowhere."""
     model = screening.model
@@ -98,6 +116,7 @@ def patient_pdf(screening: Screening, reference: str = "") -> bytes:
         "verdict": patient.verdict(screening),
         "positive": screening.positive,
         "meaning": patient.meaning(screening),
+        "scope": patient.scope(model),
         "cautions": patient.cautions(screening),
         "values": [(model.labels[at], text + marks.get(at, "")) for at, text in screening.typed.items()],
         "ratios": ratios.texts().to_numpy().tolist() if ratios else [],

@@ -10,6 +10,12 @@ from clinml.study.presets import PRESETS
 from clinml.study.study import Study
 
 _FLAGS = {"units": "unit", "labs": "lab", "picked": "inputs-picked", "stages": "stage"}
+_UNREAD = """except clinml.ClinmlError as error:
+    sys.exit(f"{error}\\nThis script holds no data. Say where they are: python {sys.argv[0]} DATA")"""
+_SHOW = """def show(performance, where=""):
+    print(f"{where}AUC", performance["auc"].value)
+    for name in ("sensitivity", "specificity", "brier", "calibration_slope"):
+        print(f"{where}{name}", performance[name].value)"""
 
 
 def role_flags(*choices: Roles | ReadOptions) -> list[str]:
@@ -66,15 +72,20 @@ def _reading(study: Study) -> str:
     source = study.cohort.source
     origin = study.cohort.origin
     if not (origin and origin.definition):
-        return f"table = clinml.read_table(sys.argv[1] if sys.argv[1:] else {source!r}, choices.options)"
+        return f"""data = sys.argv[1] if sys.argv[1:] else {source!r}
+try:
+    table = clinml.read_table(data, choices.options)
+{_UNREAD}"""
     return f"""DEFINITION = (
 {_literal(origin.definition)}
 )
 data = sys.argv[1] if sys.argv[1:] else "."
-if data.endswith((".csv", ".parquet")):
-    table = clinml.read_table(data, choices.options)
-else:  # the folder from which the definition's paths start
-    table = clinml.extract_table(clinml.Definition.from_toml(DEFINITION), data).table({source!r})"""
+try:
+    if data.endswith((".csv", ".parquet")):
+        table = clinml.read_table(data, choices.options)
+    else:  # the folder from which the definition's paths start
+        table = clinml.extract_table(clinml.Definition.from_toml(DEFINITION), data).table({source!r})
+{_UNREAD}"""
 
 
 def _call(choices: Any) -> str:
@@ -87,18 +98,48 @@ def _call(choices: Any) -> str:
     return f"clinml.{type(choices).__name__}({', '.join(given)})"
 
 
+def _validations(study: Study) -> str:
+    """The lines that repeat the report's external validations. Each file is looked for beside DATA."""
+    if not study.own_validations:
+        return ""
+    sites = "".join(f"    {(each.source, each.choices, each.mapping)!r},\n" for each in study.own_validations)
+    return f"""
+SITES = [  # each other hospital's file, with the choices and the mapping by which it was read
+{sites}]
+beside = Path(data) if Path(data).is_dir() else Path(data).parent
+for name, said, mapped in SITES:
+    if not (beside / name).is_file():
+        print(f"{{name}} is not in {{beside.resolve()}}, so its validation is not repeated.", file=sys.stderr)
+        continue
+    there = clinml.Choices.from_toml(said)
+    site = clinml.read_table(beside / name, there.options)
+    mapping = clinml.FileMapping.from_toml(mapped)
+    validation = clinml.validate_model(clinml.screening_model(study), site, there.roles, study, mapping=mapping)
+    show(validation.results.performance, f"{{name}}: ")
+    try:
+        show(clinml.recalibrate(validation).evidence.performance, f"{{name}}, recalibrated: ")
+    except clinml.ClinmlError as error:
+        print(f"{{name}}: {{error}}", file=sys.stderr)
+"""
+
+
 def repeat_script(study: Study) -> str:
     """Users' text appears in it only as Python literals."""
     recipe = _literal(study.recipe.to_toml())
+    imports = "import sys\nfrom pathlib import Path" if study.own_validations else "import sys"
     return f'''"""Repeats a study made with clinml {study.versions["clinml"]}: python repeat.py [DATA [CHOICES]]"""
 
-import sys
+{imports}
 
 import clinml
 
 RECIPE = (
 {recipe}
 )
+
+
+{_SHOW}
+
 
 choices = clinml.Choices({_call(study.cohort.roles)}, {_call(study.cohort.options)})
 if sys.argv[2:]:
@@ -108,5 +149,5 @@ cohort = clinml.make_cohort(table, choices.roles)
 if cohort.digest != {study.cohort.digest!r}:
     print("These are not the study's data, so the figures will differ.", file=sys.stderr)
 study = clinml.run_study(cohort, clinml.Recipe.from_toml(RECIPE))
-print("AUC", clinml.study_results(study)["performance"]["auc"]["value"])
-'''
+show(clinml.study_results(study).performance)
+{_validations(study)}'''

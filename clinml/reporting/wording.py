@@ -6,6 +6,7 @@ from clinml.base.errors import count, listing
 from clinml.data.inputs import Input, display_names, plain_number
 from clinml.data.origin import Origin
 from clinml.data.outcome import Outcome
+from clinml.data.row_filter import conditions_of
 from clinml.extract.definition import Definition
 
 _EXTRACTED_OUTCOME = ("outcome", ("1",))  # the column and the label that an extracted table has for the event
@@ -72,6 +73,26 @@ def competing_words(outcome: Outcome, origin: Origin | None) -> str | None:
     if timing.competing_column and timing.competing in _PLAIN_YES:
         return spoken(column)
     return f"{spoken(column)} '{' or '.join(timing.competing)}'"
+
+
+def eligibility(origin: Origin | None) -> list[str]:
+    """What held for every training patient. A form cannot check it, so its user must."""
+    conditions = conditions_of(origin) if origin else []
+    excluded = []
+    if definition := definition_of(origin):
+        include = definition.include
+        if include.min_age is not None:
+            conditions.append(f"age >= {plain_number(include.min_age)}")
+        if include.max_age is not None:
+            conditions.append(f"age <= {plain_number(include.max_age)}")
+        conditions += include.require
+        if definition.outcome and definition.outcome.file:
+            excluded.append(definition.outcome.label)
+        excluded += include.exclude
+    said = [f"The model is only for patients with {and_list(conditions)}."] if conditions else []
+    if excluded:
+        said.append(f"The model is not for patients who have already had {and_list(excluded, 'or')}.")
+    return said
 
 
 def _window(days: float | None) -> str:

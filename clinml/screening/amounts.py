@@ -1,12 +1,14 @@
 """A column of numbers in a new file, and the unit that it is in."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from clinml.base.arrays import Bools, Floats
 from clinml.base.errors import DataError
 from clinml.clinical.units import unit_key
+from clinml.data.cells.missing_codes import as_numbers
 from clinml.data.inputs import Input
 from clinml.data.labs import in_one_unit, known_unit, measurements_in
 from clinml.data.table import Column
@@ -16,11 +18,19 @@ from clinml.screening.mapping import FileMapping
 
 @dataclass(frozen=True)
 class Amounts:
-    """Each row's number in ``unit``. It is NaN where the row ``is_code``: a value that training took as missing."""
+    """Each row's number as ``written``, which ``factor`` turns into ``unit``. A row ``is_code`` if training took its
+    value as missing, and ``is_declared`` if the user does."""
 
-    values: Floats
+    written: Floats
     unit: str | None
     is_code: Bools
+    is_declared: Bools
+    factor: float = 1
+
+    @cached_property
+    def values(self) -> Floats:
+        """In ``unit``, and NaN where missing."""
+        return np.where(self.is_code | self.is_declared, np.nan, self.factor * self.written)
 
 
 def stated_unit(each: Input, column: Column, mapping: FileMapping) -> str | None:
@@ -35,10 +45,11 @@ def stated_unit(each: Input, column: Column, mapping: FileMapping) -> str | None
 
 def read_amounts(each: Input, column: Column, mapping: FileMapping) -> Amounts:
     """A factor takes the place of a unit: it leads to the training file's."""
+    declared = as_numbers(mapping.codes_of(column).declared, column.name)
     if factor := mapping.factors.get(column.name):
         values = in_one_unit(column, None, next(iter(column.cell_units()), None))
         is_code = stands_for_missing(each, values, each.unit)
-        return Amounts(np.where(is_code, np.nan, factor * values), each.unit, is_code)
+        return Amounts(values, each.unit, is_code, np.isin(values, declared) & ~is_code, factor)
     stated = stated_unit(each, column, mapping)
     unit = known_unit(each.lab, stated, column.name) if each.lab and stated else each.unit
     in_file = stated or next(iter(column.cell_units()), None)
@@ -48,4 +59,4 @@ def read_amounts(each: Input, column: Column, mapping: FileMapping) -> Amounts:
         )
     values = in_one_unit(column, each.lab, unit or next(iter(column.cell_units()), None))
     is_code = stands_for_missing(each, values, unit)
-    return Amounts(np.where(is_code, np.nan, values), unit, is_code)
+    return Amounts(values, unit, is_code, np.isin(values, declared) & ~is_code)

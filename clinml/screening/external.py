@@ -11,6 +11,7 @@ from clinml.base.errors import DataError
 from clinml.base.findings import Finding
 from clinml.base.progress import Progress
 from clinml.clinical.demographics import demographic
+from clinml.data.choices import Choices
 from clinml.data.cohort import MOST_SUBGROUPS
 from clinml.data.comparators import comparator_values, require_comparable
 from clinml.data.follow_up import FollowUp
@@ -99,7 +100,7 @@ def validate_model(
     0
     """
     roles = with_stated_cut_off(table, roles or Roles())
-    mapping = with_options(model, table, mapping, roles.units, roles.female)
+    mapping = with_options(model, table, mapping, roles.units, roles.female, roles.missing)
     intake = take_in(model, table, mapping)
     findings = intake.findings
     target = table[roles.outcome or model.outcome.column]
@@ -176,6 +177,8 @@ def validate_model(
             candidates=[],
             comparators=[_comparator(name, values, folds, scored) for name, values in compared.items()],
             shift=shift,
+            choices=Choices(roles, table.options).to_toml(),
+            mapping=mapping.for_table(table).to_toml(),
             cohort=cohort_table(model.inputs, matrix, scored.question),
             unanswered=scored.question.unanswered,
             over_time=over_time(scored, model.outcome.timing),

@@ -195,6 +195,7 @@ def _numbers(
         intake.report(~column.missing, Finding("unit-unchecked", about))
     intake.report(column.unreadable, Finding("unreadable-cells", about, case="new"))
     intake.report(amounts.is_code, Finding("missing-code", about))
+    intake.report(amounts.is_declared, Finding("missing-code", about, case="mapped"))
     values = each.to_model(amounts.values, unit)
 
     # Other cells settle whether '5.125' has a decimal mark. They may cost this patient a risk, but never change it.

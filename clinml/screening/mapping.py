@@ -12,6 +12,8 @@ from pydantic import ValidationError
 from clinml.base.errors import DataError, suggest
 from clinml.base.records import restore
 from clinml.base.settings import parse_settings, settings_bytes
+from clinml.data.cells.missing_codes import Said as SaidOfCodes
+from clinml.data.roles import NOT_A_CODE
 from clinml.data.table import Column, Table
 
 UNDECIDED = "?"  # in a draft, a label that the user has yet to place
@@ -36,6 +38,9 @@ class FileMapping:
         Columns that look unlike the training file's, but whose numbers and codes mean the same.
     female
         The code for women, where sex is a number.
+    missing
+        For a column, the values that stand for 'not done'. ``"not:999"`` says that 999 is a true value, and ``"none"``
+        that all are.
 
     Examples
     --------
@@ -56,6 +61,7 @@ class FileMapping:
     labels: dict[str, dict[str, str]] = field(default_factory=dict)
     confirmed: tuple[str, ...] = ()
     female: str | None = None
+    missing: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         """It is natural to give a code without quotes, and one column without a tuple."""
@@ -65,6 +71,7 @@ class FileMapping:
         }
         confirmed = [self.confirmed] if isinstance(self.confirmed, str) else self.confirmed
         object.__setattr__(self, "labels", labels)
+        object.__setattr__(self, "missing", {column: _words(codes) for column, codes in self.missing.items()})
         object.__setattr__(self, "confirmed", tuple(confirmed))
         object.__setattr__(self, "female", None if self.female is None else str(self.female))
         if wrong := [column for column, factor in self.factors.items() if not 0 < factor < math.inf]:
@@ -102,11 +109,13 @@ class FileMapping:
             factors=present(self.factors),
             labels=present(self.labels),
             confirmed=tuple(present(dict.fromkeys(self.confirmed))),
+            missing=present(self.missing),
         )
 
     @property
     def column_names(self) -> list[str]:
-        return list(dict.fromkeys([*self.columns, *self.units, *self.factors, *self.labels, *self.confirmed]))
+        names = [*self.columns, *self.units, *self.factors, *self.labels, *self.confirmed, *self.missing]
+        return list(dict.fromkeys(names))
 
     def absent_from(self, table: Table) -> list[str]:
         """The columns that it speaks of, and that the table lacks."""
@@ -115,12 +124,16 @@ class FileMapping:
     def confirms(self, column: Column) -> bool:
         return column.name in self.confirmed
 
+    def codes_of(self, column: Column) -> SaidOfCodes:
+        return SaidOfCodes.of(self.missing.get(column.name, ()))
+
     def with_column(self, input: str, old: str | None, new: str | None) -> "FileMapping":
         """The input is in the column ``new`` instead of ``old``. What was said of either is forgotten."""
         mapping = self
         for column in filter(None, (old, new)):
             mapping = mapping.with_unit(column, None).with_confirmation(column, False)
             mapping = replace(mapping, labels=_changed(mapping.labels, column, None))
+            mapping = replace(mapping, missing=_changed(mapping.missing, column, None))
         columns = {column: name for column, name in self.columns.items() if name != input}
         if old:
             columns[old] = ""
@@ -138,6 +151,13 @@ class FileMapping:
         places = _changed(self.labels.get(column, {}), label, category)
         return replace(self, labels=_changed(self.labels, column, places or None))
 
+    def with_code(self, column: str, code: str, is_missing: bool | None) -> "FileMapping":
+        """None takes back what was said of the code."""
+        words = tuple(word for word in self.missing.get(column, ()) if word.removeprefix(NOT_A_CODE) != code)
+        if is_missing is not None:
+            words += (code if is_missing else NOT_A_CODE + code,)
+        return replace(self, missing=_changed(self.missing, column, words or None))
+
     def with_confirmation(self, column: str, is_confirmed: bool) -> "FileMapping":
         others = tuple(name for name in self.confirmed if name != column)
         return replace(self, confirmed=(*others, column) if is_confirmed else others)
@@ -149,10 +169,16 @@ def _changed(said: Mapping[str, Said], key: str, value: Said | None) -> dict[str
     return others if value is None else others | {key: value}
 
 
+def _words(codes: object) -> tuple[str, ...]:
+    return tuple(map(str, codes if isinstance(codes, list | tuple) else [codes]))
+
+
 def _quoted(key: str, value: object) -> object:
     """The setting with its codes as text, since TOML reads ``female = 2`` as a number."""
     if key == "female" and isinstance(value, int):
         return str(value)
+    if key == "missing" and isinstance(value, dict):
+        return {column: _words(codes) for column, codes in value.items()}
     if key == "labels" and isinstance(value, dict):
         return {column: _quoted_codes(places) for column, places in value.items()}
     return value

@@ -110,7 +110,7 @@ def match_category(each: Input, text: str) -> str | None:
 
 def placed_labels(column: Column, mapping: FileMapping) -> dict[str, str]:
     """What the user has said of the column's labels, by their ``label_key``."""
-    said = mapping.labels.get(column.name, {})
+    said = dict.fromkeys(mapping.codes_of(column).declared, "") | mapping.labels.get(column.name, {})
     return {label_key(label): category for label, category in said.items() if category != UNDECIDED}
 
 

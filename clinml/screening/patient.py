@@ -18,7 +18,7 @@ from clinml.clinical.units import pretty, unit_key
 from clinml.data.inputs import Input, part_values
 from clinml.data.labels import MISSING
 from clinml.data.numbers import read_cell
-from clinml.evidence.categories import category_text
+from clinml.evidence.categories import category_words
 from clinml.evidence.profile import Profile
 from clinml.evidence.shapley import shapley_values
 from clinml.methods.plain.hazards import OverTime
@@ -164,6 +164,8 @@ class Screening:
         players[list(self.typed)] = np.arange(len(self.typed))
         start, effects = shapley_values(self.model.risks, self.row, self.model.background, players)
         names = [(self.model.labels[at], text) for at, text in self.typed.items()] + [(NOT_ENTERED, "")]
+        if not self.missing:  # any other inputs are those that a card does not ask for
+            effects = effects[: len(self.typed)]
         table = pd.DataFrame(names[: len(effects)], columns=["input", "value"]).assign(effect=effects)
         return start, table.sort_values("effect", key=abs, ascending=False, ignore_index=True)
 
@@ -201,7 +203,7 @@ class Screening:
         values = self.model.profiles[position].plausible
         shown: Floats | list[str]
         if each.categories:
-            shown = [category_text(each, each.categories[int(value)]) for value in values]
+            shown = [category_words(each)[int(value)] for value in values]
         else:
             own = [self.row[position]] if position in self.typed else []
             ends = [values[0], values[-1], *own]
@@ -242,7 +244,7 @@ def screen_patient(
         if math.isnan(row[at]):
             continue
         if each.categories:
-            typed[at] = category_text(each, each.categories[int(row[at])])
+            typed[at] = category_words(each)[int(row[at])]
         else:
             typed[at] = quantity(f"{str(value).strip()} {'' if written else pretty(unit)}".strip())
     if len(typed) < model.fewest_inputs:

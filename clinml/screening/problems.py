@@ -10,6 +10,7 @@ import numpy as np
 from clinml.base.errors import DataError, count, listing, suggest
 from clinml.clinical.analytes import ANALYTES
 from clinml.clinical.units import pretty, unit_key
+from clinml.data.cells.missing_codes import as_numbers
 from clinml.data.inputs import Input, plain_number
 from clinml.data.labels import MISSING, label_key
 from clinml.data.table import Column, Table
@@ -27,8 +28,9 @@ from clinml.screening.matching import (
     usual_categories,
 )
 from clinml.screening.model import ScreeningModel
+from clinml.screening.stray_codes import passing_as_values, stray_codes
 
-Kind = Literal["columns", "unit", "scale", "codes"]
+Kind = Literal["columns", "unit", "scale", "codes", "missing"]
 MOST_LABELS = 30  # of a column, offered for placing; more are free text
 _MANY_UNKNOWN = 0.2  # of the filled cells: no longer slips, but another coding
 _MOST_NAMED = 25
@@ -42,7 +44,8 @@ class Problem:
     ----------
     kind
         ``columns``: which column is which input. ``unit``: numbers that cannot be read or converted. ``scale``: numbers
-        that look like another unit. ``codes``: labels that look like another coding.
+        that look like another unit. ``codes``: labels that look like another coding. ``missing``: numbers that look
+        like codes for 'not done'.
     message
         What is wrong and what to do, for any front end. ``option`` is what answers it on the command line.
     """
@@ -71,11 +74,18 @@ class UnmappedFile(DataError):
 
 
 def with_options(
-    model: ScreeningModel, table: Table, mapping: FileMapping | None, units: Mapping[str, str], female: str | None
+    model: ScreeningModel,
+    table: Table,
+    mapping: FileMapping | None,
+    units: Mapping[str, str],
+    female: str | None,
+    missing: Mapping[str, tuple[str, ...]] | None = None,
 ) -> FileMapping:
-    """The mapping, overruled by units that are given by column or by input, and by a code for women."""
+    """The mapping, overruled by units and missing codes, by column or by input, and by a code for women."""
     mapping = mapping or FileMapping()
-    columns = match_columns(model.inputs, table, mapping) if units else {}
+    columns = match_columns(model.inputs, table, mapping) if units or missing else {}
+    codes = {columns[name].name if name in columns else name: words for name, words in (missing or {}).items()}
+    mapping = replace(mapping, missing=mapping.missing | codes)
     declared = {(columns.get(name) or table[name]).name: unit for name, unit in units.items()}
     factors = {name: factor for name, factor in mapping.factors.items() if name not in declared}
     return replace(mapping, units=mapping.units | declared, factors=factors, female=female or mapping.female)
@@ -113,10 +123,28 @@ def find_problems(model: ScreeningModel, table: Table, mapping: FileMapping | No
 def _number_problem(each: Input, profile: Profile, column: Column, mapping: FileMapping) -> Problem | None:
     try:
         amounts = read_amounts(each, column, mapping)
+        ordinary = as_numbers(mapping.codes_of(column).ordinary, column.name)
     except DataError as error:
         return Problem("unit", str(error))
-    if mapping.confirms(column):
+    if not mapping.confirms(column) and (problem := _scale_problem(each, profile, column, mapping, amounts)):
+        return problem
+    if not mapping.codes_of(column).looks_for_codes:
         return None
+    codes = [code for code in stray_codes(each, profile, amounts) if code not in ordinary]
+    if not (codes := passing_as_values(each, profile, amounts, codes)):
+        return None
+    found = listing(f"{code:.10g} in {count(int((amounts.written == code).sum()), 'row')}" for code in codes)
+    return Problem(
+        "missing",
+        f"Column '{column.name}' has {found}, far from the training values ({each.show(profile.low)} to "
+        f"{each.show(profile.high)}). Say whether that stands for missing, or is a true value.",
+        option=f"under [missing] in a mapping: {codes[0]:.10g}, or 'not:{codes[0]:.10g}'",
+    )
+
+
+def _scale_problem(
+    each: Input, profile: Profile, column: Column, mapping: FileMapping, amounts: Amounts
+) -> Problem | None:
     has_factor = column.name in mapping.factors
     is_unstated = not (has_factor or stated_unit(each, column, mapping) or column.cell_units())
     if is_unstated and (problem := _other_known_unit(each, profile, column, amounts)):
@@ -262,6 +290,7 @@ def draft(model: ScreeningModel, table: Table, mapping: FileMapping) -> str:
         '[columns]         COLUMN = "INPUT", or "" if it is none',
         '[units]           COLUMN = "UNIT"',
         "[factors]         COLUMN = 10, to multiply it into the training file's unit",
+        '[missing]         COLUMN = [0, 999] for codes of missing values, or ["not:999"] for a true value',
         f'[labels.COLUMN]   LABEL = "CATEGORY", or "" for missing. Replace each "{UNDECIDED}"',
     ]
     printable = ("".join(letter if letter.isprintable() else " " for letter in line) for line in comments)

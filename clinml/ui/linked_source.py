@@ -49,6 +49,8 @@ def choose_files(space: Workspace) -> None:
         on_change=act(take),
         help="CSV, Parquet or Excel files, or a zip of them. OMOP, MIMIC-IV and REDCap exports are recognised.",
     )
+    if space.linked:
+        left.caption("A reload clears these files and your choices, until you have clicked 'Use this table'.")
     if space.visitor.is_host:
         files = space.linked.files if space.linked else None
         right.text_input(

@@ -6,12 +6,14 @@ from typing import Any
 
 import streamlit as st
 
+from clinml.base.errors import DataError
 from clinml.clinical.units import pretty
 from clinml.data.inputs import Input
 from clinml.data.labels import label_key
 from clinml.data.table import Column, Table
 from clinml.evidence.categories import category_text
-from clinml.screening.amounts import stated_unit
+from clinml.evidence.profile import Profile
+from clinml.screening.amounts import read_amounts, stated_unit
 from clinml.screening.mapping import FileMapping
 from clinml.screening.matching import (
     match_category,
@@ -21,6 +23,7 @@ from clinml.screening.matching import (
 )
 from clinml.screening.model import ScreeningModel
 from clinml.screening.problems import Problem, file_labels, find_problems
+from clinml.screening.stray_codes import stray_codes
 from clinml.ui.bound import WORKSPACE, bind
 from clinml.ui.text import bullets, literal
 from clinml.ui.uploads import uploader
@@ -33,13 +36,15 @@ _COLUMN_WIDTH = 240  # headers are longer than units and labels
 
 @dataclass(frozen=True)
 class _Row:
-    """One input as this file has it. ``labels`` has the category that each would get without the user's word."""
+    """One input as this file has it. ``labels`` has the category that each would get without the user's word.
+    ``codes`` are the numbers that may stand for missing."""
 
     input: Input
     label: str
     column: Column | None
     problem: Problem | None
     labels: dict[str, str | None]
+    codes: list[str]
 
 
 @dataclass
@@ -89,18 +94,28 @@ def _review(model: ScreeningModel, table: Table, mapping: FileMapping) -> tuple[
     by_input = {problem.input: problem for problem in problems}
     columns = match_columns(model.inputs, table, mapping)
     rows = []
-    for each, label in ((model.inputs[at], model.labels[at]) for at in model.used):
+    for at, each in zip(model.used, model.used_inputs, strict=True):
         column = columns.get(each.name)
         labels = {}
         if column and each.categories:
             usual = dict(zip(column.cells.tolist(), usual_categories(each, column, mapping.female), strict=True))
             labels = {text: usual[text] for text in file_labels(column)}
-        rows.append(_Row(each, label, column, by_input.get(each.name), labels))
+        codes = _codes(each, model.profiles[at], column, mapping) if column and not each.categories else []
+        rows.append(_Row(each, model.labels[at], column, by_input.get(each.name), labels, codes))
     return problems, rows
 
 
+def _codes(each: Input, profile: Profile, column: Column, mapping: FileMapping) -> list[str]:
+    said = mapping.codes_of(column)
+    try:
+        found = stray_codes(each, profile, read_amounts(each, column, mapping))
+    except DataError:  # the column's problem says why
+        found = []
+    return sorted({*said.declared, *said.ordinary, *(f"{code:.10g}" for code in found)})
+
+
 def _needs_a_look(row: _Row, mapping: FileMapping) -> bool:
-    if row.problem or row.column is None or None in row.labels.values():
+    if row.problem or row.codes or row.column is None or None in row.labels.values():
         return True
     return row.column.name in mapping.column_names
 
@@ -123,6 +138,7 @@ def _fields(row: _Row, table: Table, editor: _Editor, key: str) -> None:
         _label_fields(row, column, editor, key)
     else:
         _unit_fields(row, column, editor, key)
+        _code_fields(row, column, editor, key)
     if mapping.confirms(column) or (row.problem and row.problem.kind in ("scale", "codes")):
         st.checkbox(
             literal(f"'{column.name}' is right as it is"),
@@ -157,6 +173,22 @@ def _unit_fields(row: _Row, column: Column, editor: _Editor, key: str) -> None:
             help=literal(f"The factor that turns this file's values into {target}."),
             width=_WIDTH,
             **editor.bind(f"{key}-factor", mapping.factors.get(column.name), FileMapping.with_factor, column.name),
+        )
+
+
+def _code_fields(row: _Row, column: Column, editor: _Editor, key: str) -> None:
+    said = editor.mapping.codes_of(column)
+    answers = dict.fromkeys(said.ordinary, False) | dict.fromkeys(said.declared, True)
+    for code in row.codes:
+        st.selectbox(
+            literal(f"{code} in '{column.name}' is"),
+            [True, False],
+            None,
+            lambda is_missing: "Missing" if is_missing else "A true value",
+            placeholder="Choose",
+            help="Some files write such a number where a test was not done.",
+            width=_WIDTH,
+            **editor.bind(f"{key}-code-{code}", answers.get(code), FileMapping.with_code, column.name, code),
         )
 
 

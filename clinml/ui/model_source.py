@@ -5,6 +5,7 @@ from functools import partial
 import streamlit as st
 
 from clinml.base.extras import ONNX
+from clinml.reporting.exhibits.printed import is_printed
 from clinml.reporting.export import export_bytes
 from clinml.screening.model import ScreeningModel, screening_model
 from clinml.storage.model_file import model_bytes
@@ -41,6 +42,8 @@ def need_model(space: Workspace) -> ScreeningModel:
     if picker.open:
         with picker:
             _open_another(space)
+            if space.other_model and not model.row_holders:
+                offer_export(space, model, "model-in-use.clinml")
             if space.other_model and space.study:
                 st.button("Go back to the open study's model", on_click=act(models.use_model, space, None))
     if model.pipeline.unavailable:
@@ -58,6 +61,9 @@ def offer_export(space: Workspace, model: ScreeningModel, name: str = "model.cli
             download("Model file", name, lambda: model_bytes(model), help=help)
             help = "One page that works offline, on a phone too."
             download("Calculator (HTML)", f"{stem}.html", partial(export_bytes, model, "html"), help=help)
+            if is_printed(model):
+                help = "To print, and work out by hand."
+                download("Card (PDF)", f"{stem}.pdf", partial(export_bytes, model, "pdf"), help=help)
             if ONNX.is_installed:
                 help = "For a hospital's own systems."
                 download("ONNX model", f"{stem}.onnx", partial(export_bytes, model, "onnx"), help=help)

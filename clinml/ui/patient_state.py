@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass, field
+from decimal import ROUND_CEILING, Context
 from typing import TYPE_CHECKING, Literal, get_args
 
 from clinml.base.errors import DataError, listing
@@ -18,6 +19,7 @@ if TYPE_CHECKING:  # the first page comes up before these are imported
 System = Literal["As in training", "SI", "Conventional"]
 SYSTEMS: tuple[System, ...] = get_args(System)
 _CONVERTED_DIGITS = 5  # more than any lab reports, so that the risk stays
+_EXACT_DIGITS = 12  # the rest is the noise of a conversion
 _BOUND = re.compile(r"\s*([<>]=?|[≤≥])?")
 
 
@@ -99,11 +101,14 @@ class PatientState:
 
     def choose_system(self, model: ScreeningModel, system: System) -> None:
         """Every lab moves to this system, and what is typed is converted. Weight in lb stays in lb."""
+        from clinml.methods.plain.printed import Points
+
+        has_bands = any(isinstance(each.pipeline.classifier, Points) for each in model.questions)
         self.system = system
         self.units = {each: unit for each, unit in self.units.items() if not (each.lab and each.lab.si)}
         for each, profile in zip(model.inputs, model.profiles, strict=True):
             if each in self.entries and each.lab and each.lab.si:
-                self.entries[each] = _converted(each, profile, self.entries[each], self._clinic_unit(each))
+                self.entries[each] = _converted(each, profile, self.entries[each], self._clinic_unit(each), has_bands)
         self._drop_result()
 
     def screen(self, model: ScreeningModel) -> None:
@@ -138,8 +143,9 @@ class PatientState:
         self.refusal = None
 
 
-def _converted(each: Input, profile: Profile, entry: Entry, unit: str | None) -> Entry:
-    """The same amount in another unit. A number that was refused stays as it is, since its unit was the mistake."""
+def _converted(each: Input, profile: Profile, entry: Entry, unit: str | None, rounds_up: bool) -> Entry:
+    """The same amount in another unit. A number that was refused stays as it is, since its unit was the mistake.
+    A card's bands start at their cut-offs, so a value on one stays in its band only if it ``rounds_up``."""
     import numpy as np
 
     from clinml.data.inputs import plain_number
@@ -155,5 +161,8 @@ def _converted(each: Input, profile: Profile, entry: Entry, unit: str | None) ->
     if math.isnan(value):
         return Entry("", unit, original)
     bound = _BOUND.match(original.text)
-    number = plain_number(each.from_model(np.array([value]), unit)[0], _CONVERTED_DIGITS)
+    amount = each.from_model(np.array([value]), unit)[0]
+    if rounds_up:
+        amount = float(Context(_CONVERTED_DIGITS, ROUND_CEILING).create_decimal(f"{amount:.{_EXACT_DIGITS}g}"))
+    number = plain_number(amount, _CONVERTED_DIGITS)
     return Entry(f"{bound[0].strip() if bound else ''}{number}", unit, original)

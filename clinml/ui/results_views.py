@@ -221,9 +221,9 @@ def _shortcuts(space: Workspace, study: Study) -> None:
 
 
 def _in_full(space: Workspace, study: Study) -> None:
-    st.caption("To print it, get the report or the calculator from the Report page.")
+    st.caption("To print it, get the card or the calculator from the Report page.")
     for exhibit in printed.of_study(study):
-        show(exhibit)
+        show(exhibit, whole=True)
 
 
 VIEWS: dict[str, Callable[[Workspace, Study], None]] = {

@@ -7,7 +7,7 @@ import streamlit as st
 from clinml.clinical.analytes import ANALYTES, SEX
 from clinml.clinical.units import pretty, with_unit
 from clinml.data.inputs import Input, plain_number
-from clinml.evidence.categories import category_text
+from clinml.evidence.categories import category_words
 from clinml.reporting.exhibits.patient import reference_interval
 from clinml.screening.model import ScreeningModel
 from clinml.ui.bound import bind
@@ -64,7 +64,7 @@ def _sex(state: PatientState, model: ScreeningModel) -> str | None:
 
 
 def _category_label(each: Input, category: str) -> str:
-    text = category_text(each, category)
+    text = category_words(each)[each.categories.index(category)]
     return text if text == category else f"{text} ({category})"
 
 

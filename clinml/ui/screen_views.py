@@ -36,6 +36,8 @@ def one_patient(space: Workspace, model: ScreeningModel) -> None:
             f"{len(model.used)}, and leave the rest empty. Nothing you type is stored."
         )
     )
+    if scope := patient.scope(model):
+        st.caption(bullets(scope))
     state = space.patient
     patient_form(state, model)
     with st.container(horizontal=True):

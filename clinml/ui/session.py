@@ -7,7 +7,9 @@ import threading
 import time
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 from weakref import WeakSet
 
 import streamlit as st
@@ -18,13 +20,25 @@ from clinml.ui.bound import WORKSPACE
 from clinml.ui.visitor import Visitor
 from clinml.ui.workspace import Workspace
 
+if TYPE_CHECKING:  # the first page comes up before this is imported
+    from clinml.screening.model import ScreeningModel
+
 IDLE_SECONDS = 60 * float(os.environ.get("CLINML_IDLE_MINUTES") or 60)
 _SIGN_IN_SECONDS = 900  # for which work waits for its owner to come back from signing in
 _COOKIE = "clinml_visit"
 _VISITS: WeakSet[Workspace] = WeakSet()
 _SIGNING_IN: dict[str, list[Workspace]] = defaultdict(list)  # by the browser's cookie
-_LAST_OPEN: dict[Path, tuple[Path, str | None]] = {}  # by its owner's folder: a study, and the key of the draft in use
+_LAST_OPEN: dict[Path, "_Open"] = {}  # by its owner's folder
 _LOCK = threading.Lock()
+
+
+@dataclass(frozen=True)
+class _Open:
+    """A study, the draft in use, and any model in place of the study's. Of one with patients' rows, only the name."""
+
+    folder: Path
+    draft_key: str | None
+    other_model: "ScreeningModel | str | None"
 
 
 def workspace() -> Workspace:
@@ -53,7 +67,8 @@ def _begin(visitor: Visitor) -> Workspace:
             if not waiting:
                 visits.pick_up(space)
                 if last_open:
-                    visits.reopen(space, *last_open)
+                    visits.reopen(space, last_open.folder, last_open.draft_key)
+                    visits.use_again(space, last_open.other_model)
         except ClinmlError as error:
             space.problem = str(error)
     if not visitor.is_host:
@@ -68,7 +83,9 @@ def remember_study(space: Workspace) -> None:
     if (owner := space.visitor.folder) is None:
         return
     if space.study and space.study.folder:
-        _LAST_OPEN[owner] = (space.study.folder, space.draft.upload.key if space.draft and not space.borrowed else None)
+        draft_key = space.draft.upload.key if space.draft and not space.borrowed else None
+        model = space.other_model
+        _LAST_OPEN[owner] = _Open(space.study.folder, draft_key, model.name if model and model.row_holders else model)
     else:
         _LAST_OPEN.pop(owner, None)
 

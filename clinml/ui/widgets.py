@@ -20,18 +20,19 @@ _MOST_WARNINGS = 5
 _TYPES = {"html": "text/html", "pdf": "application/pdf", "csv": "text/csv"}
 
 
-def sheet(texts: pd.DataFrame) -> None:
-    """A table whose cells wrap, and that a screen reader can read."""
+def sheet(texts: pd.DataFrame, whole: bool = False) -> None:
+    """A table whose cells wrap, and that a screen reader can read. A long one scrolls, unless ``whole``."""
 
     def row(tag: str, cells: Any) -> str:
         texts = (_UNBROKEN.sub(r"<span>\g<0></span>", html.escape(str(cell))) for cell in cells)
         return "<tr>" + "".join(f"<{tag}>{text}</{tag}>" for text in texts) + "</tr>"
 
     body = "".join(row("td", cells) for cells in texts.to_numpy())
-    st.html(f'<div class="sheet" tabindex="0"><table>{row("th", texts.columns)}{body}</table></div>')
+    classes = "sheet whole" if whole else "sheet"
+    st.html(f'<div class="{classes}" tabindex="0"><table>{row("th", texts.columns)}{body}</table></div>')
 
 
-def show(*exhibits: Exhibit | None) -> None:
+def show(*exhibits: Exhibit | None, whole: bool = False) -> None:
     """One exhibit, or several side by side."""
     present = [exhibit for exhibit in exhibits if exhibit]
     places = st.columns(len(present), gap="medium") if len(present) > 1 else [st.container() for _ in present]
@@ -41,7 +42,7 @@ def show(*exhibits: Exhibit | None) -> None:
             st.caption(literal(exhibit.reading))
             draw(exhibit)
             if exhibit.table is not None and exhibit.printed:
-                sheet(exhibit.texts())
+                sheet(exhibit.texts(), whole)
 
 
 def draw(exhibit: Exhibit, height: int | None = None) -> None:

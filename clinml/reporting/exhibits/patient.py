@@ -7,7 +7,7 @@ from clinml.base.findings import merged
 from clinml.clinical.ratios import RATIOS
 from clinml.clinical.units import pretty, with_unit
 from clinml.data.inputs import Input, plain_number
-from clinml.reporting import sentences
+from clinml.reporting import sentences, wording
 from clinml.reporting.chart import EVENT, MODEL, NO_EVENT, REFERENCE, Axis, Bars, Chart, Dots, Layer, Line, Rule
 from clinml.reporting.exhibit import Exhibit, Number, risk_text, table_of
 from clinml.screening.model import LARGE_EFFECT, ScreeningModel
@@ -24,6 +24,21 @@ def risk_of(model: ScreeningModel) -> str:
     if outcome.stages:
         return f" of stage {outcome.stage_names[1]} or worse"
     return f" {outcome.timing}" if outcome.timing else ""
+
+
+def scope(model: ScreeningModel) -> list[str]:
+    """Whom the model is for, what the risk is a chance of, and from when the values may date."""
+    said = wording.eligibility(model.origin)
+    if model.outcome.timing:
+        chance = f"The risk is the chance of {wording.outcome_words(model.outcome, model.origin)}"
+        competing = wording.competing_words(model.outcome, model.origin)
+        said.append(
+            f"{chance}, before a competing event ({competing}). Whoever has that first counts as not having the "
+            "outcome, so a low risk need not mean a good outlook."
+            if competing
+            else f"{chance}. It allows for no competing event, such as death from another cause."
+        )
+    return [*said, *wording.windows(model.origin)]
 
 
 def verdict(screening: Screening) -> str:

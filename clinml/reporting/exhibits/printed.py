@@ -22,6 +22,11 @@ _PRECISE = ".7g"  # so that a retyped equation keeps its third decimal, even wit
 _MISSING = "not known"
 
 
+def is_printed(model: ScreeningModel) -> bool:
+    """Whether every question's risk can be worked out by hand."""
+    return all(isinstance(each.pipeline.classifier, Points | Equation) for each in model.questions)
+
+
 def in_full(model: ScreeningModel) -> list[Exhibit]:
     """For each question whose model can be printed."""
     exhibits = []

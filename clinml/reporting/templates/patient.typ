@@ -34,6 +34,7 @@
   == #data.reasons.title
   #aside(data.reasons.reading)
   #figure-of(data.reasons)
+  #if data.scope.len() > 0 { par(aside(data.scope.join(" "))) }
   #par(aside(data.about))
   #par(aside(data.disclaimer))
 ]

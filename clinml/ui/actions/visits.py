@@ -4,6 +4,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from clinml.base.errors import count
+from clinml.screening.model import ScreeningModel
 from clinml.storage.open_study import OpenStudy
 from clinml.ui.actions import data, study, training
 from clinml.ui.workspace import Workspace
@@ -30,6 +31,14 @@ def reopen(space: Workspace, folder: Path, draft_key: str | None) -> None:
         study.use_study(space, opened)
     else:
         study.continue_from(space, opened)
+
+
+def use_again(space: Workspace, model: ScreeningModel | str | None) -> None:
+    """After a reload: the model that stood in for the study's, whose risks would otherwise come back unannounced."""
+    if isinstance(model, str):
+        space.problem = f"'{model}' holds patients' rows, so it was not kept. The study's own model is in use again."
+    else:
+        space.other_model = model
 
 
 def take_over(space: Workspace, earlier: Workspace) -> None:
