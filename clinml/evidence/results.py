@@ -191,7 +191,7 @@ class StudyResults(Results):
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ValidationResults(Results):
     """A model's figures on another file. ``overlap`` counts the rows of its study's own patients, if that is known.
-    ``choices`` and ``mapping`` say in TOML how the file was read.
+    ``choices`` and ``mapping`` say in TOML how the file was read; an older result has no ``choices``.
 
     Examples
     --------
@@ -205,7 +205,7 @@ class ValidationResults(Results):
     overlap: int | None
     development: Performance
     shift: list[Shift]
-    choices: str = ""
+    choices: str | None = None
     mapping: str = ""
 
     @cached_property

@@ -95,7 +95,7 @@ def card_pdf(model: ScreeningModel) -> bytes:
         )
     data = {
         "title": f"Risk of {outcome_words(model.outcome, model.origin)}",
-        "scope": patient.scope(model),
+        "scope": [*patient.scope(model), *printed.training_ranges(model)],
         "limits": [line.text for line in merged(model.evidence.findings)],
         "tables": [_exhibit(each) for each in printed.in_full(model)],
         "about": patient.about(model),

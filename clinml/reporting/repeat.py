@@ -108,6 +108,9 @@ SITES = [  # each other hospital's file, with the choices and the mapping by whi
 {sites}]
 beside = Path(data) if Path(data).is_dir() else Path(data).parent
 for name, said, mapped in SITES:
+    if said is None:
+        print(f"How {{name}} was read is not on record, so its validation is not repeated.", file=sys.stderr)
+        continue
     if not (beside / name).is_file():
         print(f"{{name}} is not in {{beside.resolve()}}, so its validation is not repeated.", file=sys.stderr)
         continue

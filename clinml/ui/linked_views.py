@@ -51,7 +51,8 @@ def show_table(space: Workspace, state: LinkedState, definition: Definition, ext
         st.dataframe(extraction.frame.head(_ROWS_SHOWN), height=240, hide_index=True)
         st.code(definition.to_toml(), "toml")
         with st.container(horizontal=True):
-            download("Save the table", "extracted.csv", lambda: extraction.file()[0], help="It holds patients' rows.")
+            help = "It holds patients' rows, but not the definition. To study it here, click 'Use this table'."
+            download("Save the table", "extracted.csv", lambda: extraction.file()[0], help=help)
             help = "Put it beside the files, and give it to clinml extract."
             download("Save the definition", "definition.toml", lambda: definition.to_toml().encode(), help=help)
     row = min(state.patient, len(extraction.frame))

@@ -38,7 +38,7 @@ def selection(origin: Origin | None) -> Exhibit | None:
         rows.append((step.reason, step.left_out, left))
     places = list(range(len(rows)))
     remaining = [row[2] for row in rows]
-    texts = [f"{left:,}" if lost is None else f"−{lost:,}, leaving {left:,}" for _, lost, left in rows]
+    texts = [f"{left:,}" if lost is None else f"−{lost:,}" for _, lost, left in rows]
     layers: list[Layer] = [
         Bars(remaining, places, "Still in", MODEL),
         Bars([row[1] or 0 for row in rows], places, "Left out", REFERENCE, start=remaining, texts=texts),

@@ -27,6 +27,16 @@ def is_printed(model: ScreeningModel) -> bool:
     return all(isinstance(each.pipeline.classifier, Points | Equation) for each in model.questions)
 
 
+def training_ranges(model: ScreeningModel) -> list[str]:
+    """Paper cannot warn of a value such as an age of 30 on a card for the old, as the form does."""
+    ranges = [
+        f"{model.labels[at]} {_own_unit(each, model.profiles[at].low)} to {each.show(model.profiles[at].high)}"
+        for at, each in zip(model.used, model.used_inputs, strict=True)
+        if not each.categories
+    ]
+    return [f"The risks are untested outside the training patients' range: {'; '.join(ranges)}."] if ranges else []
+
+
 def in_full(model: ScreeningModel) -> list[Exhibit]:
     """For each question whose model can be printed."""
     exhibits = []

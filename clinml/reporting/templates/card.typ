@@ -8,7 +8,7 @@
   == #shown.title
   #par(shown.reading)
   #table(
-    columns: (auto,) * (shown.header.len() - 1) + (1fr,),
+    columns: if shown.header.at(1) == "Points" { (1fr, auto, 1fr) } else { shown.shares.map(share => share * 1fr) },
     inset: (x: 4pt, y: 2.2pt),
     stroke: (x, y) => if y > 0 and shown.rows.at(y - 1).first() != "" { (top: 0.4pt + luma(150)) },
     table.header(..shown.header.map(strong)),
