@@ -22,7 +22,7 @@ from clinml.study.cache import TableCache
 from clinml.ui.actions import models
 from clinml.ui.actions import study as actions
 from clinml.ui.patient_state import PatientState
-from tests.support import ROOT, cohort_of, patients, quick, run, simulated
+from tests.support import ROOT, SAMPLE, cohort_of, patients, quick, run, simulated
 from tests.test_pages import app, go  # noqa: F401
 
 DEFINITION = """
@@ -85,6 +85,12 @@ def test_the_card_is_one_page_with_every_line(card, model):
     assert "Creatinine 50 to 159" in " ".join(text.split())
     with pytest.raises(clinml.ClinmlError, match="--preset points"):
         export_bytes(model, "pdf")
+
+
+def test_a_card_of_synthetic_patients_says_so():
+    cohort = clinml.make_cohort(clinml.read_table(SAMPLE), clinml.Roles("dementia"))
+    model = clinml.screening_model(run(cohort, quick(classifier="equation")))
+    assert "synthetic patients" in PdfReader(io.BytesIO(export_bytes(model, "pdf"))).pages[0].extract_text()
 
 
 def test_the_results_page_never_cuts_a_card_short(app, card_study, home):  # noqa: F811

@@ -62,9 +62,11 @@ def test_the_main_method_on_nhanes():
 
 def test_cleveland_to_va():
     study = run(load("processed.cleveland.data"))
-    results = clinml.validate_model(
-        clinml.screening_model(study), clinml.read_table(DATA / "processed.va.data"), study=study
-    ).results
+    model, site = clinml.screening_model(study), clinml.read_table(DATA / "processed.va.data")
+    with pytest.raises(clinml.ClinmlError, match="'column_5' has 0 in 49 rows"):
+        clinml.validate_model(model, site, study=study)
+    zeros = clinml.FileMapping(missing={"column_4": ("0",), "column_5": ("0",)})
+    results = clinml.validate_model(model, site, study=study, mapping=zeros).results
     assert results["file_rows"] == 200
     assert results["rows"] > 190
     assert results["better_than_chance"]
