@@ -140,7 +140,7 @@ class Sources:
             return [part for part in parts if part.is_file()] or [path]
         holder = next((parent for parent in path.parents if parent.is_file()), None)
         if holder is None:
-            raise DataError(f"There is no file {name} in {self._folder}.")
+            raise DataError(f"There is no file {name} in {self._folder.absolute()}.")
         with zipfile.ZipFile(holder) as archive:
             member = path.relative_to(holder).as_posix()
             if member not in archive.namelist():
