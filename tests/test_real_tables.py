@@ -63,8 +63,8 @@ def test_the_main_method_on_nhanes():
 def test_cleveland_to_va():
     study = run(load("processed.cleveland.data"))
     model, site = clinml.screening_model(study), clinml.read_table(DATA / "processed.va.data")
-    with pytest.raises(clinml.ClinmlError, match="'column_5' has 0 in 49 rows"):
-        clinml.validate_model(model, site, study=study)
+    unasked = clinml.validate_model(model, site, study=study).results
+    assert [each.count for each in unasked.findings if each.code == "stray-code" and each.limits] == [49]
     zeros = clinml.FileMapping(missing={"column_4": ("0",), "column_5": ("0",)})
     results = clinml.validate_model(model, site, study=study, mapping=zeros).results
     assert results["file_rows"] == 200

@@ -32,9 +32,11 @@ def risks(model, frame, **mapping):
 @pytest.mark.parametrize(("code", "rows"), [(0, 50), (0, 1), (999, 1), (9999, 20), (-9, 2)])
 def test_a_code_is_refused_until_the_user_says_what_it_is(plain, code, rows):
     frame = with_cells(code, rows)
-    with pytest.raises(clinml.ClinmlError, match=f"'x0' has {code} in {rows} row"):
-        risks(plain, frame)
+    screened = clinml.screen_table(plain, clinml.read_table(frame))
+    assert np.isnan(screened.risk[:rows]).all()
+    assert screened.notes[0].startswith(f"'x0' is {code}, which may stand for missing")
     empty = risks(plain, with_cells(np.nan, rows))
+    assert screened.risk[rows:] == pytest.approx(empty[rows:])
     assert risks(plain, frame, missing={"x0": [code]}) == pytest.approx(empty)
     as_value = risks(plain, frame, missing={"x0": f"not:{code}"})
     assert abs(as_value[0] - empty[0]) > 0.01
@@ -42,8 +44,7 @@ def test_a_code_is_refused_until_the_user_says_what_it_is(plain, code, rows):
 
 
 def test_one_patient_alone_is_refused_too(plain):
-    with pytest.raises(clinml.ClinmlError, match="999 in 1 row"):
-        risks(plain, with_cells(999, 1)[:1])
+    assert np.isnan(risks(plain, with_cells(999, 1)[:1])).all()
 
 
 @pytest.mark.parametrize(("column", "value"), [("x0", 600), ("x0", 99), ("x1", 0)])
@@ -54,8 +55,7 @@ def test_an_extreme_value_is_no_code(plain, column, value):
 def test_a_code_is_found_as_written_before_any_factor(plain):
     frame = hospital(1)
     frame["x0"] = np.r_[999, frame["x0"][1:] / 10]
-    with pytest.raises(clinml.ClinmlError, match="999 in 1 row"):
-        risks(plain, frame, factors={"x0": 10})
+    assert np.isnan(risks(plain, frame, factors={"x0": 10})).nonzero()[0].tolist() == [0]
     assert risks(plain, frame, factors={"x0": 10}, missing={"x0": 999}) == pytest.approx(
         risks(plain, with_cells(np.nan, 1))
     )

@@ -56,6 +56,7 @@ _COSTS_ROWS = (
     "other-unit",
     "impossible-values",
     "outside-conditions",
+    "stray-code",
 )
 
 

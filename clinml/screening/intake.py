@@ -79,8 +79,9 @@ class Intake:
 
 
 def take_in(model: ScreeningModel, table: Table, mapping: FileMapping) -> Intake:
-    """Refuses a file that has any problem, and names them all."""
-    if problems := find_problems(model, table, mapping):
+    """Refuses a file that has a problem with a whole column, and names all its problems."""
+    problems = find_problems(model, table, mapping)
+    if not all(problem.codes for problem in problems):
         raise UnmappedFile(table.source, problems)
     matched = match_columns(model.inputs, table, mapping)
     intake = Intake(
@@ -103,6 +104,9 @@ def take_in(model: ScreeningModel, table: Table, mapping: FileMapping) -> Intake
             else:
                 judged = judged_ages(model.inputs, model.profiles, position, ages)
                 values = _numbers(intake, each, profile, column, mapping, judged)
+                for code in (code for problem in problems if problem.input == each.name for code in problem.codes):
+                    rows = read_amounts(each, column, mapping).written == code
+                    intake.report(rows, Finding("stray-code", (column.name,), details={"code": code}), refuses=True)
             intake.values[position] = _by_cell(values, column)
     _doubt_unstated_units(intake, model, mapping)
     too_few = ~np.concatenate([model.can_score(intake.matrix(block)) for block in intake.blocks()])

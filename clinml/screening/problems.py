@@ -48,6 +48,8 @@ class Problem:
         like codes for 'not done'.
     message
         What is wrong and what to do, for any front end. ``option`` is what answers it on the command line.
+    codes
+        The numbers of a ``missing`` problem. Only their rows go unscored, and the rest of the file is not held up.
     """
 
     kind: Kind
@@ -55,6 +57,7 @@ class Problem:
     input: str | None = None
     column: str | None = None
     option: str | None = None
+    codes: tuple[float, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.message} ({self.option})" if self.option else self.message
@@ -139,6 +142,7 @@ def _number_problem(each: Input, profile: Profile, column: Column, mapping: File
         f"Column '{column.name}' has {found}, far from the training values ({each.show(profile.low)} to "
         f"{each.show(profile.high)}). Say whether that stands for missing, or is a true value.",
         option=f"under [missing] in a mapping: {codes[0]:.10g}, or 'not:{codes[0]:.10g}'",
+        codes=tuple(codes),
     )
 
 
