@@ -213,7 +213,7 @@ def _collect(rows: Iterator[Row], width: int) -> list[Column]:
     while block := list(chain.from_iterable(islice(rows, step))):  # a list of rows would keep the collector busy
         total += len(block) // width
         check_size(rows=total - _LOOK_AHEAD, columns=width)
-        cells = pc.utf8_trim(pa.array(block, pa.string()), INVISIBLE)
+        cells = pa.array(block, pa.string())
         for at, parts in enumerate(blocks):
             parts.append(_encoded(cells.take(np.arange(at, len(cells), width))))
     return [_joined(blocks.pop(0)) for _ in range(width)]
@@ -226,7 +226,8 @@ def _encoded(cells: pa.Array) -> tuple[pa.Array, Ints]:
 
 
 def _joined(blocks: list[tuple[pa.Array, Ints]]) -> Column:
-    cells, positions = _encoded(pa.concat_arrays([pa.array([], pa.string()), *(cells for cells, _ in blocks)]))
+    written = pa.concat_arrays([pa.array([], pa.string()), *(cells for cells, _ in blocks)])
+    cells, positions = _encoded(pc.utf8_trim(written, INVISIBLE))
     of_block = np.split(positions, np.cumsum([len(cells) for cells, _ in blocks], dtype=int))
     codes = np.concatenate([positions[:0], *(own[codes] for own, (_, codes) in zip(of_block, blocks, strict=False))])
     pa.default_memory_pool().release_unused()

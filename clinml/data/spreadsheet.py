@@ -40,9 +40,13 @@ def csv_fields(cells: pd.Series | pd.Index | np.ndarray) -> pa.Array:
 def csv_lines(columns: Sequence[pa.Array], names: Sequence[str] | None = None) -> bytes:
     """UTF-8, from columns of ``csv_fields``. Excel shows accents only after a byte-order mark, so a file that may
     have any starts with one."""
-    lines = pc.binary_join_element_wise(*columns, pa.scalar(",", pa.large_string())).to_pylist()
-    header = [] if names is None else [",".join(csv_fields(pd.Index(names)).to_pylist())]
-    content = "\n".join([*header, *(line or '""' for line in lines), ""]).encode()
+    comma, newline, empty = (pa.scalar(text, pa.large_string()) for text in (",", "\n", '""'))
+    lines = pc.binary_join_element_wise(*columns, comma)
+    if len(columns) == 1:  # a blank line would be skipped
+        lines = pc.if_else(pc.equal(lines, ""), empty, lines)
+    body = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), newline)[0].as_buffer().to_pybytes()
+    header = b"" if names is None else ",".join(csv_fields(pd.Index(names)).to_pylist()).encode() + b"\n"
+    content = header + body + b"\n" if len(lines) else header
     needs_mark = header and (not content.isascii() or len(lines) >= _LONG_BLOCK)
     return codecs.BOM_UTF8 + content if needs_mark else content
 

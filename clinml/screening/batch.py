@@ -27,7 +27,6 @@ from clinml.study.predictions import stage_columns
 from clinml.study.workers import default_jobs
 
 _BLOCK = 10_000
-_BLOCKS_BETWEEN_UPDATES = 4  # for each core
 _MOST_EXCEL_CELLS = 4_000_000  # a workbook is built in memory, so that no temporary file holds patients
 _EXCEL_DIGITS = 15  # it rounds a longer number
 _DECISIONS = np.array(["negative", "positive", "not scored"], object)
@@ -169,10 +168,12 @@ def score_intake(model: ScreeningModel, intake: Intake, progress: Progress | Non
     if len(blocks) == 1:
         score(blocks[0])
         return scores
-    with threadpool_limits(1), ThreadPoolExecutor(jobs := default_jobs()) as threads:
-        for first in range(0, len(blocks), step := jobs * _BLOCKS_BETWEEN_UPDATES):
-            (progress or Progress()).update(first / len(blocks), "Screening")
-            list(threads.map(score, blocks[first : first + step]))
+    with threadpool_limits(1), ThreadPoolExecutor(default_jobs()) as threads:
+        try:
+            for done, _ in enumerate(threads.map(score, blocks), 1):
+                (progress or Progress()).update(done / len(blocks), "Screening")
+        finally:
+            threads.shutdown(cancel_futures=True)
     return scores
 
 

@@ -19,6 +19,14 @@ _HIGH_TAIL = 0.875
 _SICKEST = 0.975  # the training file's own sickest patients, whom those of a sicker clinic are like
 _APART_FACTOR = 2.0  # enough where the values hardly meet the training range at all
 _APART_SHARE = 0.95
+_MOST_TO_JUDGE_A_COLUMN = 50_000
+
+
+def enough_of(values: Floats) -> Floats:
+    """Of a long column, a fixed random sample, from which its median and its tails are as good as known."""
+    if len(values) <= _MOST_TO_JUDGE_A_COLUMN:
+        return values
+    return values[np.random.default_rng(0).integers(len(values), size=_MOST_TO_JUDGE_A_COLUMN)]
 
 
 def _unusual(profile: Profile, values: Floats) -> Bools:
@@ -102,7 +110,7 @@ def outside_training(profile: Profile, values: Floats) -> Bools:
 
 def atypical_median(each: Input, profile: Profile, values: Floats) -> float | None:
     """The median of a column in the training file's unit, if it is typical neither of cohorts nor of that file."""
-    known = values[~np.isnan(values) & (values != 0)]
+    known = enough_of(values[~np.isnan(values) & (values != 0)])
     if not (each.lab and each.unit) or len(np.unique(known)) < FEWEST_TO_JUDGE_A_COLUMN:
         return None
     median = np.median(known, keepdims=True)
@@ -116,7 +124,7 @@ def scale_factor(profile: Profile, values: Floats) -> float | None:
     Another unit moves every value by one factor. A sicker clinic moves the middle, but it keeps some ordinary
     patients, and its sickest are like the sickest of the training file.
     """
-    here = values[values > 0]
+    here = enough_of(values[values > 0])
     training = np.array([quantile for quantile in profile.quantiles if quantile > 0])
     if len(here) < FEWEST_TO_JUDGE_A_COLUMN or min(len(np.unique(here)), len(training)) < _FEWEST_DISTINCT:
         return None

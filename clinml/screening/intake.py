@@ -18,6 +18,7 @@ from clinml.screening.checks import (
     FEWEST_TO_JUDGE_A_COLUMN,
     age_position,
     doubted_units,
+    enough_of,
     impossible,
     judged_ages,
     likely_units,
@@ -236,7 +237,8 @@ def _doubt_unstated_units(intake: Intake, model: ScreeningModel, mapping: FileMa
         if not (stated or column.stated_unit or mapping.confirms(column)):
             unstated.add(at)
         by_cell, codes = values
-        medians[at] = pd.Series(by_cell[codes]).median()
+        known = by_cell[codes]
+        medians[at] = pd.Series(enough_of(known[~np.isnan(known)])).median()
     for at, other in doubted_units(model.inputs, model.profiles, units, medians).items():
         each = model.inputs[at]
         column = intake.columns[each.name]

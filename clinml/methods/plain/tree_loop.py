@@ -5,7 +5,7 @@ import numpy as np
 from clinml.base.arrays import Floats, Ints
 from clinml.methods.compiled import compiled
 
-_LANES = 8  # rows that descend side by side, so that the processor need not wait for one row's memory
+_LANES = 32  # rows that descend side by side, so that the processor need not wait for one row's memory
 _BLOCK = 2_048  # rows that stay in the cache while every tree passes over them
 _SMALL_BLOCK = 256
 
