@@ -204,13 +204,14 @@ def _numbers(
     values = each.to_model(amounts.values, unit)
 
     # Other cells settle whether '5.125' has a decimal mark. They may cost this patient a risk, but never change it.
-    other_way = (factor or 1) * column.readings.values("," if column.decimal == "." else ".")[column.codes]
-    fits_other_way = ~outside_training(profile, each.to_model(other_way, unit))
-    doubtful = column.readings.ambiguous[column.codes] & outside_training(profile, values) & fits_other_way
-    intake.report(doubtful, Finding("ambiguous-number", about), refuses=True)
+    if column.readings.ambiguous.any():
+        other_way = (factor or 1) * column.readings.values("," if column.decimal == "." else ".")[column.codes]
+        fits_other_way = ~outside_training(profile, each.to_model(other_way, unit))
+        doubtful = column.readings.ambiguous[column.codes] & outside_training(profile, values) & fits_other_way
+        intake.report(doubtful, Finding("ambiguous-number", about), refuses=True)
 
     likely = likely_units(each, profile, amounts.values, unit, ages)
-    is_foreign = likely != ""
+    is_foreign = likely.astype(bool)
     for other in sorted(set(likely[is_foreign])):
         units = {"unit": pretty(unit), "other": pretty(other)}
         intake.report(likely == other, Finding("other-unit", about, details=units), refuses=True)

@@ -22,7 +22,7 @@ class Preset:
 PRESETS = {
     DEFAULT: Preset(
         "Automatic",
-        "Recommended. Averages up to six different models, with every clinical ratio that your labs allow. It uses no "
+        "Recommended. Averages up to eight kinds of model, with every clinical ratio that your labs allow. It uses no "
         "resampling, and the fitted model holds no patient's row.",
         Recipe(name=DEFAULT, validation={"folds": 4}),  # with one candidate, they only calibrate and set the threshold
     ),
