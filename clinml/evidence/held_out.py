@@ -30,8 +30,8 @@ def nested_widening(study: Study) -> float:
 
     The share is estimated from how much one row's out-of-fold score differs between outer splits. Fits on random
     fractions f of the rows differ by (1/f − 1) times the variance of a fit on all of them. Where the k inner folds are
-    the other outer folds, the fits are a jackknife's, and differ by (k + 1) / (k − 1)² times that variance. The same fits
-    then calibrate two splits each, so the share of the calibrators' slopes that differs between splits is added too.
+    the other outer folds, the fits are a jackknife's, and differ by (k + 1) / (k − 1)² times that variance. The same
+    fits then calibrate two splits each, so the share of the calibrators' slopes that differs between splits is added.
     """
     if len(study.scores.outer) == 1:
         return 1.0
