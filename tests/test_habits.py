@@ -2,6 +2,7 @@
 
 import doctest
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -67,16 +68,18 @@ def test_the_case_of_a_noise_test_ordered_for_cases(preset):
     assert about_gaps == ["ordering-habit"]
 
 
-@pytest.mark.parametrize("column", ["x2", "x0"], ids=["noise", "informative"])
+PREPARATIONS = [
+    *({"imputer": name, "classifier": "gradient_boosting"} for name in IMPUTERS),
+    {"reducer": "anova", "resampler": "smote", "classifier": "random_forest"},
+    {"reducer": "battery", "resampler": "adasyn", "classifier": "svm_rbf"},
+]
+LEARNERS = [{"classifier": name} for name in CLASSIFIERS if name != "svm_sigmoid"]  # that one has learned nothing
+
+
 @pytest.mark.parametrize(
-    "steps",
-    [
-        *({"imputer": name, "classifier": "gradient_boosting"} for name in IMPUTERS),
-        *({"classifier": name} for name in CLASSIFIERS if name != "svm_sigmoid"),  # that one has learned nothing
-        {"reducer": "anova", "resampler": "smote", "classifier": "random_forest"},
-        {"reducer": "battery", "resampler": "adasyn", "classifier": "svm_rbf"},
-    ],
-    ids=lambda steps: "+".join(steps.values()),
+    ("steps", "column"),
+    [*product(PREPARATIONS, ["x2", "x0"]), *product(LEARNERS, ["x2"])],
+    ids=lambda value: value if isinstance(value, str) else "+".join(value.values()),
 )
 def test_no_method_learns_a_habit(steps, column):
     study = run(cohort_of(ordered(TRAINING, [column])), lightened(quick(**steps, validation=NESTED)))

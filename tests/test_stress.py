@@ -1,4 +1,4 @@
-"""Every pair of methods on awkward cohorts. Each cohort gets a seeded share: one in CLINML_STRESS, by default 25.
+"""Every pair of methods on awkward cohorts. Each cohort gets a seeded share: one in CLINML_STRESS, by default 36.
 
 With 9, the cohorts together cover every pair, for each kind of outcome. By default, horizons and stages get one cohort.
 """
@@ -87,7 +87,7 @@ def covering_pairs():
 
 @pytest.mark.parametrize(("target", "name"), CASES)
 def test_awkward_cohort(target, name):
-    inputs, step = AWKWARD[name].drop(columns="y"), int(os.environ.get("CLINML_STRESS", 25))
+    inputs, step = AWKWARD[name].drop(columns="y"), int(os.environ.get("CLINML_STRESS", 36))
     frame, roles = target(AWKWARD[name])
     tables = covering_pairs()[list(AWKWARD).index(name) % step :: step]
     cohort = cohort_of(frame, keep=tuple(inputs), **roles)

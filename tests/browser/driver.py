@@ -14,7 +14,6 @@ import time
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from playwright.sync_api import TimeoutError as NoSuchElement
 from playwright.sync_api import expect, sync_playwright
@@ -25,8 +24,13 @@ from tests.support import free_port
 
 PATIENCE = int(os.environ.get("CLINML_PATIENCE", 180_000))  # milliseconds
 expect.set_options(timeout=PATIENCE)
-_LOCAL = ("127.0.0.1", "localhost", "clinml.localhost", None)
+_OUTSIDE = re.compile(r"^https?://(?!(127\.0\.0\.1|localhost|clinml\.localhost)(:\d+)?/)")
+# Without a graphics card, drawing a spinner takes time from the work that it stands for.
+_NO_ANIMATIONS = """const sheet = new CSSStyleSheet();
+    sheet.replaceSync('*, ::before, ::after {animation: none !important; transition: none !important}');
+    document.adoptedStyleSheets = [sheet];"""
 ATTEMPT = 4_000  # milliseconds for one try of a step that can be repeated
+_LONGEST_PAUSE = 250  # milliseconds: looking more often takes a core from the work that is waited for
 _TURNS_TO_REACT = 60
 _TURN = "new Promise(done => setTimeout(() => requestAnimationFrame(done), 25))"
 _IS_DRAWN = """() => document.querySelector('[data-test-script-state=notRunning]') !== null
@@ -87,7 +91,8 @@ class Visit:
         self.page = browser.new_context(viewport={"width": width, "height": height}, **options).new_page()
         self.page.set_default_timeout(PATIENCE)
         self.outside = []
-        self.page.route(lambda address: urlsplit(address).hostname not in _LOCAL, self._refuse)
+        self.page.route(_OUTSIDE, self._refuse)
+        self.page.add_init_script(_NO_ANIMATIONS)
         self.main = self.page.get_by_test_id("stMain")
         self._traffic = Traffic(self.page)
         self.page.goto(url)
@@ -104,9 +109,11 @@ class Visit:
 
     def until(self, condition, what):
         deadline = time.monotonic() + PATIENCE / 1000
+        pause = 25
         while not condition():
             assert time.monotonic() < deadline, f"Waited in vain for {what}. The page says:\n{self.text()}"
-            self._turn()
+            self.page.wait_for_timeout(pause)
+            pause = min(1.5 * pause, _LONGEST_PAUSE)
 
     def retry(self, attempt):
         """Repeat a step that checks its own effect, and that does no harm when it fails halfway."""
