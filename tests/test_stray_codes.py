@@ -1,5 +1,7 @@
 """A new file's own codes for 'not done' are never scored as amounts without the user's word."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -47,9 +49,24 @@ def test_one_patient_alone_is_refused_too(plain):
     assert np.isnan(risks(plain, with_cells(999, 1)[:1])).all()
 
 
+@pytest.mark.parametrize("code", [0, 999, 999.9, -9])
+def test_the_form_refuses_the_same_codes_unless_typed_with_a_spare_decimal(plain, code):
+    frame = with_cells(code, 1)[:1].drop(columns="y")
+    values = frame.iloc[0].to_dict()
+    for typed in (code, str(code)):
+        with pytest.raises(clinml.ClinmlError, match=f"x0: {code} often stands for 'not done'") as refusal:
+            clinml.screen_patient(plain, values | {"x0": typed})
+    advised = re.search(r"type (\S+)", str(refusal.value))[1]
+    as_value = risks(plain, frame, missing={"x0": "none"})[0]
+    assert clinml.screen_patient(plain, values | {"x0": advised}).risk == pytest.approx(as_value)
+
+
 @pytest.mark.parametrize(("column", "value"), [("x0", 600), ("x0", 99), ("x1", 0)])
 def test_an_extreme_value_is_no_code(plain, column, value):
-    assert not np.isnan(risks(plain, with_cells(value, 5, column))).any()
+    frame = with_cells(value, 5, column).drop(columns="y")
+    in_batch = risks(plain, frame)
+    assert not np.isnan(in_batch).any()
+    assert clinml.screen_patient(plain, frame.iloc[0].to_dict()).risk == pytest.approx(in_batch[0])
 
 
 def test_a_code_is_found_as_written_before_any_factor(plain):

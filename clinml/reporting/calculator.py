@@ -21,6 +21,7 @@ from clinml.reporting.exhibits import patient, printed
 from clinml.reporting.prose import without_overrides
 from clinml.screening.checks import age_position, stands_for_missing, training_range
 from clinml.screening.model import DISCLAIMER, ScreeningModel
+from clinml.screening.stray_codes import typed_codes
 from clinml.storage.portable.formula import printed_total, require_portable, risk_bounds, stage_risks
 from clinml.storage.portable.graph import Graph
 from clinml.storage.portable.zones import Zones, zones
@@ -30,7 +31,8 @@ from clinml.storage.portable.zones import Zones, zones
 class _Unit:
     """A number in this unit, times ``factor`` and plus ``offset``, is in the model's.
 
-    ``counterpart`` is the unit of the other system: SI or conventional.
+    ``missing_codes`` were missing in training, and ``stray_codes`` may stand for missing. ``counterpart`` is the unit
+    of the other system: SI or conventional.
     """
 
     name: str
@@ -38,6 +40,7 @@ class _Unit:
     factor: float
     offset: float
     missing_codes: list[float]
+    stray_codes: list[float]
     zones: Zones
     counterpart: str | None
     is_si: bool
@@ -61,9 +64,17 @@ def _unit(model: ScreeningModel, at: int, name: str) -> _Unit:
     factor, offset = each.lab.units.get(name, (1, 0)) if each.lab else (1, 0)
     codes = np.array(each.missing_values, float)
     codes = codes[stands_for_missing(each, codes, name or None)]
-    counterpart = each.lab.counterpart(name) if each.lab else None
-    is_si = bool(each.lab and name == each.lab.si)
-    return _Unit(name, pretty(name), factor, offset, codes.tolist(), zones(model, at, name), counterpart, is_si)
+    return _Unit(
+        name=name,
+        label=pretty(name),
+        factor=factor,
+        offset=offset,
+        missing_codes=codes.tolist(),
+        stray_codes=typed_codes(each, model.profiles[at], name or None),
+        zones=zones(model, at, name),
+        counterpart=each.lab.counterpart(name) if each.lab else None,
+        is_si=bool(each.lab and name == each.lab.si),
+    )
 
 
 def _field(model: ScreeningModel, at: int) -> _Field:

@@ -33,6 +33,7 @@ from clinml.screening.checks import (
 )
 from clinml.screening.matching import is_missing_code, match_category
 from clinml.screening.model import ScreeningModel
+from clinml.screening.stray_codes import is_typed_code
 
 NOT_ENTERED = "Tests not entered"
 _CURVE_POINTS = 30  # enough for a smooth line
@@ -77,7 +78,18 @@ def read_field(
         bounds = (each.lab.lowest(each.lab.possible[0], ages)[0], each.lab.possible[1])
         low, high = (quantity(each.show(bound, unit)) for bound in bounds)
         raise DataError(f"{value[0]:g} is not possible: it lies between {low} and {high}. Leave it empty if unknown.")
+    if is_typed_code(each, profile, value[0], unit) and not _says_it_is_measured(typed):
+        measured = f"{value[0]:.1f}" if value[0].is_integer() else f"{value[0]:g}0"
+        raise DataError(
+            f"{value[0]:g} often stands for 'not done', and is far from the training values. Leave it empty, or type "
+            f"{measured} if it is a true result."
+        )
     return float(each.to_model(value, unit)[0])
+
+
+def _says_it_is_measured(typed: str | float) -> bool:
+    """No one writes a code with a spare decimal, as in 999.0. A phone's number pad can type one."""
+    return isinstance(typed, str) and bool(re.search(r"[.,]\d*0(?!\d)", typed))
 
 
 def field_ages(

@@ -11,6 +11,11 @@ from clinml.screening.checks import impossible, likely_units, outside_training
 
 _NEVER_BY_CHANCE = 777  # from here up, a number such as 999 is a code even in a single row
 _MANY_ROWS = 100
+_USUAL_CODES = (
+    *(0, 9, 77, 88, 95, 96, 97, 98, 99, 777, 888, 995, 996, 997, 998, 999, 7777, 8888, 9997, 9998, 9999, 99999),
+    *(88.8, 99.9, 888.8, 999.9),
+    *(-1, -2, -3, -4, -5, -6, -7, -8, -9, -77, -88, -99, -999, -9999),
+)
 
 
 def stray_codes(each: Input, profile: Profile, amounts: Amounts) -> list[float]:
@@ -39,3 +44,15 @@ def passing_as_values(each: Input, profile: Profile, amounts: Amounts, codes: li
     values = amounts.factor * np.array(codes)
     is_stopped = impossible(each, values, amounts.unit) | (likely_units(each, profile, values, amounts.unit) != "")
     return [code for code, stopped in zip(codes, is_stopped, strict=True) if not stopped]
+
+
+def is_typed_code(each: Input, profile: Profile, value: float, unit: str | None) -> bool:
+    """Whether a number typed for one patient is a usual code, and would keep a file of that patient from a risk."""
+    if value not in _USUAL_CODES:
+        return False
+    no = np.zeros(1, bool)
+    return bool(stray_codes(each, profile, Amounts(np.array([value], float), unit, is_code=no, is_declared=no)))
+
+
+def typed_codes(each: Input, profile: Profile, unit: str | None) -> list[float]:
+    return [code for code in _USUAL_CODES if is_typed_code(each, profile, code, unit)]

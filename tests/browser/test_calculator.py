@@ -66,3 +66,15 @@ def test_a_long_name_does_not_run_into_the_table_of_risks(browser, tmp_path):
     page.set_viewport_size({"width": 900, "height": 700})
     card, risks = (table.bounding_box() for table in page.locator("table").all())
     assert card["x"] + card["width"] <= risks["x"]
+
+
+def test_it_refuses_a_code_for_not_done_in_the_words_of_the_form(browser, tmp_path):
+    model = clinml.screening_model(run(cohort_of(simulated())))
+    page, _ = opened(browser, model, tmp_path)
+    values = {"x0": "999", "x1": "1", "x2": "0", "x3": "0"}
+    with pytest.raises(clinml.ClinmlError) as refusal:
+        clinml.screen_patient(model, values)
+    assert np.isnan(page.evaluate(SCORE, [values])[0])
+    assert f"x0: {page.inner_text('#problem-0')}" == str(refusal.value)
+    values["x0"] = "999.0"
+    assert page.evaluate(SCORE, [values])[0] == pytest.approx(clinml.screen_patient(model, values).risk)

@@ -29,6 +29,12 @@ function readField(field, age) {
     const other = field.units.find((each) => each.name === verdict).label;
     throw new RangeError(`${text} looks like ${other}, not ${unit.label}. Change the unit, or the value.`);
   }
+  if (unit.stray_codes.includes(value) && !/[.,]\d*0$/.test(text)) {
+    const measured = Number.isInteger(value) ? `${value}.0` : `${value}0`;
+    throw new RangeError(
+      `${value} often stands for 'not done', and is far from the training values. Leave it empty, or type ${measured} if it is a true result.`,
+    );
+  }
   return field.is_lab ? roundHalfEven((value * unit.factor + unit.offset) * 1e8) / 1e8 : value;
 }
 
