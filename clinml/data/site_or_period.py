@@ -105,10 +105,13 @@ def _is_year(values: pd.Series, first: int) -> pd.Series:
 def _holds_years(suspect: Suspect) -> bool:
     if suspect.column.kind != "numeric":
         return False
-    values = pd.to_numeric(suspect.values, errors="coerce").dropna()
     header = " ".join(suspect.column.words)
     if not _YEAR.search(header):
-        return not suspect.is_recognised and bool(_is_year(values, _FIRST_UNNAMED_YEAR).all()) and len(values) > 0
+        if suspect.is_recognised:
+            return False
+        distinct = pd.Series(pd.to_numeric(suspect.values.unique(), errors="coerce")).dropna()
+        return bool(distinct.min() >= _FIRST_UNNAMED_YEAR and _is_year(distinct, _FIRST_UNNAMED_YEAR).all())
+    values = pd.to_numeric(suspect.values, errors="coerce").dropna()
     is_short = values.between(_FIRST_SHORT_YEAR, 99).all() and (values % 1 == 0).all()
     if is_short and _YEAR_OF_ENTRY.search(header) and not Header(suspect.name).says_age:
         return True
