@@ -62,7 +62,7 @@ def auc_difference(scored: Scored, other: Floats) -> Difference:
 
 
 def curves(question: Question, risk: Floats) -> Curves:
-    counts = question.weights > 0
+    counts = question.has_answer
     question = question[counts]
     # True and false positives, as the threshold falls through each distinct risk.
     step = np.unique(-risk[counts], return_inverse=True)[1]

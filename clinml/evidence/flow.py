@@ -51,7 +51,7 @@ def outcome_groups(cohort: Cohort) -> dict[str, np.ndarray]:
         return {f"Stage {name}": cohort.target.classes == number for number, name in enumerate(names)}
     question = cohort.target.question
     groups = {WITH: question.answered(1), WITHOUT: question.answered(0)}
-    return groups | {LEFT_EARLY: question.weights == 0} if question.unanswered else groups
+    return groups | {LEFT_EARLY: ~question.has_answer} if question.unanswered else groups
 
 
 def competing_events(cohort: Cohort) -> int | None:

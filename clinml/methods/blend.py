@@ -5,12 +5,12 @@ from typing import Any, Self
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from clinml.base.arrays import Bools, Floats, Ints
+from clinml.methods.binary import BinaryClassifier
 from clinml.methods.forest import Ground
 from clinml.methods.members import FOREST_SHARES, boosting_weight, by_patient, fit_basis, fit_boosting, forests
 from clinml.methods.penalised import Ridge, fit_lasso, fit_ridge
@@ -28,7 +28,7 @@ _STIFFNESS = 25  # a prior standard deviation of 0.2 for each share
 _SLOPES = (0.5, 2)  # of the stack; a flatter one would let noise set the shares
 
 
-class Blend(ClassifierMixin, BaseEstimator):
+class Blend(BinaryClassifier):
     """The mean log-odds of up to eight models. Its fitted form holds no training row.
 
     Four are regressions: a ridge and a lasso on power-transformed features, a ridge on the features as they are, and
@@ -91,15 +91,6 @@ class Blend(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         risk = self.model_.predict(validate_data(self, X, dtype=np.float64, reset=False))
         return np.column_stack([1 - risk, risk])
-
-    def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
 
 
 def _real_rows(synthetic: Any, y: Ints) -> Bools | None:

@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_consistent_length, check_random_state, check_scalar
+from sklearn.utils import check_consistent_length, check_random_state, check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from clinml.base.arrays import Floats, Ints
 from clinml.base.errors import RecipeError
 from clinml.base.extras import NETWORKS
+from clinml.methods.binary import BinaryClassifier
 from clinml.methods.early_stopping import FEWEST_PATIENTS, StoppingSplit, with_relatives
 from clinml.methods.plain.classifiers import Layer, Network
 from clinml.methods.plain.networks import GATES, PlainNetwork, RecurrentNetwork, WideAndDeepNetwork
@@ -39,7 +39,7 @@ _BLOCK_ROWS = 20_000  # scored at a time, to bound memory
 _DIVERGED = "its weights are no longer numbers; lower its learning_rate"
 
 
-class _StoppedNetwork(ClassifierMixin, BaseEstimator):
+class _StoppedNetwork(BinaryClassifier):
     """
     Parameters
     ----------
@@ -163,15 +163,6 @@ class _StoppedNetwork(ClassifierMixin, BaseEstimator):
         X = validate_data(self, X, reset=False, dtype=float)
         risks = probabilities(self.model_, X)
         return np.column_stack([1 - risks, risks])
-
-    def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
 
 
 class SimpleRNN(_StoppedNetwork):

@@ -95,10 +95,6 @@ def comparators(results: Results) -> list[str]:
     ]
 
 
-def unequal_groups(results: Results) -> list[str]:
-    return unequal_rates(results.subgroups)
-
-
 def unequal_rates(groups: list[Subgroup]) -> list[str]:
     def rates(group: Subgroup) -> str:
         shares = (f"{rate.value:.0%}" for rate in (group.sensitivity, group.specificity) if rate)
@@ -180,7 +176,7 @@ def summary(results: StudyResults | ValidationResults) -> list[str]:
         sentences.append(observed_risk(results.over_time))
     if results.stages:
         sentences.append(f"These figures are for at least {results.stages.names[1]}. {agreement(results.stages)}")
-    sentences += [*comparators(results), *unequal_groups(results)]
+    sentences += [*comparators(results), *unequal_rates(results.subgroups)]
     if isinstance(results, StudyResults):
         sentences += [*baselines(results), *gaps(results)]
     return [*sentences, testing(results)]

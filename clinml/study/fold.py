@@ -102,7 +102,7 @@ class Fold:
         self.X = X
         self.target = target
         self.y = target.question.answers
-        self.is_answered = target.question.weights > 0
+        self.is_answered = target.question.has_answer
         self.groups = groups
         self.test = test
         self.seed = seed

@@ -15,7 +15,6 @@ from clinml.evidence.shortcuts import shortcut_effects
 from clinml.evidence.slow import cached_table
 from clinml.evidence.smallest_panel import smallest_panel
 from clinml.evidence.study_results import study_results
-from clinml.methods.plain.printed import Equation, Points
 from clinml.reporting import headline, sentences
 from clinml.reporting.chart import EVENT, MODEL
 from clinml.reporting.exhibit import Exhibit
@@ -240,5 +239,5 @@ VIEWS: dict[str, Callable[[Workspace, Study], None]] = {
 
 
 def views_of(study: Study) -> list[str]:
-    is_printed = isinstance(study.pipeline.classifier, Equation | Points)
+    is_printed = study.candidate().method("classifier").is_printed
     return [name for name in VIEWS if is_printed or name != _IN_FULL]
