@@ -1,3 +1,4 @@
+import gc
 import gzip
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -69,6 +70,7 @@ def test_a_fault_names_the_file_and_writes_nothing(serve, tmp_path, fault):
     status, _, errors = cli("sample", "nhanes", "--source", serve(fault), "--out", tmp_path / "out.csv")
     assert (status, "CBC_H.xpt" in errors) == (2, True)
     assert not (tmp_path / "out.csv").exists()
+    gc.collect()  # a socket that was left open then fails this test, and not a later one
 
 
 def test_a_folder_that_lacks_a_file(files, tmp_path):

@@ -4,6 +4,7 @@ import gzip
 import http.client
 import io
 import os
+import urllib.error
 import urllib.request
 import zlib
 from pathlib import Path
@@ -89,6 +90,8 @@ def _download(address: str) -> bytes:
                 raise http.client.HTTPException("the file is cut short, or far too large")
             return content
     except (OSError, http.client.HTTPException) as error:
+        if isinstance(error, urllib.error.HTTPError):  # it holds the response, which is still open
+            error.close()
         raise DataError(
             f"Could not download {address}: {error}. Try again, or save CDC's XPT files in a folder and run "
             "'clinml sample nhanes --source FOLDER'."
