@@ -5,13 +5,12 @@ import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 
+import clinml
 from clinml.base.findings.catalogue import CATALOGUE
 from clinml.clinical.analytes import ANALYTES
 from clinml.clinical.ratios import RATIOS
 from clinml.methods import REGISTRIES
 from clinml.methods.registries.registry import Method
-
-_MARKS = {"limit": " **Limit**", "varies": " **Varies**"}
 
 
 def _table(header: str, rows: Iterable[Iterable[str]]) -> str:
@@ -24,33 +23,24 @@ def _method(method: Method) -> list[str]:
         f"`{key}` {value}" + (f" {method.grid[key]}" if key in method.grid else "")
         for key, value in method.defaults.items()
     )
-    extra = f" Training needs the `{method.extra.name}` extra." if method.extra else ""
-    return [
-        f"`{method.name}`",
-        f"**{method.label}.** {method.help}{extra}",
-        settings,
-        "yes" if method.holds_rows else "",
-    ]
+    return [f"`{method.name}`" + "†" * method.holds_rows, f"**{method.label}.** {method.help}", settings]
 
 
-def _findings(section: str) -> str:
-    kinds = {code: kind for code, kind in CATALOGUE.items() if kind.section == section}
-    rows = (
-        [f"`{code}`", f"{kind.meaning}. {kind.remedy}.{_MARKS.get(kind.weight, '')}"] for code, kind in kinds.items()
-    )
-    return _table("Code | Meaning, and what to do", rows)
+def _names(names: Iterable[str]) -> str:
+    return textwrap.fill(", ".join(f"`{name}`" for name in names) + ".", 120, break_on_hyphens=False)
 
 
 TABLES = {
-    **{kind.section: _findings(kind.section) for kind in CATALOGUE.values()},
     **{
-        axis: _table("Name | What it does | Default [grid] | Holds rows", map(_method, methods.values()))
+        axis: _table("Name | Method | Hyperparameters", map(_method, methods.values()))
         for axis, methods in REGISTRIES.items()
     },
     "ratios": _table(
         "Name | From set | Formula", ([f"`{r.name}`", r.smallest_set, r.definition] for r in RATIOS.values())
     ),
-    "labs": textwrap.fill(", ".join(f"`{key}`" for key in ANALYTES) + ".", 120),
+    "labs": _names(ANALYTES),
+    "findings": _names(sorted(CATALOGUE)),
+    "api": _names(sorted(clinml.__all__)),
 }
 
 

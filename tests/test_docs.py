@@ -43,9 +43,32 @@ def test_the_papers_page_prints_what_its_commands_give(command, tmp_path):
     assert auc == pytest.approx(float(printed[1]), abs=0.015)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_tables_are_current_and_links_lead_somewhere(page):
     text = page.read_text()
     assert refreshed(text) == text, "run: python -m docs.tables"
-    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
+
+
+def test_the_pages_that_the_source_names_exist():
+    files = [path for pattern in ("*.py", "*.toml") for path in (ROOT / "clinml").rglob(pattern)]
+    named = {name for path in files for name in re.findall(r"docs/[\w-]+\.md", path.read_text())}
+    assert named
+    assert [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_what_the_guide_says_to_click_is_on_a_page():
+    """In the guide, bold words are the dashboard's own, unless they open a paragraph and end with a stop or a comma."""
+    source = "".join(path.read_text() for folder in ("clinml", "pages") for path in (ROOT / folder).rglob("*.py"))
+    bold = re.findall(r"\*\*(.+?)\*\*", " ".join((ROOT / "docs" / "guide.md").read_text().split()))
+    labels = [words for words in bold if not words.endswith((".", ","))]
+    assert labels
+    assert [label for label in labels if f'"{label}' not in source] == []

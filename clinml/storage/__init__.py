@@ -1,4 +1,4 @@
-"""Studies and models on disk, in open formats and without pickle. docs/formats.md describes them."""
+"""Studies and models on disk, in open formats and without pickle. docs/report.md describes them."""
 
 from typing import TYPE_CHECKING
 

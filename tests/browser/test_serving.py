@@ -15,7 +15,7 @@ NAME = "clinml.localhost"  # browsers take this for loopback, and clinml for a h
 
 
 def options(containing):
-    ((_, _, *words),) = commands(manual("privacy.md", containing).replace("clinml.example.org", NAME))
+    ((_, _, *words),) = commands(manual("install.md", containing).replace("clinml.example.org", NAME))
     return words
 
 
@@ -24,7 +24,7 @@ def nginx(tmp_path):
     if not shutil.which("nginx"):
         pytest.skip("nginx is not on the PATH")
     outer, inner = free_port(), free_port()
-    location = manual("privacy.md", "proxy_pass").replace("8501", str(inner))
+    location = manual("install.md", "proxy_pass").replace("8501", str(inner))
     folders = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     (tmp_path / "nginx.conf").write_text(
         "daemon off; master_process off; pid nginx.pid; events {}"

@@ -1,4 +1,4 @@
-"""Layouts that are described in files: how each is recognised, and its definition. See docs/linked-layouts.md."""
+"""Layouts that are described in files: how each is recognised, and its definition. See docs/linked-files.md."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path

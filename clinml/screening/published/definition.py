@@ -20,7 +20,7 @@ _ONE_USUAL_UNIT = ("age", "sbp", "dbp", "mean_arterial_pressure")
 
 @dataclass(frozen=True)
 class Published:
-    """A model from a paper. docs/published-models.md describes each setting.
+    """A model from a paper. docs/models.md describes each setting.
 
     Examples
     --------
