@@ -6,19 +6,19 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from clinml.base.encoding import encoding_of
 from clinml.base.errors import DataError, suggest
 
 _MOST_BYTES = 2**20  # far above the settings for the widest table
 
-_QUOTED = re.compile(r'''"{3}(?:\\.|[^\\])*?"{3}|'{3}.*?'{3}|'[^'\n]*'|#[^\n]*|"(?:\\.|[^"\\\n])*"''', re.DOTALL)
-_PATH = re.compile(r'"(?:[A-Za-z]:\\[^"]*|[^"]*\.[A-Za-z]\w{1,8})"')
+_FILE = re.compile(r'(?:^|(?<=[{,.]))[ \t]*file *= *"[^"\n]*"(?=\s*(?:[,}#]|$))', re.MULTILINE)
 _ESCAPE = re.compile(r"\\\\|\\u[0-9A-Fa-f]{4}")
 
 
-def _with_path_as_typed(quoted: re.Match[str]) -> str:
+def _with_path_as_typed(setting: re.Match[str]) -> str:
     """A path pasted from Windows. To TOML, the ``\\\\n`` of ``data\\\\new.csv`` would be a line break."""
-    is_pasted = _PATH.fullmatch(quoted[0]) and "\\" in _ESCAPE.sub("", quoted[0])
-    return quoted[0].replace("\\", "\\\\") if is_pasted else quoted[0]
+    is_pasted = "\\" in _ESCAPE.sub("", setting[0])
+    return setting[0].replace("\\", "\\\\") if is_pasted else setting[0]
 
 
 def settings_bytes(path: str | Path) -> bytes:
@@ -35,8 +35,8 @@ def parse_settings(content: str | bytes, name: str, purpose: str, advice: str = 
     if len(content) > _MOST_BYTES:
         raise DataError(f"{name} is too large to {purpose}. {advice}".rstrip())
     try:
-        text = content if isinstance(content, str) else content.decode("utf-8-sig")
-        return tomllib.loads(_QUOTED.sub(_with_path_as_typed, text))
+        text = content if isinstance(content, str) else content.decode(encoding_of(content) or "utf_8")
+        return tomllib.loads(_FILE.sub(_with_path_as_typed, text.removeprefix("\ufeff")))
     except (ValueError, RecursionError) as error:
         if re.search(r"hex value|Unescaped '\\'", str(error)):
             advice = f"Put text that holds a backslash in 'single quotes'. {advice}"

@@ -14,11 +14,18 @@ def read(text):
     "path", [r"C:\Users\Zoë\labs.csv", r"data\new.csv", r"export\tests.xlsx", r"\\server\ward\b.csv", r"D:\fhir"]
 )
 def test_a_path_pasted_from_windows_is_read_as_typed(path):
-    typed = f'file = "{path}"  # the ward\'s "own"\nmore = ["{path}", \'{path}\']'
-    assert read(typed) == {
-        "file": path,
-        "more": [path] * 2,
-    }
+    typed = f'file = "{path}"  # the ward\'s "own"\nmore = [{{ file = "{path}" }}, {{ file = \'{path}\' }}]'
+    assert read(typed) == {"file": path, "more": [{"file": path}] * 2}
+
+
+def test_a_header_that_looks_like_a_path_keeps_its_line_break():
+    settings = {"exclude": ["HbA1c\nmmol.mol"]}
+    assert read(tomli_w.dumps(settings)) == settings
+
+
+@pytest.mark.parametrize("encoding", ["utf_8", "utf_8_sig", "utf_16", "cp1252"])
+def test_settings_are_read_as_notepad_saves_them(encoding):
+    assert read('creatinine = "µmol/L"\r\n'.encode(encoding)) == {"creatinine": "µmol/L"}
 
 
 @given(st.text() | st.from_regex(r"[C:\\nu/a]{0,8}\.csv", fullmatch=True), st.booleans())

@@ -71,7 +71,7 @@ def test_the_synthetic_sample_is_called_synthetic_under_any_name(folder):
         ("run data.csv --outcome age --out s", "cut-off"),
         ("run data.csv --outcome dementia --positive 7 --out s", "no label '7'"),
         ("run data.csv --outcome dementia --preset best --out s", "no preset 'best'"),
-        ("run data.csv --outcome dementia --recipe data.csv --out s", "not valid TOML"),
+        ("run data.csv --outcome dementia --recipe data.csv --out s", "not a readable TOML"),
         ("run data.csv --outcome dementia --unit creatinine=kg --out s", "not a unit of Creatinine"),
         ("run data.csv --outcome dementia --unit creatinine --out s", "COLUMN=VALUE"),
         ("run data.csv --outcome dementia --seed -1 --out s", "'seed' is not valid"),

@@ -6,6 +6,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import clinml
+from clinml.data.outcome import Timing
 from clinml.evidence.metrics import Incidence
 from clinml.reporting.exhibits import follow_up, performance
 from clinml.reporting.text import headline
@@ -52,8 +53,9 @@ def test_a_score_that_beats_the_model_is_a_caution():
 
 
 def test_five_years_are_drawn_in_years_whatever_the_file_counts():
+    spoken = Timing("days", 1826, "days").spoken
     days = [1826 * step / 40 for step in range(41)]
-    curve = Incidence("within 5 years", "Days since screening", days, [0.1] * 41, [0.0] * 41, [100] * 41)
+    curve = Incidence("within 5 years", "Days since screening", days, [0.1] * 41, [0.0] * 41, [100] * 41, spoken)
     exhibit = follow_up.incidence(curve)
     assert exhibit.table.columns[[0, -1]].tolist() == ["Years since screening", "5"]
     assert exhibit.chart.layers[0].x[20] == pytest.approx(2.5)

@@ -32,7 +32,7 @@ def test_lists_multiply_and_tables_override():
         ('clasifier = "knn"', "Did you mean 'classifier'"),
         ('classifier = "extra_tree"', "Did you mean 'extra_trees'"),
         ('ratios = "five"', "no ratio or set of ratios 'five'"),
-        ("classifier = knn", "not valid TOML.*line 1"),
+        ("classifier = knn", "not a readable TOML.*line 1"),
         ("classifier = []", "'classifier' is not valid"),
         ("[validation]\nfolds = 1", "'folds' is not valid"),
         ("[validation]\nfold = 3", "Did you mean 'folds'"),

@@ -61,13 +61,20 @@ class Timing:
             return f"by time {self.horizon:,.6g} from {self.start}"
         if self.unit is None:
             return f"by {self.column} {self.horizon:,.6g}"
-        years = self.horizon * DAYS_IN[self.unit] / DAYS_IN["years"]
-        amount, unit = self.horizon, self.unit
-        if round(years) and math.isclose(years, round(years), rel_tol=_NEARLY_WHOLE):
-            amount, unit = round(years), "years"
-        elif amount % 1 and math.isclose(12 * years, round(12 * years)) and unit != "years":
-            amount, unit = round(12 * years), "months"
+        amount, unit = self.spoken
         return f"within {amount:,.6g} {unit.removesuffix('s') if amount == 1 else unit}"
+
+    @property
+    def spoken(self) -> tuple[float, str]:
+        """The horizon as one would say it: 5 years, and not 1,826 days. The unit is '' where nobody has named it."""
+        if self.unit is None:
+            return self.horizon, ""
+        years = self.horizon * DAYS_IN[self.unit] / DAYS_IN["years"]
+        if round(years) and math.isclose(years, round(years), rel_tol=_NEARLY_WHOLE):
+            return round(years), "years"
+        if self.horizon % 1 and math.isclose(12 * years, round(12 * years)) and self.unit != "years":
+            return round(12 * years), "months"
+        return self.horizon, self.unit
 
     @property
     def axis(self) -> str:

@@ -1,6 +1,5 @@
 """How the outcome builds up during follow-up: in everyone, and by predicted risk."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +17,8 @@ _FEWEST_IN_A_GROUP = 10
 
 @dataclass(frozen=True)
 class Incidence:
-    """Aalen-Johansen estimates at each of ``times``, which end at the horizon. ``within`` is that in words.
+    """Aalen-Johansen estimates at each of ``times``, which end at the horizon. ``within`` is that in words, and
+    ``spoken`` its number and unit.
 
     The record travels in reports and models, so ``at_risk`` is given only at the ``LISTED`` times, and only where
     neither it nor its fall from the number before is a small count.
@@ -30,13 +30,13 @@ class Incidence:
     event: list[float]
     competing: list[float]
     at_risk: list[int | None]
+    spoken: tuple[float, str] = (0, "")
 
     @property
     def as_said(self) -> tuple[str, float]:
         """The axis in the unit of ``within``, and what turns ``times`` into it: five years are not drawn in days."""
-        if said := re.fullmatch(r"within ([\d,.]+) (\w+?)s?", self.within):
-            return f"{said[2].capitalize()}s since screening", float(said[1].replace(",", "")) / self.times[-1]
-        return self.axis, 1.0
+        amount, unit = self.spoken
+        return (f"{unit.capitalize()} since screening", amount / self.times[-1]) if unit else (self.axis, 1.0)
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,7 @@ def incidence(target: Target, timing: Timing | None) -> Incidence | None:
         event=target.incidence(times).tolist(),
         competing=target.incidence(times, COMPETING).tolist(),
         at_risk=shown_at_risk(target.at_risk(times).tolist()),
+        spoken=timing.spoken,
     )
 
 

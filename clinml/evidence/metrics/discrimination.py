@@ -16,9 +16,17 @@ _GRID = np.linspace(0, 1, 101).round(2)
 
 @dataclass(frozen=True)
 class Difference(Interval):
-    """``p`` is two-sided."""
+    """``p`` is two-sided. A difference is clear where its interval leaves out zero."""
 
     p: Figure
+
+    @property
+    def is_ahead(self) -> bool:
+        return self.low > 0
+
+    @property
+    def is_behind(self) -> bool:
+        return self.high < 0
 
 
 @dataclass(frozen=True)

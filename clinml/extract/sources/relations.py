@@ -22,10 +22,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from clinml.base import DataError, OpenQuestions, suggest
+from clinml.base import DataError, OpenQuestions, encoding_of, suggest
 from clinml.data import ReadOptions, header_key, origin_path
 from clinml.data.io import INVISIBLE, MAX_UNZIPPED, read_table
-from clinml.data.io.formats import delimited_grid, encoding_of, visible_sheets
+from clinml.data.io.formats import delimited_grid, visible_sheets
 from clinml.data.values import offset_seconds
 from clinml.extract.questions import which_encoding
 from clinml.extract.sources import fhir

@@ -105,8 +105,8 @@ def _verdict(results: StudyResults, outcome: str, whose: str) -> list[str]:
     """What a clinic has already, such as a score or age and sex, decides it. Other models only qualify it."""
     rivals = sentences.rivals(results)
     at_hand = [name for name, each in rivals.items() if each.name in _AT_HAND or getattr(each, "detail", None)]
-    ahead = [name for name, each in rivals.items() if each.difference.high < 0]
-    behind = [name for name, each in rivals.items() if each.difference.low > 0]
+    ahead = [name for name, each in rivals.items() if each.difference.is_behind]
+    behind = [name for name, each in rivals.items() if each.difference.is_ahead]
     start = f"In {whose} patients,"
     if better := [name for name in at_hand if name in ahead]:
         return [f"{start} the model predicts {outcome} less well than {wording.and_list(better)}."]

@@ -235,7 +235,7 @@ def _subgroups(results: StudyResults, inputs: Sequence[Input]) -> Iterator[Limit
 
 def _simpler(results: StudyResults) -> Iterator[Limit]:
     rivals = sentences.rivals(results)
-    if better := [f"{name} (AUC {each.auc.value:.2f})" for name, each in rivals.items() if each.difference.high < 0]:
+    if better := [f"{name} (AUC {each.auc.value:.2f})" for name, each in rivals.items() if each.difference.is_behind]:
         yield Limit("Other models", f"The model does clearly worse than {wording.and_list(better)}.", in_abstract=False)
 
 

@@ -50,11 +50,11 @@ class Verdict:
 
 
 def verdicts(results: Results) -> list[Verdict]:
-    """What a doctor asks first. A comparison is of AUCs, and is clear where its interval leaves out zero."""
+    """What a doctor asks first. A comparison is of AUCs."""
 
     def against(rival: Baseline | Comparator, no: str) -> str:
         lead = rival.difference
-        word = "Yes" if lead.low > 0 else no if lead.high < 0 else "Not clearly"
+        word = "Yes" if lead.is_ahead else no if lead.is_behind else "Not clearly"
         return f"{word}: its AUC is {rival.auc.value + lead.value:.3f}, against {rival.auc.value:.3f}."
 
     said = [Verdict("Can the risks be trusted?", trust(results))]
@@ -82,10 +82,10 @@ def _methods(results: Results) -> list[Baseline]:
 
 def standing(results: Results) -> list[str]:
     """One sentence for the simpler methods that the model beats, and one for those that it cannot be told from."""
-    rivals = [each for each in _methods(results) if not each.difference.high < 0]
+    rivals = [each for each in _methods(results) if not each.difference.is_behind]
     verdicts = {
-        "Better than": [each for each in rivals if each.difference.low > 0],
-        "Not clearly different from": [each for each in rivals if not each.difference.low > 0],
+        "Better than": [each for each in rivals if each.difference.is_ahead],
+        "Not clearly different from": [each for each in rivals if not each.difference.is_ahead],
     }
     said = [f"{verdict}: {'; '.join(map(_with_auc, alike))}." for verdict, alike in verdicts.items() if alike]
     if isinstance(results, ValidationResults) and results.development.auc.value > 0:
@@ -103,10 +103,10 @@ def cautions(results: Results) -> list[str]:
     said = []
     single = [each for each in results.comparators if each.name == "best_input" and not each.detail]
     rivals: list[Baseline | Comparator] = [*_scores(results), *_simpler(results), *single]
-    if better := [each for each in rivals if each.difference.high < 0]:
+    if better := [each for each in rivals if each.difference.is_behind]:
         said.append(f"The model is worse than: {'; '.join(map(_with_auc, better))}.")
     if columns := dict.fromkeys(low.column for low, _ in clear_gaps(results.subgroups)):
         said.append(f"Sensitivity and specificity differ clearly by {listing(columns)}. See Subgroups.")
-    if isinstance(results, StudyResults) and results.flags and results.flags.difference.low > 0:
+    if isinstance(results, StudyResults) and results.flags and results.flags.difference.is_ahead:
         said.append(f"Without knowing which tests were skipped, the AUC is {results.flags.auc_without.value:.2f}.")
     return said

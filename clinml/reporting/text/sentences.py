@@ -119,7 +119,7 @@ def rivals(results: StudyResults) -> dict[str, Baseline | Comparator]:
 
 def _against(other: Baseline | Comparator) -> str:
     difference = other.difference
-    verdict = "better" if difference.low > 0 else "worse" if difference.high < 0 else "not clearly different"
+    verdict = "better" if difference.is_ahead else "worse" if difference.is_behind else "not clearly different"
     number = Formatted.of(difference, "+.3f")
     return (
         f"{other.label}: AUC {other.auc.value:.2f}. The model is {verdict} (difference {number.point}, {number.span})."
@@ -132,7 +132,7 @@ def baselines(results: StudyResults) -> list[str]:
         advice = (
             "That is the price of printing it." if other.name == "auto" else "The simpler model may serve you better."
         )
-        sentences.append(f"{_against(other)} {advice}" if other.difference.high < 0 else _against(other))
+        sentences.append(f"{_against(other)} {advice}" if other.difference.is_behind else _against(other))
     return sentences
 
 

@@ -1,6 +1,5 @@
 """A Recipe: everything about a study but its data."""
 
-import tomllib
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 import tomli_w
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from clinml.base import DataError, Extra, RecipeError, count, listing, suggest
+from clinml.base import DataError, Extra, RecipeError, count, listing, parse_settings, settings_bytes, suggest
 from clinml.clinical import RATIOS, SETS
 from clinml.data import Cohort
 from clinml.methods import Derivations
@@ -303,23 +302,16 @@ class Recipe(Axes):
         return tomli_w.dumps({key: value for key, value in settings.items() if value not in ((), {})})
 
     @classmethod
-    def from_toml(cls, text: str) -> "Recipe":
+    def from_toml(cls, text: str | bytes, name: str = "The recipe") -> "Recipe":
         try:
-            settings = tomllib.loads(text)
-        except ValueError as error:
-            raise RecipeError(f"The recipe is not valid TOML: {error}.") from None
-        except RecursionError:
-            raise RecipeError("The recipe's lists or tables are nested too deeply to be read.") from None
+            settings = parse_settings(text, name, "be a recipe")
+        except DataError as error:
+            raise RecipeError(str(error)) from None
         return cls(**settings)
 
     @classmethod
     def from_file(cls, path: str | Path) -> "Recipe":
-        from charset_normalizer import from_path
-
-        try:
-            return cls.from_toml(str(from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "?"))
-        except OSError as error:
-            raise RecipeError(f"Cannot open the recipe {path}: {error.strerror}.") from error
+        return cls.from_toml(settings_bytes(path), str(path))
 
 
 def derived_inputs(lines: list[str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from clinml.base.exports import on_first_use
 
 if TYPE_CHECKING:
     from .by_content import open_grid
-    from .delimited import delimited_grid, encoding_of
+    from .delimited import delimited_grid
     from .frames import frame_grid, holds_ids, row_names_header
     from .workbooks import visible_sheets
 else:

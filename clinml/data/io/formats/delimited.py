@@ -7,11 +7,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from clinml.base import DataError
+from clinml.base import DataError, encoding_of
 from clinml.data.io.grid import ROWS_AROUND_TABLE, SEPARATORS, Grid, check_size
 from clinml.data.table import ReadOptions
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 _SNIFFED_CHARACTERS = 500_000  # enough lines to find the separator of a wide table
 _WEIGHT_OF_AGREEMENT = 0.25  # being on every line counts for more than giving lines of one width
 _SNIFFED_LINES = 200  # enough to reach past any titles
@@ -22,14 +21,6 @@ _R_ESCAPE = re.compile(r'\\"[^,;\t\r\n"]')  # write.table puts a backslash befor
 _TEXT_OR_MOMENT = re.compile(r'"(?:\\.|[^"\\])*"|(\d{4}-\d\d-\d\d \d\d:\d\d:[\d.]+)')
 _FEWEST_SPACED_COLUMNS = 3  # two words on each line may be one column of names
 _NAMES = {**SEPARATORS, " ": "space"}
-
-
-def encoding_of(content: bytes) -> str | None:
-    from charset_normalizer import from_bytes
-
-    # A table is in no language, and a guess at one can take the 'µ' of UTF-8 for two letters of Windows-1252.
-    guess = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0, language_threshold=1.0).best()
-    return guess.encoding if guess else None
 
 
 def delimited_grid(content: bytes, name: str, options: ReadOptions) -> Grid:
