@@ -92,7 +92,7 @@ _ROLES = {
     "compare": _many("A score or risk in use, or a published model, to compare the model with. It is no input.", "COL"),
     "basic": _many("An input that costs nothing. By default, the demographics.", "COL"),
     "sampling": _one(
-        "How the patients were chosen, for the report. The options below imply it.", "cases|matched|survey", _Way
+        "How the patients were chosen. Say it of chosen cases with follow-up.", "cases|matched|survey", _Way
     ),
     "prevalence": _one("The share with the outcome where the model will be used; '' if the file's own is right.", "P"),
     "matched": _one("The column of matched sets; '' says that there are none.", "COL"),

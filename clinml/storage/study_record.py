@@ -1,6 +1,6 @@
 """study.json: all of a study that is neither a table nor the fitted model."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import pandas as pd
@@ -41,11 +41,12 @@ class CohortRecord:
         return cls(**shared, id=None if cohort.ids is None else str(cohort.ids.name))
 
     def cohort(self, data: pd.DataFrame, rows: pd.DataFrame) -> Cohort:
+        target = self.outcome.target_from(rows).weighted_as(rows)
         return Cohort(
             **{name: value for name, value in vars(self).items() if name not in ("id", "origin")},
             origin=self.origin and self.origin.without_paths(),
             frame=data,
-            target=self.outcome.target_from(rows).weighted_as(rows),
+            target=target.sampled(replace(target.sampling, is_case_control=self.recruitment.cases_were_chosen)),
             rows=rows["row"].to_numpy(),
             groups=rows["group"].to_numpy(),
             ids=rows["id"].rename(self.id) if self.id else None,

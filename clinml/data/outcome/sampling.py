@@ -26,6 +26,8 @@ class Sampling:
     class_weights
         By ``Target.classes``, what brings the rows to a stated prevalence. It ``is_exact`` for the rows that it was
         worked out on, but not for a subgroup of them.
+    is_case_control
+        The rows were chosen by their outcome.
     site_intercepts
         A model that is fitted to these rows gives each site an intercept of its own.
     """
@@ -37,6 +39,7 @@ class Sampling:
     site_names: tuple[str, ...] = ()
     class_weights: Floats | None = None
     is_exact: bool = False
+    is_case_control: bool = False
     site_intercepts: bool = False
 
     @property

@@ -151,4 +151,4 @@ def recruit(
     signs = Signs.of(table, roles, rows, target)
     findings += [Finding.of("sampling-overruled", sign=sign) for sign in signs.overruled]
     recruitment = Recruitment(None if sampling.sites is None else roles.site, signs.cases_were_chosen, True)
-    return target.sampled(sampling), recruitment
+    return target.sampled(replace(sampling, is_case_control=signs.cases_were_chosen)), recruitment

@@ -13,7 +13,7 @@ from clinml.data.audit import find_censored_deaths, follow_up_questions, inspect
 from clinml.data.columns import row_numbers
 from clinml.data.identity import find_id, identify
 from clinml.data.outcome import outcome_from, with_stated_cut_off
-from clinml.data.sampling import read_sampling, with_weight
+from clinml.data.sampling import Signs, read_sampling, with_weight
 from clinml.evidence.metrics.headline import Performance, performance
 from clinml.evidence.metrics.scored import UNDEFINED, Scored
 
@@ -95,7 +95,8 @@ def scored_table(
         patient = pd.factorize(identify(id_column, others, target, findings).persons)[0]
     groups = np.where(patient < 0, len(table) + np.arange(len(table)), patient)[used]
     sampling = read_sampling(table, roles, np.flatnonzero(used), groups)
-    known = known.sampled(sampling).at_prevalence([roles.prevalence or None])
+    is_case_control = bool(roles.prevalence) and Signs.of(table, roles, np.flatnonzero(used), known).cases_were_chosen
+    known = known.sampled(replace(sampling, is_case_control=is_case_control)).at_prevalence([roles.prevalence or None])
     scored = Scored(known, risks[used], np.full(used.sum(), threshold), groups)
     if id_column and scored.repeats:
         findings.append(Finding.of("patient-id", id_column.name, case="intervals"))

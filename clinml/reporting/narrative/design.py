@@ -31,6 +31,9 @@ def sampling(study: Study) -> str:
         study.prevalence
         and f"Risks and figures are for a stated prevalence of {100 * study.prevalence:.3g}%: each outcome's rows were "
         "weighted to its share, and the calibration intercept was set for it.",
+        recruitment.cases_were_chosen
+        and study.cohort.outcome.timing
+        and "Cases whose event came after the horizon had the same sampling weight as the other cases.",
     )
 
 
