@@ -36,14 +36,16 @@ $(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv==0.14.0
 
-# Most modules of the libraries are never loaded, so only those of the first page are compiled ahead.
+# Most modules of the libraries are never loaded, so only clinml's and those of the first page are compiled ahead.
 .venv/installed: pyproject.toml requirements.txt | $(BIN)/uv
 	$(INSTALL) --requirements requirements.txt --editable .
+	$(BIN)/python -m compileall -q clinml
 	$(BIN)/python -c 'import streamlit, clinml.ui.shell, sklearn.ensemble'
 	touch $@
 
 .venv/installed-dev: pyproject.toml requirements-dev.txt | $(BIN)/uv
 	$(INSTALL) --compile-bytecode --requirements requirements-dev.txt --editable .
+	$(BIN)/python -m compileall -q clinml
 	touch $@ .venv/installed
 
 windows: install  ## dist/ gets an installer and a portable zip; needs micromamba and makensis

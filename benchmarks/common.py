@@ -1,5 +1,6 @@
 """What the benchmarks share: their outside tools, and running a whole process under a clock."""
 
+import compileall
 import os
 import platform
 import subprocess
@@ -64,5 +65,6 @@ def make_cohort(folder: Path, rows: int, *options: str) -> Path:
 
 
 def scratch() -> tempfile.TemporaryDirectory[str]:
+    compileall.compile_dir(Path(__file__).parents[1] / "clinml", quiet=1)  # as an installation does
     print(f"{platform.machine()}, {psutil.cpu_count()} cores, Python {platform.python_version()}", flush=True)
     return tempfile.TemporaryDirectory()

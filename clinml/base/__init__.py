@@ -7,6 +7,7 @@ from clinml.base.exports import on_first_use
 if TYPE_CHECKING:
     from .arrays import Bools, Floats, Ints
     from .clarification import Answer, Clarification, OpenQuestions, require_answered
+    from .collector import collect_seldom
     from .encoding import encoding_of
     from .errors import Advice, ClinmlError, DataError, RecipeError, StoreError, capitalised, count, listing, suggest
     from .extras import CLUSTER, NETWORKS, ONNX, Extra

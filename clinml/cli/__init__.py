@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from clinml.base import ClinmlError
+from clinml.base import ClinmlError, collect_seldom
 from clinml.cli import data, extract, models, planning, studies
 from clinml.cli.options import Unencrypted, say
 
@@ -26,6 +26,8 @@ def _root(context: typer.Context) -> None:
     """Screening models from routine clinical measurements. With no command, opens the dashboard."""
     if context.invoked_subcommand is None:
         app()
+    elif context.invoked_subcommand not in ("app", "open"):  # a server should let go of closed tables soon
+        collect_seldom()
 
 
 @cli.command()

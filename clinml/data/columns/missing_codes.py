@@ -9,7 +9,7 @@ from clinml.base import Answer, Bools, Clarification, DataError, Floats, Ints, l
 from clinml.clinical import Analyte
 from clinml.data.roles import NO_CODES, NOT_A_CODE
 from clinml.data.table import Column
-from clinml.data.values import USUAL_CODES, read_number
+from clinml.data.values import looks_like_code, read_number
 
 _FEWEST_ROWS = 3  # one high result is a sick patient, and three that are exactly alike are not
 _LONG_CODE = 777  # a lone 88 or 99 is too often a true value to ask about
@@ -80,7 +80,7 @@ def find_codes(
     Without ``counts``, one row is enough: a code that passed for an outcome, or for a new patient's value, would do
     more harm than a true value that is held back. Those that are ``known`` to be true values are no codes.
     """
-    is_usual = np.isin(values, USUAL_CODES) & ~np.isin(values, known)
+    is_usual = looks_like_code(values) & (values != 0) & ~np.isin(values, known)
     is_code = np.zeros(len(values), bool)
     if not is_usual.any():
         return []

@@ -109,12 +109,12 @@ def _ordered_pairs(columns: list[AuditedColumn]) -> Iterator[tuple[AuditedColumn
     """Pairs of overlapping range in which, on a few rows, the first hardly ever exceeds the second."""
     if len(columns) < 2:
         return
-    sample = np.array([_sample(column, _SCREENED_ROWS) for column in columns])
+    sample = np.array([_sample(column, _SCREENED_ROWS) for column in columns]).T.copy()
     low, high = np.array([np.nanquantile(_sample(column, _COMPARED_ROWS), [0.1, 0.9]) for column in columns]).T
-    for at, values in enumerate(sample):
-        above = (values > sample).sum(axis=1)
-        below = (values < sample).sum(axis=1)
-        ties = (values == sample).sum(axis=1)
+    exceeds = np.array([(values[:, None] > sample).sum(axis=0, dtype=np.int16) for values in sample.T])
+    is_known = (~np.isnan(sample)).astype(np.float32)
+    equal = (is_known.T @ is_known).astype(np.int16) - exceeds - exceeds.T
+    for at, (above, below, ties) in enumerate(zip(exceeds, exceeds.T, equal, strict=True)):
         is_possible = (above <= _MOST_SLIPS * (below + ties)) & (ties + below > 0) & (high[at] > low)
         is_possible[at] = False
         partners = np.flatnonzero(is_possible)

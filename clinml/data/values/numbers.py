@@ -123,7 +123,7 @@ def without_flag(text: str) -> str:
 
 def read_number(text: str) -> Number:
     text = unicodedata.normalize("NFKC", text).strip()
-    if len(text) > LONGEST_NUMBER:
+    if len(text) > LONGEST_NUMBER or not re.match(_MAY_BE_NUMBER, text):
         return Number()
     if not re.fullmatch(r"[\d.,]+", text):
         text = re.sub(GRAMMAR.glued, r"\1 ", text)

@@ -64,7 +64,8 @@ USUAL_CODES = np.unique([float(text) for text in _usual_codes()])
 
 def looks_like_code(values: Floats) -> Bools:
     """The shape alone proves nothing, unless the value is impossible."""
-    return np.isin(values, USUAL_CODES) | (values == 0)
+    nearest = USUAL_CODES.take(USUAL_CODES.searchsorted(values), mode="clip")  # np.isin would sort them each time
+    return (nearest == values) | (values == 0)
 
 
 def _is_phrase(text: str) -> bool:

@@ -12,7 +12,7 @@ from ipaddress import ip_address
 from typing import Any, Self, TypeVar
 from urllib.parse import urlsplit
 
-from clinml.base import CLUSTER, ClinmlError, Progress
+from clinml.base import CLUSTER, ClinmlError, Progress, collect_seldom
 
 Result = TypeVar("Result")
 MOST_DEFAULT_WORKERS = 8  # each holds its own libraries and its own copy of a fold
@@ -70,6 +70,7 @@ def _children_shielded() -> Iterator[None]:
 def _start_worker(parent: int, gives_way: bool) -> None:
     """A worker never outlives its parent. The dashboard's workers give way to it, so that its pages stay quick."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent stops it
+    collect_seldom()
     import psutil
 
     def watch() -> None:
