@@ -15,7 +15,6 @@ from benchmarks.common import CLINML, measure, scratch
 
 OUTCOME = ("--outcome", "y")
 RUN = ("run", "data.csv", *OUTCOME, "--known", "all", "--jobs", 1, "--out", "out")
-FORMULA = 'name = "Synthetic"\noutcome = "y"\nrisk = "logistic((m0 + m1 - 100) / 12)"\nthreshold = 0.5\n'
 
 
 def table(rows: int, columns: int = 10) -> pd.DataFrame:
@@ -50,30 +49,6 @@ def labels(folder: Path) -> None:
     timed(folder, "4,900 labels", frame, *RUN, "--keep", "label")
 
 
-def plan(folder: Path) -> None:
-    for options in (("--parameters", 20), ("--validate",)):
-        run = measure(CLINML, "plan", "--prevalence", 0.1, "--auc", 0.75, *options)
-        print(f"plan {options[0]}: {run.cpu_seconds:.1f} s")
-
-
-def published(folder: Path) -> None:
-    (folder / "model.toml").write_text(FORMULA)
-    for rows in (10_000, 100_000):
-        frame = table(rows)
-        given = ("model.toml", "data.csv")
-        timed(folder, "screen", frame, "screen", *given, "--out", f"{rows}.csv")
-        update = ("--add", "m2", "--update", f"{rows}.toml", "--out", "out")
-        timed(folder, "validate --update", frame, "validate", *given, *OUTCOME, *update)
-
-
-def monitor(folder: Path) -> None:
-    timed(folder, "run", table(1_000), *RUN)
-    (folder / "out").rename(folder / "study")
-    for rows in (10_000, 100_000):
-        days = pd.Timestamp("2022-01-01") + pd.to_timedelta(np.arange(rows) % 730, "D")
-        timed(folder, "monitor", table(rows).assign(date=days), "monitor", "study", "data.csv", *OUTCOME)
-
-
 def designs(folder: Path) -> None:
     for rows in (1_000, 10_000):
         frame, at = table(rows), np.arange(rows)
@@ -92,7 +67,7 @@ def columns(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (inspect, equation, labels, plan, published, monitor, designs, columns)}
+    parts = {part.__name__: part for part in (inspect, equation, labels, designs, columns)}
     with scratch() as where:
         for name in sys.argv[1:] or parts:
             parts[name](Path(where))

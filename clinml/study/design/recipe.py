@@ -311,7 +311,7 @@ class Recipe(Axes):
 
     @classmethod
     def from_file(cls, path: str | Path) -> "Recipe":
-        return cls.from_toml(settings_bytes(path), str(path))
+        return cls.from_toml(settings_bytes(path), f"The recipe {path}")
 
 
 def derived_inputs(lines: list[str]) -> dict[str, str]:

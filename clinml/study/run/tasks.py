@@ -69,6 +69,14 @@ class Task:
         """A model that is reported or kept gets the most probes for its missing-input adjustment."""
         return PROBES if self.score_training or self.keep else INNER_PROBES
 
+    def only(self, candidates: Iterable[Candidate]) -> "Task":
+        candidates = tuple(candidates)
+        return replace(self, candidates=candidates, keep=self.keep if self.keep in candidates else None)
+
+    def parts(self, workers: int) -> list["Task"]:
+        """So that no worker waits while another fits every candidate."""
+        return [self.only(self.candidates[at::workers]) for at in range(min(workers, len(self.candidates)))] or [self]
+
 
 def make_fold(cohort: Cohort, split: Split, seed: int, probes: int = PROBES) -> Fold:
     # A final fit has no held-out rows. It is given one training row to score, as estimators refuse an empty table.
@@ -188,7 +196,8 @@ class Fits:
         if self._owner != (cohort.digest, seed):
             self._owner = (cohort.digest, seed)
             self._fits = {}
-        pending = _by_model(lacking for task in tasks if (lacking := self._lacking(task)).candidates)
+        lacking = [own for task in tasks if (own := self._lacking(task)).candidates]
+        pending = _by_model(part for task in lacking for part in task.parts(workers.jobs // len(lacking)))
         progress.update(span[0], stage)
         joint = (_joint(group) for group in pending)
         calls = ((make_fold(cohort, task.split, seed, task.probes), task) for task in joint)
@@ -212,5 +221,4 @@ class Fits:
                 return fit is None
             return (task.score_training and not fit.training) or (candidate == task.keep and not fit.pipeline)
 
-        candidates = tuple(filter(is_lacking, dict.fromkeys(task.candidates)))
-        return replace(task, candidates=candidates, keep=task.keep if task.keep in candidates else None)
+        return task.only(filter(is_lacking, dict.fromkeys(task.candidates)))
