@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from clinml.base import listing
 from clinml.base.findings import Finding
@@ -42,7 +43,7 @@ from clinml.evidence.metrics import (
 from clinml.evidence.results import Baseline, Flags, ModelName, Scheme, StudyResults, ThresholdRule, Uncalibrated
 from clinml.methods import score_probabilities
 from clinml.methods.fitted import Equation
-from clinml.study import Study, flagless_risks, once_for_each
+from clinml.study import Study, flagless_risks, in_population, once_for_each
 from clinml.study.design import FEWEST_SITES, large_sites
 from clinml.study.run import BASELINES
 
@@ -188,13 +189,16 @@ def _comparators(study: Study, scored: Scored, baselines: list[Baseline]) -> lis
     """The columns that the user named, the basic inputs, and the best single input."""
     cohort = study.cohort
     splits = [study.scores.split(number) for number in study.scores.outer]
+    target = in_population(cohort.target, study.recipe)
     comparators = [
-        column_comparator(name, cohort.frame[name].to_numpy(float), cohort.target, splits, scored)
+        column_comparator(name, cohort.frame[name].to_numpy(float), target, splits, scored)
         for name in cohort.roles.compare
     ]
     by_name = {baseline.name: baseline for baseline in baselines}
     if basic := by_name.get("basic") or by_name.get("age_sex") or by_name.get("age"):
-        risks, threshold = study.baselines[basic.name].to_numpy(), study.final.threshold
+        # A baseline has no calibrator, which brings the model's risks from the file's share to the population's.
+        risks = expit(logit(study.baselines[basic.name].to_numpy()) + scored.question.shift)
+        threshold = study.final.threshold
         added = None if basic.is_same or not 0 < threshold < 1 else beyond_basic(scored, risks, threshold)
         comparators.append(Comparator("basic", basic.label, len(scored), basic.auc, basic.difference, added=added))
     if len(cohort.inputs) > 1:

@@ -60,6 +60,19 @@ def test_chosen_cases_give_the_populations_risks_and_say_so(chosen):
     assert "case-control" in methods_of(study).design
 
 
+def test_rivals_have_the_populations_risks_too():
+    frame, truth = people(20_000, -3.3)
+    rivals = {"basic": ("x0",), "compare": ("points",), "prevalence": round(truth.mean(), 3)}
+    frame["points"] = (10 * frame["x0"]).round()
+    study = run(cohort_of(frame.groupby("y").head(400), **rivals), quick(validation=NESTED))
+    score, basic, _ = clinml.study_results(study).comparators
+    by_x0 = pd.Series(truth).groupby(frame["points"]).transform("mean")
+    assert basic.added.brier.value == pytest.approx(-np.mean((truth - by_x0) ** 2), abs=0.002)
+    needless, found = (by_x0 >= 0.1).groupby(frame["y"]).agg(lambda referred: referred[:400].mean())
+    benefit = found * truth.mean() - needless * (1 - truth.mean()) / 9
+    assert score.detail.comparator.decision_curve.model[9] == pytest.approx(benefit, abs=0.003)
+
+
 def test_a_finished_model_is_adapted_without_a_fit(chosen, tmp_path):
     study, frame, _ = chosen
     adapted = clinml.with_prevalence(study, 0.2)
