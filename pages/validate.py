@@ -5,15 +5,12 @@ from functools import partial
 
 import streamlit as st
 
-from clinml.reporting import enough_events
-from clinml.reporting.exhibits import cohort, performance
 from clinml.screening import ScreeningModel
 from clinml.screening.validation import ExternalValidation, validate_model
-from clinml.ui import link, need_model, page, results_views, updating_views, validation_views
+from clinml.ui import link, need_model, page, validation_views
 from clinml.ui.actions import models, set_mapping
-from clinml.ui.data import ask_question
 from clinml.ui.state import Workspace
-from clinml.ui.widgets import ask_first, computed, mapping_form, new_patients, or_questions, say, show, tabs
+from clinml.ui.widgets import ask_first, computed, mapping_form, new_patients, or_questions, say
 
 
 def validated(space: Workspace, model: ScreeningModel) -> ExternalValidation | None:
@@ -25,8 +22,7 @@ def validated(space: Workspace, model: ScreeningModel) -> ExternalValidation | N
     roles = validation_views.choose_outcome(site, model, table)
     can_be_scored = mapping_form(model, table, site.mapping, partial(set_mapping, site), "site")
     if roles is None:
-        also = ", and where its follow-up time is" if model.outcome.timing else ""
-        st.info(f"Say which column holds the outcome in this file, which of its values are positive{also}.")
+        validation_views.ask_for_outcome(model)
     if roles is None or not can_be_scored:
         return None
     study = None if space.other_model else space.study
@@ -41,32 +37,6 @@ def validated(space: Workspace, model: ScreeningModel) -> ExternalValidation | N
     return found
 
 
-def show_results(space: Workspace, model: ScreeningModel, validation: ExternalValidation) -> None:
-    results = validation.questions[ask_question(space, model.outcome.question_names)].results
-    results_views.lead(results)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        validation_views.offer_to_report(space, validation)
-        st.markdown(f"{enough_events(results)} [Change the file, or how it is read](#the-file-and-how-it-is-read)")
-    views = ["Overview", "Calibration", "Subgroups", "Differences", "Update", "New marker", "Report"]
-    view = tabs([name for name in views if name != "Calibration" or not model.is_score], "site-view")
-    if view == "Overview":
-        results_views.overview(results)
-    elif view == "Calibration":
-        results_views.calibration(results)
-        show(performance.thousand(results))
-    elif view == "Subgroups":
-        results_views.site_by_site(results.sites)
-        show(performance.subgroups(results))
-    elif view == "Differences":
-        show(cohort.shift(results))
-    elif view == "Update":
-        updating_views.update(space, validation)
-    elif view == "New marker":
-        updating_views.new_markers(space, validation)
-    else:
-        updating_views.report(space, validation)
-
-
 with page("validate") as space:
     model = need_model(space)
     top = st.container()
@@ -76,7 +46,7 @@ with page("validate") as space:
     if validation:
         heading.subheader("The file, and how it is read")
         with top:
-            show_results(space, model, validation)
+            validation_views.show_results(space, model, validation)
     if space.study and not space.other_model:
         validation_views.in_the_report(space, space.study)
         link("report")

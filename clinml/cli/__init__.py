@@ -7,7 +7,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Annotated
 
 import typer
@@ -136,7 +136,12 @@ def main() -> None:
         say(f"Error: {error}".splitlines(), err=True)
         sys.exit(2)
     except OSError as error:
-        if not _reader_has_gone(error):
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        if not (is_full or _reader_has_gone(error)):
             raise
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
+        if is_full:
+            say([f"Error: {error.strerror}. Make room, and try again. What was saved before is unchanged."], err=True)
+        with suppress(OSError):  # or Python would try to print the rest as it ends
+            descriptor = sys.stdout.fileno()
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+        sys.exit(2 if is_full else 1)

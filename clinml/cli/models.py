@@ -1,5 +1,6 @@
 """Commands on a finished model: screen, validate and export."""
 
+import datetime
 import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -29,7 +30,7 @@ IfPositive = Annotated[str | None, typer.Option(help="What to do next for one wh
 IfNegative = Annotated[str | None, typer.Option(help="What to do next for one who screens negative.", metavar="TEXT")]
 
 
-@reads_table("unit", "female", "id")
+@reads_table("unit", "female", "missing", "id")
 def screen(
     model: Model,
     patients: Data,
@@ -52,6 +53,7 @@ def screen(
     from clinml.base.findings import merged
     from clinml.reporting.exhibits import patient, work_list
     from clinml.screening import DISCLAIMER, require_fits_excel
+    from clinml.screening.new_file import with_options
 
     if leave_out and not top:
         raise ClinmlError("--leave-out is for a work list. Add --top N.")
@@ -67,9 +69,8 @@ def screen(
     if form == ".xlsx" and not top:
         require_fits_excel(table)
     with progress_bar() as progress:
-        screened = clinml.screen_table(
-            loaded, table, roles.units, roles.female, progress, mapping=said, interval=interval
-        )
+        said = with_options(loaded, table, said, roles.units, roles.female, roles.missing)
+        screened = clinml.screen_table(loaded, table, progress=progress, mapping=said, interval=interval)
         work = clinml.work_list(loaded, screened, top, earlier, roles.id, progress) if top else None
     written = work.listed if work else screened
     with atomic_file(out) as file:
@@ -85,7 +86,7 @@ def screen(
     say([patient.in_use(loaded), f"{' '.join(filter(None, [screened.summary, *listed]))} Wrote {out}.", DISCLAIMER])
 
 
-@reads_table("unit", "female")
+@reads_table("unit", "female", "missing")
 def mapping(
     model: Model,
     data: Data,
@@ -132,6 +133,7 @@ def mapping(
     "id",
     "unit",
     "female",
+    "missing",
     "shared_ids",
     "visits",
     "visit_time",
@@ -215,13 +217,20 @@ def validate(
 
 
 @reads_table(
-    "outcome", "positive", "negative", "above", "below", *FOLLOW_UP_ROLES, "stage", "classes", "id", "unit", "female"
+    *("outcome", "positive", "negative", "above", "below", *FOLLOW_UP_ROLES, "stage", "classes"),
+    *("id", "unit", "female", "missing"),
 )
 def monitor(
     model: Model,
     data: Data,
     date: Annotated[
         str | None, typer.Option(help="The day of screening. By default it is found.", metavar="COL")
+    ] = None,
+    on: Annotated[
+        datetime.datetime | None,
+        typer.Option(
+            help="Where DATA is a folder or a zip of linked files: the day of screening.", formats=["%Y-%m-%d"]
+        ),
     ] = None,
     by: Annotated[Literal["month", "quarter"], typer.Option(help="The length of a period.")] = "quarter",
     out: Annotated[Path | None, typer.Option(help="Also write a report: .html, .pdf, .docx or .xlsx.")] = None,
@@ -238,6 +247,7 @@ def monitor(
     from clinml.reporting import monitoring_document
     from clinml.reporting.exhibits import monitoring, patient
     from clinml.reporting.writers import document_bytes
+    from clinml.screening import dated_table
 
     if out:
         require_safe(out, outputs.MONITORING, model, data, mapping)
@@ -245,7 +255,12 @@ def monitor(
     study = clinml.load_study(model) if model.is_dir() else None
     frozen = clinml.screening_model(study) if study else clinml.load_model(model)
     with progress_bar() as progress:
-        table = clinml.read_table(data, options)
+        if on:
+            table = dated_table(clinml.extract_inputs(frozen, data, on.date(), progress, followed=True))
+        elif data.is_dir():
+            raise ClinmlError(f"{data} is a folder. Say on which day its patients were screened.", "--on YYYY-MM-DD")
+        else:
+            table = clinml.read_table(data, options)
         watched = clinml.monitor_model(frozen, table, date, by, roles, study, progress, mapping=said)
     if out:
         write_file(out, document_bytes(monitoring_document(frozen, watched), outputs.MONITORING.form_of(out)))

@@ -195,8 +195,9 @@ def sex_codes(header: str) -> dict[str, str]:
     """The number that stands for each sex, where the header says so: 'male', or 'Sex (1=M, 2=F)'."""
     name = _plain(re.sub(r"[(\[].*", "", header))
     if name not in WORDS["sex"].words:
+        word = re.sub(r"^(is|sex|gender)", "", name)
         flags = {"male": {"Male": "1", "Female": "0"}, "female": {"Male": "0", "Female": "1"}}
-        return flags.get(re.sub(r"^(is|sex|gender)", "", name), {})
+        return next((codes for sex, codes in flags.items() if len(word) > 1 and word in WORDS[sex].words), {})
     words = {"Female": WORDS["female"].pattern, "Male": WORDS["male"].pattern}
     found = {
         sex: re.search(rf"(\d)\s*[=:]\s*(?:{w})\b|\b(?:{w})\s*[=:]\s*(\d)", unaccented(header))

@@ -132,12 +132,12 @@ def extract_table(
         return build(linked)
 
 
-def build(linked: Linked, wanted: Wanted | None = None) -> Extraction:
-    """With ``wanted`` nobody is followed up."""
+def build(linked: Linked, wanted: Wanted | None = None, is_followed: bool = True) -> Extraction:
+    """``wanted`` has a model's inputs, where the table is for one."""
     definition = linked.definition
     outcome = definition.outcome
     linked.database.stage("Finding who is in", 0.05, _INPUTS_SPAN[0])
-    population = find_population(linked, is_new=wanted is not None)
+    population = find_population(linked, is_new=not is_followed)
     onset = leave_out_prevalent(linked, population) if outcome else None
     # Before anyone is left out for what came later, which could otherwise decide what is rare, or the commonest unit.
     inputs = _inputs(linked, population, wanted)
@@ -146,7 +146,7 @@ def build(linked: Linked, wanted: Wanted | None = None) -> Extraction:
         columns.append(Built(person, linked.texts(person).fillna(linked.ids).to_numpy()))
     roles = Roles(id=columns[-1].stem, exclude=tuple(each.stem for each in columns[:-1]))
     columns += inputs
-    if outcome and wanted is not None:
+    if outcome and not is_followed:
         leave_out_unscreenable(linked, population, outcome)
     elif outcome and onset is not None:
         linked.database.stage("Following the patients up", _INPUTS_SPAN[1], 1)
@@ -171,7 +171,7 @@ def build(linked: Linked, wanted: Wanted | None = None) -> Extraction:
         words={each.header: each.words for each in inputs if each.words},
     )
     frame = pd.DataFrame({each.header: each.values[population.is_in] for each in columns}, copy=False)
-    if outcome and wanted is None:
+    if outcome and is_followed:
         roles = _with_outcome(roles, outcome, frame[OUTCOME].to_numpy(), frame[TIME].to_numpy())
         origin = replace(origin, endings=_endings(outcome, frame[OUTCOME].to_numpy()))
     reasons = pd.Categorical.from_codes(population.reasons, [step.reason for step in population.steps])
@@ -233,7 +233,7 @@ def _own_columns(linked: Linked, population: Population, wanted: Wanted | None) 
     built = [Built("age", population.ages)] if has_age and population.ages is not None else []
     for header in part.keep:
         if linked.own.find(header) in later:
-            raise DataError(f"'{header}' tells what happened after the index, so it cannot be kept as an input.")
+            raise DataError(f"'{header}' tells what happened after screening, so it cannot be kept as an input.")
         name = part.rename.get(header, header)
         is_replaced = has_age and name.casefold() == "age"
         is_unneeded = wanted is not None and name not in wanted and not linked.own.find(header)

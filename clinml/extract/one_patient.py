@@ -9,7 +9,7 @@ from clinml.extract.inputs import long_rows, test_names
 from clinml.extract.patients import find_population
 from clinml.extract.sources import Linked, coded_rows, codes_in
 
-USED, TOO_EARLY, TOO_LATE = "In the window", "Before the window", "After the index: never an input"
+USED, TOO_EARLY, TOO_LATE = "In the window", "Before the window", "After screening: never an input"
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from clinml.base.exports import on_first_use
 
 if TYPE_CHECKING:
     from .batch import Screened, fits_excel, require_fits_excel, screen_table
-    from .linked import extract_inputs, index_in_words, screen_extraction
+    from .linked import dated_table, extract_inputs, index_in_words, screen_extraction
     from .model import (
         DISCLAIMER,
         LARGE_EFFECT,

@@ -11,8 +11,9 @@ import numpy as np
 from clinml.base import DataError, Progress
 from clinml.base.findings import Finding
 from clinml.clinical import split_header
+from clinml.data import Table
 from clinml.data.columns import part_names
-from clinml.extract import Definition, Event, Extraction, Moment, build, for_files
+from clinml.extract import LAST_RECORD, Definition, Event, Extraction, Moment, build, for_files
 from clinml.extract.inputs import PER_YEAR, Wanted
 from clinml.extract.patients import latest_time
 from clinml.extract.sources import Linked, base_folder, open_linked
@@ -22,10 +23,10 @@ from clinml.screening.new_file import FileMapping, take_in
 
 _STALE_DAYS = 90
 _FOR_NEW_PATIENTS = {
-    "Had the outcome on or before the index": "Already has the outcome",
+    "Had the outcome by the day of screening": "Already has the outcome",
     "The outcome is recorded without a date": "Already has the outcome, with no date",
-    "Died by the index": "Has died",
-    "Not under observation at the index": "No longer under observation",
+    "Died by the day of screening": "Has died",
+    "Not under observation on the day of screening": "No longer under observation",
 }
 
 
@@ -37,6 +38,7 @@ def extract_inputs(
     *,
     answers: Mapping[str, Any] = {},
     confined: bool = False,
+    followed: bool = False,
 ) -> Extraction:
     """The model's inputs, in its units, with no outcome. Patients to whom the model does not apply are left out.
 
@@ -49,6 +51,8 @@ def extract_inputs(
         patient's as in training. So do files whose times are numbers.
     answers
         Settings that answer the questions which these files raise.
+    followed
+        Add what has become of each patient since, for ``monitor_model``.
 
     Examples
     --------
@@ -71,12 +75,14 @@ def extract_inputs(
         _without_what_is_absent(linked)
         if isinstance(on, datetime.date) or not (on or is_given or _has_no_dates(linked)):
             _as_of(linked, on if isinstance(on, datetime.date) else datetime.date.today())
+        if followed:
+            _until_exported(linked)
         stems = {each.name: _stem(model, each.name) for each in model.inputs}
         units = {each.name: _unit(model, each.name) or each.unit for each in model.inputs}
         inputs = {key.casefold(): each for each in model.inputs for key in (each.name, stems[each.name])}
         codes = model.origin.codes if model.origin else {}
         wanted = Wanted({key: units[each.name] for key, each in inputs.items()}, inputs, codes)
-        return _under_model_names(build(linked, wanted), stems, definition)
+        return _under_model_names(build(linked, wanted, followed), stems, definition)
 
 
 def _has_no_dates(linked: Linked) -> bool:
@@ -92,6 +98,17 @@ def _as_of(linked: Linked, day: datetime.date) -> None:
         latest = latest_time(linked)
         if isinstance(latest, datetime.date) and (day - latest).days > _STALE_DAYS:
             linked.note(Finding.of("files-outdated", days=(day - latest).days))
+
+
+def _until_exported(linked: Linked) -> None:
+    """The study's own last day is past. Nor can a short follow-up end at the last contact: a diagnosis is a contact,
+    so those who stay well would lose the months since theirs, and cases would seem too many."""
+    if outcome := linked.definition.outcome:
+        end = outcome.follow_up_end
+        is_open = end in (None, LAST_RECORD) or isinstance(end, Event | datetime.date)
+        if is_open or isinstance(outcome.exported, datetime.date):
+            until = outcome.changed(follow_up_end=None if is_open else end, exported=latest_time(linked))
+            linked.definition = linked.definition.changed(outcome=until)
 
 
 def _without_what_is_absent(linked: Linked) -> None:
@@ -115,8 +132,17 @@ def index_in_words(extraction: Extraction) -> str:
     """Completes 'as of'."""
     index = Definition.from_toml(extraction.origin.definition).patients.index
     if not isinstance(index, datetime.date):
-        return "each patient's own index, as in training"
+        return "each patient's own day of screening, as in the model's study"
     return f"{'today, ' if index == datetime.date.today() else ''}{index.day} {index:%B %Y}"
+
+
+def dated_table(extraction: Extraction) -> Table:
+    """With the day of screening, where that is one date."""
+    frame = extraction.frame.copy()
+    index = Definition.from_toml(extraction.origin.definition).patients.index
+    if isinstance(index, datetime.date):
+        frame.insert(1, "as_of", str(index), allow_duplicates=True)
+    return replace(extraction, frame=frame).table()
 
 
 def screen_extraction(model: ScreeningModel, extraction: Extraction, progress: Progress | None = None) -> Screened:
@@ -124,10 +150,7 @@ def screen_extraction(model: ScreeningModel, extraction: Extraction, progress: P
     id = extraction.frame.columns[0]
     reasons = extraction.left_out
     frame = extraction.frame.set_index(id).convert_dtypes().reindex(extraction.ids).rename_axis(id).reset_index()
-    index = Definition.from_toml(extraction.origin.definition).patients.index
-    if isinstance(index, datetime.date):
-        frame.insert(1, "as_of", str(index), allow_duplicates=True)
-    screened = screen_table(model, replace(extraction, frame=frame).table(), progress=progress)
+    screened = screen_table(model, dated_table(replace(extraction, frame=frame)), progress=progress)
     notes = screened.notes.copy()
     is_out = extraction.ids.isin(reasons.index).to_numpy()
     notes[is_out] = [f"{_FOR_NEW_PATIENTS.get(reason, reason)}." for reason in reasons]

@@ -37,7 +37,7 @@ REFUSALS = {
     Verdict.WRONG_UNIT: "The model cannot take '{text}' in that unit. Use {unit}.",
     Verdict.OTHER_UNIT: "{number} looks like {other}, not {unit}. Change the unit, or the value.",
     Verdict.IMPOSSIBLE: "{number} is not possible{bounds}. Leave it empty if unknown.",
-    Verdict.STRAY_CODE: "{number} often stands for 'not done', and is far from the training values. Leave it empty, or "
+    Verdict.STRAY_CODE: "{number} often stands for 'not done', and is far from the usual values. Leave it empty, or "
     "confirm that it is a true result.",
 }
 

@@ -19,7 +19,7 @@ _LONGEST_STEP = 200  # characters
 def _open_another(space: Workspace) -> None:
     left, right = st.columns(2, gap="large")
     with left:
-        help = "A .clinml file from the Report page, or a published model's .toml file."
+        help = "A .clinml file from the Report page, or a formula that was saved under Published models."
         uploader(
             "Open a model file", "model", partial(models.open_model_file, space), type=["clinml", "toml"], help=help
         )

@@ -28,7 +28,7 @@ def choose(space: Workspace) -> None:
     model = space.memo("published", key, lambda: model_of(library()[key]))
     say(f"{patient.risk_name(model)}. {patient.referral_level(model)}", *patient.scope(model), patient.about(model))
     _offer(space, model)
-    help = "A .toml file that was saved from this page, or written by hand."
+    help = "One that 'Save the formula' gave. Its name ends in .toml."
     uploader("Or open a formula's file", "formula", partial(models.open_model_file, space), type=["toml"], help=help)
     if space.other_model and space.other_model.source:
         st.caption(literal(f"In use on the Screen and Another hospital pages: {space.other_model.name}."))

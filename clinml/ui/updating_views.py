@@ -8,8 +8,7 @@ import streamlit as st
 from clinml.base import count, listing
 from clinml.evidence import RUNGS, ValidationResults
 from clinml.reporting import validation_document
-from clinml.reporting.charts import risk_text
-from clinml.reporting.exhibits import performance, updating
+from clinml.reporting.exhibits import patient, performance, updating
 from clinml.reporting.text import sentences
 from clinml.reporting.writers import document_bytes
 from clinml.screening import ScreeningModel
@@ -29,6 +28,12 @@ from clinml.ui.state import Workspace
 from clinml.ui.widgets import act, download, file_stem, literal, panel, say, show, some_of
 
 _FORMS = {"PDF": "pdf", "Word": "docx", "HTML": "html", "Excel": "xlsx"}
+_WAYS = {
+    "as-it-is": "Not at all",
+    "intercept": "Move all risks up or down",
+    "slope": "Also change their spread",
+    "refit": "Also reweigh the inputs",
+}
 
 
 def update(space: Workspace, validation: ExternalValidation) -> None:
@@ -38,16 +43,24 @@ def update(space: Workspace, validation: ExternalValidation) -> None:
         return
     ladder = space.memo("ladder", validation, partial(update_ladder, validation))
     st.markdown(f"**{updating.advice(ladder)}**")
-    show(updating.ladder(ladder))
     names = [rung.name for rung in ladder.rungs]
-    rung = st.radio("Take", names, names.index(ladder.recommended), RUNGS.__getitem__, horizontal=True)
+    rung = st.radio(
+        "How far to update it",
+        names,
+        names.index(ladder.recommended),
+        lambda name: _WAYS[name] + " (recommended)" * (name == ladder.recommended),
+        captions=[RUNGS[name] for name in names],
+        horizontal=True,
+    )
     _offer(space, validation, space.memo("updated", (validation, rung), partial(update_model, validation, rung)))
+    with panel("The ways to update it, side by side", "ladder"):
+        show(updating.ladder(ladder))
 
 
 def _offer(space: Workspace, validation: ExternalValidation, updated: ScreeningModel) -> None:
     say(
-        f"A risk of {risk_text(updated.threshold)} or more then screens positive, for {updated.threshold_rule}. "
-        f"Cross-validated here: {sentences.headline(updated.evidence.performance)}"
+        f"{patient.referral_level(updated)} Tested on patients whom the update had not seen: "
+        f"{sentences.headline(updated.evidence.performance)}"
     )
     st.button(
         "Use this model",

@@ -11,16 +11,19 @@ from clinml.clinical import DAYS_IN
 from clinml.data import Column, Roles, Table
 from clinml.data.outcome import Outcome, Timing, outcome_labels, stage_labels
 from clinml.evidence import ValidationResults, earlier_validations, own_validations, pooled_validations
+from clinml.reporting import enough_events
+from clinml.reporting.exhibits import cohort, performance
 from clinml.reporting.text import sentences
 from clinml.screening import ScreeningModel
 from clinml.screening.published import library
 from clinml.screening.validation import ExternalValidation, sampling_signs
 from clinml.study import Study
+from clinml.ui import results_views, updating_views
 from clinml.ui.actions import models
 from clinml.ui.actions import study as study_actions
-from clinml.ui.results_views import site_by_site
+from clinml.ui.data import ask_question
 from clinml.ui.state import EventAnswer, NewPatients, Workspace
-from clinml.ui.widgets import act, ask_event, ask_how_chosen, ask_site, bind, literal, panel
+from clinml.ui.widgets import act, ask_event, ask_how_chosen, ask_site, bind, literal, panel, show, tabs
 
 
 def choose_outcome(site: NewPatients, model: ScreeningModel, table: Table, is_needed: bool = True) -> Roles | None:
@@ -58,6 +61,11 @@ def choose_outcome(site: NewPatients, model: ScreeningModel, table: Table, is_ne
             st.multiselect("Which value means that they died first?", outcome_labels(column), **sets)
     roles = site.event.applied(column, roles)
     return roles if roles.positive or roles.above or roles.below else None
+
+
+def ask_for_outcome(model: ScreeningModel) -> None:
+    also = ", and which column says how long each was followed" if model.outcome.timing else ""
+    st.info(f"Under 'Outcome in this file', say which column and which value mean that a patient has it{also}.")
 
 
 def _ask_event(site: NewPatients, model: ScreeningModel, column: Column) -> Roles | None:
@@ -133,7 +141,33 @@ def _ask_stages(site: NewPatients, outcome: Outcome, column: Column) -> Roles | 
     return Roles(column.name, **named) if all(given) else None
 
 
-def offer_to_report(space: Workspace, validation: ExternalValidation) -> None:
+def show_results(space: Workspace, model: ScreeningModel, validation: ExternalValidation) -> None:
+    results = validation.questions[ask_question(space, model.outcome.question_names)].results
+    results_views.lead(results)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        _offer_to_report(space, validation)
+        st.markdown(f"{enough_events(results)} [Change the file, or how it is read](#the-file-and-how-it-is-read)")
+    views = ["Overview", "Calibration", "Subgroups", "Differences", "Update", "New marker", "Report"]
+    view = tabs([name for name in views if name != "Calibration" or not model.is_score], "site-view")
+    if view == "Overview":
+        results_views.overview(results)
+    elif view == "Calibration":
+        results_views.calibration(results)
+        show(performance.thousand(results))
+    elif view == "Subgroups":
+        results_views.site_by_site(results.sites)
+        show(performance.subgroups(results))
+    elif view == "Differences":
+        show(cohort.shift(results))
+    elif view == "Update":
+        updating_views.update(space, validation)
+    elif view == "New marker":
+        updating_views.new_markers(space, validation)
+    else:
+        updating_views.report(space, validation)
+
+
+def _offer_to_report(space: Workspace, validation: ExternalValidation) -> None:
     results = validation.results
     if space.study is None or results.fingerprint != space.study.fingerprint:
         st.caption("The Report view, below, writes this up as a paper of its own.")
@@ -155,7 +189,7 @@ def in_the_report(space: Workspace, study: Study) -> None:
         _listed(space, results, f"AUC {sentences.estimate(results.performance.auc)}. Outcome: {results.outcome}.")
     if pooled := pooled_validations(study):
         st.subheader("All validations together")
-        site_by_site(pooled)
+        results_views.site_by_site(pooled)
     if earlier:
         with panel(f"{count(len(earlier), 'validation')} of an earlier model or threshold", "earlier-validations"):
             st.caption("Each comes back into the report if you go back to its model and threshold.")

@@ -21,4 +21,4 @@ def test_three_files_and_one_search_word_give_a_cohort(serve, visit, tmp_path):
     user.click("Use this table")
     user.see_answer("Ready: 1,166 synthetic rows")
     user.see("as you chose it for the linked files")
-    user.see("Had the outcome on or before the index")
+    user.see("Had the outcome by the day of screening")

@@ -5,13 +5,17 @@ import os
 import zipfile
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import pytest
+import typer
 
 import clinml
 from clinml.base import StoreError
 from clinml.storage import files
 from clinml.storage.study_folder import update_study
+from clinml.ui.server import claim
+from tests.study.test_failures import room_for
 from tests.support import cli, patients, quick, succeed
 
 
@@ -28,6 +32,9 @@ def clinic(tmp_path_factory):
             Path(name).write_text("Someone's work")
         succeed("run", "cohort.xlsx", "--outcome", "dementia", "--recipe", "quick.toml", "--jobs", 1, "--out", "s")
         succeed("export", "s", "--out", "calculator.html")
+        patients(700)[300:].assign(seen="2026-03-31").to_csv("dated.csv", index=False)
+        Path("age.toml").write_text(clinml.Published("By age", "dementia", "age / 400", threshold=0.2).to_toml())
+        succeed("validate", "age.toml", "new.csv", "--out", "tested")
         succeed("sample", "linked", "--out", "linked")
         Path("linked/more-labs.csv").write_text("id,test,value\n1,hdl,50\n")
     return folder
@@ -149,6 +156,60 @@ def test_a_change_is_saved_whole_or_not_at_all(here, name, monkeypatch):
     with pytest.raises(StoreError, match=f"{name}: it may be open .* Close it"):
         update_study(clinml.with_threshold(clinml.load_study("s"), "risk", 0.4))
     assert contents(here) == before
+
+
+WRITERS = [
+    "monitor s dated.csv --out {}/check.pdf",
+    "monitor s dated.csv --out {}/check.xlsx",
+    "screen s new.csv --top 5 --out {}/week.pdf",
+    "screen s new.csv --top 5 --out {}/week.csv",
+    "validate age.toml new.csv --add hemoglobin --update {0}/calculator.html --out {0}/tested",
+    "validate s new.csv --update {0}/local.clinml --out {0}/tested",
+    "report tested --out {}/tested.docx",
+    "extract linked --suggest {}/draft.toml --on 2018-06-30",
+    "export age.toml --out {}/formula.toml",
+]
+
+
+def in_sight(folder):
+    return {path: content for path, content in contents(folder).items() if ".partial-" not in str(path)}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
+@pytest.mark.parametrize("command", WRITERS)
+def test_a_full_disk_or_a_kill_leaves_no_file_that_only_looks_whole(here, command, tmp_path, monkeypatch):
+    """A kill leaves the disk as it is at that moment, so this looks at it after each file has been written."""
+    arguments = command.format(tmp_path).split()
+    before, moments = contents(here), []
+    with room_for(50):
+        status, _, errors = cli(*arguments)
+    assert (status, errors.count("\n"), "too large" in errors) == (2, 1, True), errors
+    assert not [path for path in contents(tmp_path) if path.is_file()]
+    monkeypatch.setattr(os, "fsync", lambda _: moments.append(in_sight(tmp_path)))
+    succeed(*arguments)
+    assert moments
+    assert all(moment.items() < in_sight(tmp_path).items() for moment in moments)
+    assert (contents(here), contents(tmp_path)) == (before, in_sight(tmp_path))
+
+
+@pytest.mark.parametrize("command", ["plan --prevalence 0.1 --parameters 5 --auc 0.8", "monitor s dated.csv --json"])
+def test_no_room_for_what_is_printed(here, command, monkeypatch):
+    def echo(text, err=False, original=typer.echo):
+        if not err:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        original(text, err=True)
+
+    monkeypatch.setattr(typer, "echo", echo)
+    status, _, errors = cli(*command.split())
+    assert (status, errors.startswith("Error: No space left on device. Make room")) == (2, True)
+
+
+@pytest.mark.parametrize("command", ["open", "stop"])
+def test_no_room_to_ask_the_running_dashboard(command, monkeypatch):
+    with claim():
+        monkeypatch.setattr(Path, "touch", mock.Mock(side_effect=OSError(errno.ENOSPC, "No space left on device")))
+        status, _, errors = cli(command)
+    assert (status, "Make room" in errors) == (2, True)
 
 
 def test_a_validation_and_its_model_are_saved_together(here, monkeypatch):

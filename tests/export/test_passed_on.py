@@ -1,14 +1,18 @@
 """What is passed on points to no patient, and to no machine."""
 
+import csv
 import io
 import json
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pypdf import PdfReader
 
 import clinml
 from clinml.data import Origin
@@ -19,6 +23,7 @@ from clinml.export import export_bytes
 from clinml.reporting.exhibits import flow, performance, printed
 from clinml.reporting.writers import report_bytes
 from tests.evidence.test_masking import SECTIONS, unzipped
+from tests.reporting.test_reports import HOSTILE
 from tests.support import cli, cohort_of, lightened, quick, run, simulated, succeed
 
 
@@ -64,6 +69,63 @@ def test_a_label_that_two_patients_share_is_not_passed_on_but_a_rare_yes_is_kept
     files = [report_bytes(study, "xlsx", SECTIONS), export_bytes(clinml.screening_model(study), "clinml")]
     assert not [file for file in files if b"zebedee" in unzipped(file).lower()]
     assert study.cohort.frame["stroke"].notna().all()
+
+
+def readable(path):
+    if path.suffix == ".pdf":
+        return " ".join(page.extract_text() for page in PdfReader(path).pages)
+    return unzipped(path.read_bytes()).decode(errors="replace")
+
+
+def test_what_comes_of_another_hospitals_file_holds_no_patient_and_no_markup(tmp_path, monkeypatch):
+    """One patient has a name for a ward, and the highest of a new marker. The formula's words are all markup."""
+    monkeypatch.chdir(tmp_path)
+    image, typst, formula, script = HOSTILE
+    frame = simulated(240).rename(columns={"x0": image, "x1": formula})
+    frame = frame.assign(ward=[script, "west"] * 120, seen=["2026-01-05"] * 120 + ["2026-04-05"] * 120)
+    frame.insert(0, "patient_id", [f"QZ{number:04}" for number in range(240)])
+    frame.loc[7, ["ward", formula]] = ["Zebedee", 4.7131]
+    frame.to_csv("site.csv", index=False)
+    words = {"source": script, "population": image, "descriptions": {image: formula}}
+    published = clinml.Published(typst + script, "y", f"logistic(`{image}` - 1)", threshold=0.3, **words)
+    Path("paper.toml").write_text(published.to_toml())
+    succeed(
+        "validate", "paper.toml", "site.csv", "--add", "ward", "--add", formula, "--update", "m.clinml", "--out", "v"
+    )
+    rare = ("site.csv", "--missing", "ward=*")
+    for form in ("toml", "html", "pdf"):
+        succeed("export", "m.clinml", "--out", f"model.{form}")
+    for form in ("html", "pdf", "xlsx"):
+        succeed("report", "v", "--out", f"report.{form}")
+        succeed("monitor", "paper.toml", *rare, "--out", f"check.{form}")
+    passed_on = [path for path in tmp_path.rglob("*.*") if path.name not in ("site.csv", "paper.toml")]
+    assert [
+        (path.name, own) for path in passed_on for own in ("Zebedee", "QZ0", "4.7131") if own in readable(path)
+    ] == []
+    for form in ("pdf", "xlsx", "csv"):
+        succeed("screen", "m.clinml", *rare, "--top", 3, "--out", f"week.{form}")
+    assert [
+        path.name for path in tmp_path.glob("*.html") if image in readable(path) or typst + script in readable(path)
+    ] == []
+    assert [path.name for path in tmp_path.glob("*.pdf") if typst not in " ".join(readable(path).split())] == []
+    assert [path.name for path in tmp_path.glob("*.xlsx") if "<f>" in readable(path)] == []
+    assert not [
+        cell for row in csv.reader(Path("week.csv").read_text().splitlines()) for cell in row if cell[:1] == "="
+    ]
+
+
+def test_a_label_too_rare_to_keep_is_scored_as_in_training_on_the_users_word(tmp_path):
+    frame = simulated(240).assign(ward=["east", "west"] * 120)
+    frame.loc[[7, 8], "ward"] = "Zebedee"
+    study = run(cohort_of(frame))
+    clinml.save_study(study, tmp_path / "s")
+    frame.to_csv(tmp_path / "new.csv", index=False)
+    given = ("screen", tmp_path / "s", tmp_path / "new.csv", "--out", tmp_path / "risks.csv")
+    _, said, advice = cli(*given)
+    assert ("2 not scored" in said, "--missing 'ward=*'" in advice) == (True, True)
+    succeed(*given, "--missing", "ward=*")
+    trained = clinml.screening_model(study).risks(study.cohort.matrix)
+    assert pd.read_csv(tmp_path / "risks.csv")["risk"].to_numpy() == pytest.approx(trained)
 
 
 def test_small_counts_are_masked_in_the_confusion_table_and_the_flow(study):

@@ -113,7 +113,7 @@ def test_a_small_hospital_gives_the_table_worked_out_by_hand(clean):
     assert table.index.tolist() == ["a", "b", "c"]
     for name, values in expected.items():
         assert table[name].tolist() == pytest.approx(values, rel=1e-4, nan_ok=True), name
-    assert steps(clean) == {"Had the outcome on or before the index": 1, "No follow-up after the index": 1}
+    assert steps(clean) == {"Had the outcome by the day of screening": 1, "No follow-up after screening": 1}
     assert {"linked-units", "outcome-after-end"} == set(codes(clean.origin.findings))
     assert (clean.roles.positive, clean.roles.competing, clean.roles.time) == (("1",), ("2",), "follow_up_days")
     assert clean.table()["Zeta"].stated_unit == "U"
@@ -160,8 +160,8 @@ def test_headers_and_cells_stay_text(tmp_path):
     [
         ("min_age = 65", "ac", "Younger than 65"),
         ("max_age = 70", "ab", "Older than 70"),
-        ('require = ["I50*"]', "a", "No I50* by the index"),
-        ('exclude = ["heart_failure"]', "bc", "Had heart_failure by the index"),
+        ('require = ["I50*"]', "a", "No I50* by the day of screening"),
+        ('exclude = ["heart_failure"]', "bc", "Had heart_failure by the day of screening"),
         ("history_days = 200", "a", "Under 200 days of history"),
     ],
 )
@@ -174,7 +174,7 @@ def test_who_is_in(include, left, reason, tmp_path):
 def test_an_outcome_in_the_gap_or_without_a_date_is_not_taken_as_health(tmp_path):
     extraction = extract(tmp_path, DEFINITION + "gap_days = 30", diagnoses=DIAGNOSES + "b,,F03\n")
     assert extraction.frame["id"].tolist() == ["c"]
-    assert steps(extraction)["Had the outcome within 30 days of the index"] == 1
+    assert steps(extraction)["Had the outcome within 30 days of screening"] == 1
     assert steps(extraction)["The outcome is recorded without a date"] == 1
     [limit] = [each.sentence for each in extraction.origin.findings if each.limits]
     assert "free of the outcome 30 days after screening" in limit
@@ -192,7 +192,7 @@ def test_an_index_with_a_time_of_day_shuts_out_the_rest_of_that_day(tmp_path):
     definition = DEFINITION.replace('"seen"', '{ file = "visits.csv", id = "id", time = "at" }').replace("365", "366")
     extraction = extract(tmp_path, definition, visits=visits)
     assert extraction.frame["Creatinine"].tolist() == [1]
-    assert steps(extraction) == {"No index date": 4}
+    assert steps(extraction) == {"No day of screening": 4}
 
 
 def test_rare_tests_are_listed_and_an_unknown_test_keeps_only_its_commonest_unit(tmp_path):

@@ -1,6 +1,7 @@
 """The definition and the flow stay with a study, and build the inputs of new patients."""
 
 import datetime
+import json
 import sys
 from dataclasses import replace
 
@@ -19,6 +20,8 @@ from clinml.storage import Upload
 from clinml.ui.actions import data, linked, models
 from clinml.ui.linked.source import drafted
 from clinml.ui.state.workspace import Visitor, Workspace
+from tests.extract import hospital
+from tests.extract.hospital import INDEX, Hospital
 from tests.support import ROOT, cli, codes, patients, run, succeed
 
 
@@ -100,6 +103,24 @@ def test_new_patients_are_taken_as_of_today(folder, tmp_path):
     people = pd.read_csv(folder / "files" / "patients.csv", index_col=0)
     assert people.loc[pd.read_csv(tmp_path / "new.csv")["patient_id"], "death_date"].isna().all()
     assert ("as of today" in said, "days before the day of screening" in said) == (True, True)
+
+
+def test_a_later_export_checks_the_model_on_patients_whom_the_study_had_too(folder):
+    given = ("monitor", folder / "study", folder / "files")
+    assert "--on YYYY-MM-DD" in cli(*given)[2]
+    (period,) = json.loads(succeed(*given, "--on", "2018-01-01", "--json"))["periods"]
+    assert (period["name"], period["outcomes"]["patients"] > 500) == ("2018 Q1", True)
+
+
+def test_a_check_follows_everyone_to_the_export_and_not_to_their_last_encounter(tmp_path):
+    own = Hospital.make(90)
+    hospital.fhir(own, tmp_path)
+    extraction = hospital.extracted(tmp_path, INDEX.date())[1]
+    model = clinml.screening_model(run(clinml.make_cohort(extraction.table(), replace(extraction.roles, known="all"))))
+    hospital.fhir(replace(own, patients=own.patients.assign(end=INDEX + pd.Timedelta(days=30))), tmp_path)
+    frame = clinml.extract_inputs(model, tmp_path, INDEX.date(), followed=True).frame
+    assert frame.query("outcome == 0")["follow_up_days"].min() > 1300
+    assert (frame["outcome"] == 1).sum() == 30
 
 
 def test_each_patient_in_renamed_files_has_a_risk_or_a_reason(folder, tmp_path):

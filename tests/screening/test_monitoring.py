@@ -85,15 +85,40 @@ def test_a_model_that_no_longer_ranks_is_caught(plain):
     assert monitor(plain, frame).discrimination.value < 0.6
 
 
-def test_a_curve_gives_figures_before_the_horizon():
+def test_with_follow_up_every_case_so_far_counts_against_those_due_by_now():
     model = trained(np.random.default_rng(0), is_followed=True)
-    frame = clinic(1500, "higher risk", np.random.default_rng(1))
-    early = clinml.monitor_model(model, as_of(frame, 3, is_followed=True))
+    frame = clinic(1000, "more cases", np.random.default_rng(1))
+    table = as_of(frame, 3, is_followed=True)
+    early = clinml.monitor_model(model, table)
     first = early.periods[0].outcomes
     # The first quarter's patients have been followed for 185 to 273 days, and 15% fall ill evenly over 730.
     assert (early.verdict, 185 < first.horizon < 273) == ("holds", True)
-    assert first.expected / first.patients == pytest.approx(0.15 * first.horizon / 730, rel=0.2)
-    assert clinml.monitor_model(model, as_of(frame, 7, is_followed=True)).verdict == "recalibrate"
+    assert first.expected / first.patients == pytest.approx(0.15 * 229 / 730, rel=0.2)
+    assert first.observed == pytest.approx(table["ill"].cell_numbers[table["ill"].codes][:1000].sum())
+    assert clinml.monitor_model(model, as_of(frame, 6, is_followed=True)).verdict == "recalibrate"
+
+
+@pytest.mark.parametrize(
+    ("gives", "change", "verdict"),
+    [
+        ("risk", "", "The model holds."),
+        ("risk", "assay", "Check the unit of Creatinine."),
+        ("risk", "higher risk", "The model needs updating: its risks are too low."),
+        ("score", "higher risk", "The model holds."),
+        ("score", "shuffled", "The model needs updating: it tells patients apart less well than it did."),
+    ],
+)
+def test_a_formula_is_watched_against_the_clinics_own_patients(gives, change, verdict):
+    """These are the simulation's true log-odds, by Bayes's rule."""
+    odds = "-1.735 + 7 * ln(age / 72) - 0.245 + 1.8 * ln(creatinine) - 0.101"
+    formula = {"risk": f"logistic({odds})"} if gives == "risk" else {"score": odds}
+    model = clinml.model_of(clinml.Published("X", "ill", threshold=0.2, units={"creatinine": "mg/dL"}, **formula))
+    frame = screened(change, 400)
+    if change == "shuffled":
+        frame.loc[1600:, "ill"] = np.random.default_rng(2).permutation(frame["ill"][1600:])
+    watched = monitor(model, frame)
+    assert monitoring.verdict(watched) == verdict
+    assert len(monitoring.exhibits(model, watched)) == 3 + (gives == "risk")
 
 
 def test_the_day_of_screening_is_asked_for_where_it_is_not_plain(plain):

@@ -161,7 +161,10 @@ class FollowUp(Target):
     @property
     def chance_followed(self) -> Floats:
         """Each row's chance of not having left before the horizon."""
-        return np.exp(-self._ratios * self._censoring.hazard[np.searchsorted(self._censoring.times, self.horizon)])
+        return self.chance_followed_to(self.horizon)
+
+    def chance_followed_to(self, time: float) -> Floats:
+        return np.exp(-self._ratios * self._censoring.hazard[np.searchsorted(self._censoring.times, time)])
 
     @property
     def share_followed(self) -> float:

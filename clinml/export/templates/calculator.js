@@ -69,7 +69,7 @@ function notesOn(row, risks) {
   return [
     ...model.questions.slice(1).map((asked, at) => `The ${model.chances_add_up ? "chance" : "risk"}${asked} is ${riskText(risks[at + 1])}.`),
     ...named("SI and conventional units are mixed here, so check the unit", (field) => hasDoubtfulUnit(field, row)),
-    ...named("Outside the range of the training patients, so check the value and its unit", isOutside),
+    ...named("Outside the range that the model is for, so check the value and its unit", isOutside),
     ...named("Not entered, so the risk is less sure", (field, value) => Number.isNaN(value)),
   ];
 }

@@ -17,7 +17,7 @@ _JOINED = r"regist|^reg ?start|coverage|member|insur"
 _LIFETIME = 25 * 365  # days; a column that is this long before most patients' first rows is their birth
 _SOON = 30  # days; results come in for a while after a death or a last visit
 _FEW = 0.1  # of the patients
-_MEANINGS = {"index": "the index", "follow_up_end": "the end of follow-up", "died": "death"}
+_MEANINGS = {"index": "the day of screening", "follow_up_end": "the end of follow-up", "died": "death"}
 
 
 def _own_columns(survey: Survey, id: str) -> list[str]:

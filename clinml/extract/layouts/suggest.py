@@ -83,15 +83,15 @@ def draft(
         suggestion, definition=suggestion.definition.changed(encoding=encoding or suggestion.definition.encoding)
     )
     if on:
-        suggestion = _with_index(suggestion, on, f"The index is {on} for everyone.")
+        suggestion = _with_index(suggestion, on, f"Everyone is taken as screened on {on}.")
     elif suggestion.needs_index and (parts := [*suggestion.definition.measurements, *suggestion.definition.diagnoses]):
         index: Moment = Event(file=parts[0].file, id=parts[0].id, time=parts[0].time, via=parts[0].via)
-        note = f"The index is each patient's first row in {parts[0].file}."
+        note = f"Each patient is taken as screened at their first row in {parts[0].file}."
         # After an error, the extraction names the cause, once there is a definition in which to put it right.
         with suppress(DataError), open_linked(suggestion.definition, folder, progress, confined, asks=False) as linked:
             if (middle := _middle(linked, parts[0])) is not None:
                 index = middle
-                note = f"The index is {index or 'day 0'} for everyone. Change it to the day of screening."
+                note = f"Everyone is taken as screened on {index or 'day 0'}. Change it, if another day is meant."
         suggestion = _with_index(suggestion, index, note)
     if "exported" in suggestion.ending:
         with open_linked(suggestion.definition, folder, progress, confined, asks=False) as linked:

@@ -32,7 +32,7 @@ def leave_out_prevalent(linked: Linked, population: Population) -> Floats:
     onset = np.full(len(linked), np.nan)
     for event in linked.definition.outcome_events:
         onset = np.fmin(onset, times_of(linked, event, "the outcome"))
-    population.leave_out(onset <= population.closes, "Had the outcome on or before the index")
+    population.leave_out(onset <= population.closes, "Had the outcome by the day of screening")
     return onset
 
 
@@ -172,7 +172,7 @@ def leave_out_unscreenable(linked: Linked, population: Population, outcome: Outc
     if np.isinf(first).any() and isinstance(outcome.follow_up_end, str) and linked.own.find(outcome.follow_up_end):
         end = times_of(linked, outcome.follow_up_end, "follow_up_end", population.index)
     death = np.where(np.isnan(end), first, _nearest(end, first, last))
-    population.leave_out(death <= population.closes, "Died by the index")
+    population.leave_out(death <= population.closes, "Died by the day of screening")
 
 
 def follow(linked: Linked, population: Population, outcome: OutcomeDefinition, onset: Floats) -> Followed:
@@ -187,13 +187,13 @@ def follow(linked: Linked, population: Population, outcome: OutcomeDefinition, o
     has_event = onset <= _through(linked, end)
     outcomes = np.select([has_event, is_counted], [EVENT, EVENT if outcome.is_death else COMPETING], CENSORED)
     last = np.where(has_event, onset, end)
-    population.leave_out(~(last > population.closes), "No follow-up after the index")
+    population.leave_out(~(last > population.closes), "No follow-up after screening")
     if gap := outcome.gap_days:
         is_in_gap = last <= population.closes + gap * DAY
         if early := int((population.is_in & is_in_gap & (outcomes == EVENT)).sum()):
             linked.note(Finding.of("outcome-gap", count=early, days=f"{gap:g}"))
-        population.leave_out(is_in_gap & (outcomes == EVENT), f"Had the outcome within {gap:g} days of the index")
-        population.leave_out(is_in_gap, f"Follow-up ended within {gap:g} days of the index")
+        population.leave_out(is_in_gap & (outcomes == EVENT), f"Had the outcome within {gap:g} days of screening")
+        population.leave_out(is_in_gap, f"Follow-up ended within {gap:g} days of screening")
     died_later = population.is_in & ~has_event & (death > _through(linked, seen))
     for case, which in (("", is_counted), ("censored", ~is_counted)):
         if outcome.death_within_days and (patients := int((died_later & which).sum())):

@@ -70,12 +70,12 @@ def find_population(linked: Linked, is_new: bool = False) -> Population:
     part = linked.definition.patients
     index = index_times(linked)
     if np.isnan(index).all():
-        raise DataError("No patient has an index date. Check the column or the event that 'index' names.")
+        raise DataError("No patient has a day of screening. Check the column or the event that gives it ('index').")
     if isinstance(part.index, Event) and part.index.which == "last":
         linked.note(Finding.of("last-as-index"))
     ages = ages_at(linked, index)
     population = Population(index, closing(linked, index), ages, np.ones(len(linked), bool), is_new)
-    population.leave_out(np.isnan(index), "No index date")
+    population.leave_out(np.isnan(index), "No day of screening")
     _by_age(linked, population)
     _by_history(linked, population)
     _by_codes(linked, population)
@@ -100,7 +100,7 @@ def _by_age(linked: Linked, population: Population) -> None:
     limits = linked.definition.include
     ages = population.ages
     if ages is not None and linked.definition.patients.birth:
-        population.leave_out(ages < 0, "Born after the index")
+        population.leave_out(ages < 0, "Born after the day of screening")
     if limits.min_age is None and limits.max_age is None:
         return
     if ages is None:
@@ -121,23 +121,23 @@ def _by_history(linked: Linked, population: Population) -> None:
         due = population.index
         if population.is_new:  # every period ends by the export, and many at the last visit
             due = np.fmin(due, np.max(end, initial=-np.inf, where=np.isfinite(end))) - YEAR
-        population.leave_out(~(end + LAST_INSTANT >= due), "Not under observation at the index")
+        population.leave_out(~(end + LAST_INSTANT >= due), "Not under observation on the day of screening")
         population.observed_until = np.where(np.isinf(end), np.nan, end)
     if part.history_start is not None:
         start = times_of(linked, part.history_start, "history_start", population.index)
     if start is None and not days:
         return
     start = record_span(linked, "min") if start is None else start
-    reason = f"Under {days:g} days of history" if days else "Not yet in the records at the index"
+    reason = f"Under {days:g} days of history" if days else "Not yet in the records on the day of screening"
     population.leave_out(~(start <= population.closes - days * DAY), reason)
 
 
 def _by_codes(linked: Linked, population: Population) -> None:
     include = linked.definition.include
     for name in include.require:
-        population.leave_out(~_had(linked, population, name), f"No {name} by the index")
+        population.leave_out(~_had(linked, population, name), f"No {name} by the day of screening")
     for name in include.exclude:
-        population.leave_out(_had(linked, population, name), f"Had {name} by the index")
+        population.leave_out(_had(linked, population, name), f"Had {name} by the day of screening")
 
 
 def _had(linked: Linked, population: Population, name: str) -> Bools:

@@ -66,7 +66,7 @@ def definition(origin: Origin | None) -> Exhibit | None:
         return None
     rows = [(part,) for part in origin.definition.strip().split("\n\n")]
     reading = (
-        "The table was built from linked files by this definition. Nothing dated after the index reached an input."
+        "The table was built from linked files by this definition. Nothing dated after screening reached an input."
     )
     return Exhibit("definition", "Definition of the table", reading, table_of(rows, "definition.toml"))
 
@@ -76,7 +76,7 @@ def timeline(patient: Timeline, outcome: int | None, follow_up_days: float | Non
     records = patient.records[patient.records["name"].isin(names)]
     layers: list[Layer] = [
         Bars([patient.lookback_days], [0], "", MODEL, start=-patient.lookback_days),
-        Rule(0, "Index"),
+        Rule(0, "Screening"),
     ]
     spans = ["Look-back window"]
     if outcome is not None:
@@ -91,6 +91,6 @@ def timeline(patient: Timeline, outcome: int | None, follow_up_days: float | Non
         if len(own := records[records["use"] == use]):
             places = [len(spans) + names.index(name) for name in own["name"]]
             layers.append(Dots(own["day"].tolist(), places, use, colour, marker=marker))
-    chart = Chart(Axis("Days from the index"), Axis(names=[*spans, *map(shorten, names)]), layers)
+    chart = Chart(Axis("Days from screening"), Axis(names=[*spans, *map(shorten, names)]), layers)
     reading = "Each dot is a record. Only those in the window can become inputs; a diagnosis counts however old it is."
     return Exhibit("timeline", "One patient's timeline", reading, patient.records, chart, printed=False)

@@ -22,9 +22,9 @@ from clinml.reporting.charts import (
     Line,
     Rule,
     percent,
-    risk_text,
     table_of,
 )
+from clinml.reporting.exhibits.patient import result_text
 from clinml.screening import ScreeningModel
 from clinml.screening.monitoring import FEWEST_PATIENTS, FEWEST_VALUES, Drift, Monitoring, Period
 
@@ -37,11 +37,17 @@ def _has_outcomes(watched: Monitoring) -> bool:
     return any(period.outcomes for period in watched.periods)
 
 
+def _fault(watched: Monitoring) -> str:
+    if miss := watched.calibration:
+        return f"its risks are too {'low' if miss.value > 1 else 'high'}"
+    return "it tells patients apart less well than it did"
+
+
 def verdict(watched: Monitoring) -> str:
     if watched.verdict == "check-unit":
         return f"Check the unit of {listing(watched.to_check, _MOST_NAMED)}."
     if watched.verdict == "recalibrate":
-        return "Recalibrate the model."
+        return f"The model needs updating: {_fault(watched)}."
     return "The model holds." if _has_outcomes(watched) else "The model holds, as far as can be told without outcomes."
 
 
@@ -49,13 +55,13 @@ def advice(watched: Monitoring) -> str:
     if watched.verdict == "check-unit":
         return (
             "Ask the laboratory whether the unit, the assay or the coding has changed. Until that is settled, do not "
-            "rely on the risks, and do not recalibrate."
+            "rely on the risks, and do not update the model."
         )
     if watched.discrimination:
-        return "Recalibration cannot mend the ranking, so also train a new model on recent patients."
+        return "Recalibration cannot mend the ranking, so train a new model on recent patients."
     if watched.calibration:
         since = watched.periods[watched.calibration.first].name
-        return f"Test the model on the patients from {since} on, as at another hospital, and recalibrate it there."
+        return f"Test the model on the patients from {since} on, as at another hospital, and update it there."
     return (
         "Check again next quarter." if _has_outcomes(watched) else "Add the outcomes as they arrive, and check again."
     )
@@ -67,7 +73,11 @@ def patients(watched: Monitoring) -> str:
     return f"{rows} of {watched.source}, dated by '{watched.date}': {' to '.join(names)}."
 
 
-def _drift_sentence(watched: Monitoring, drift: Drift) -> str:
+def _result(model: ScreeningModel) -> str:
+    return "score" if model.is_score else "risk"
+
+
+def _drift_sentence(model: ScreeningModel, watched: Monitoring, drift: Drift) -> str:
     first, last = watched.periods[drift.first].name, watched.periods[drift.last].name
     if drift.last == len(watched.periods) - 1:
         when, verb, otherwise = f"Since {first}", "is", "before"
@@ -77,35 +87,36 @@ def _drift_sentence(watched: Monitoring, drift: Drift) -> str:
         then, usual = (f"{plain_number(each)} {pretty(drift.unit)}".strip() for each in (drift.then, drift.otherwise))
         return f"{when}, {drift.input} {verb} typically {then}, against {usual} {otherwise}."
     if drift.kind == "risks":
-        then, usual = map(risk_text, (drift.then, drift.otherwise))
-        return f"{when}, the typical risk {verb} {then}, against {usual} {otherwise}."
+        then, usual = (result_text(model, each) for each in (drift.then, drift.otherwise))
+        return f"{when}, the typical {_result(model)} {verb} {then}, against {usual} {otherwise}."
     state = {"category": drift.level, "refused": "refused as unreadable or impossible", "missing": "empty"}[drift.kind]
     then, usual = percent(drift.then), percent(drift.otherwise)
     return f"{when}, {drift.input} {verb} {state} for {then}, against {usual} {otherwise}."
 
 
 def grounds(model: ScreeningModel, watched: Monitoring) -> list[str]:
-    said = [_drift_sentence(watched, drift) for drift in watched.drifts if drift.needs_check]
+    said = [_drift_sentence(model, watched, drift) for drift in watched.drifts if drift.needs_check]
     drifted = {drift.input for drift in watched.drifts if drift.needs_check}
     said += [message for label, message in watched.strange.items() if label not in drifted]
     if miss := watched.calibration:
         said.append(
             f"Since {watched.periods[miss.first].name}, there have been {miss.value:.2f} times as many cases as the "
-            f"model expected, so its risks are too {'low' if miss.value > 1 else 'high'}."
+            "model expected."
         )
     if miss := watched.discrimination:
         said.append(
             f"Since {watched.periods[miss.first].name}, the model ranks patients less well: its AUC is "
-            f"{miss.value:.2f}, and was {model.evidence.performance.auc.value:.2f} when it was tested."
+            f"{miss.value:.2f}, and was {miss.due:.2f} {'when it was tested' if model.is_tested else 'before'}."
         )
-    said += [_drift_sentence(watched, drift) for drift in watched.drifts if not drift.needs_check]
+    said += [_drift_sentence(model, watched, drift) for drift in watched.drifts if not drift.needs_check]
     if len(watched.periods) == 1 or sum(each.rows for each in watched.periods) < 2 * FEWEST_VALUES:
         said.append("There are too few patients or periods to show a change over time.")
     elif not watched.drifts:
-        said.append("No input has clearly changed over time, and nor have the risks.")
+        said.append(f"No input has clearly changed over time, and nor have the {_result(model)}s.")
     if _has_outcomes(watched) and watched.verdict == "holds":
         cases = round(sum(period.outcomes.observed for period in watched.periods if period.outcomes))
-        said.append(f"With about {count(cases, 'case')} so far, neither the risks nor the ranking are clearly off.")
+        risks = "the risks are not clearly off, and " * (not model.is_score)
+        said.append(f"With about {count(cases, 'case')} so far, {risks}the ranking has not clearly worsened.")
     return said
 
 
@@ -121,16 +132,20 @@ def _counted(model: ScreeningModel, period: Period) -> list[object]:
 
 
 def periods(model: ScreeningModel, watched: Monitoring) -> Exhibit:
-    header = ["Period", "Rows", "Referred", "Not scored", "Mean risk"]
+    header = ["Period", "Rows", "Referred", "Not scored", f"Mean {_result(model)}"]
+    forms = (".1%", ".1%", ".2f" if model.is_score else ".1%")
     rows: list[list[object]] = [
-        [each.name, each.rows, *(Formatted(share, ".1%") for share in (each.referred, each.not_scored, each.mean_risk))]
+        [each.name, each.rows, *map(Formatted, (each.referred, each.not_scored, each.mean_risk), forms)]
         for each in watched.periods
     ]
     reading = "Those referred are a share of those who were scored."
     if _has_outcomes(watched):
-        header += ["Observed/expected", "AUC", *["Outcome"] * bool(model.outcome.timing)]
+        header += ["Observed/expected", "AUC", *["The AUC is for cases"] * bool(model.outcome.timing)]
         rows = [[*row, *_counted(model, each)] for row, each in zip(rows, watched.periods, strict=True)]
-        reading += " Ranges are 95% intervals, so one in twenty misses by chance; the verdict allows for that."
+        reading += (
+            " Observed/expected sets the cases so far against those that the model expected by now. Ranges are 95% "
+            "intervals, so one in twenty misses by chance; the verdict allows for that."
+        )
     return Exhibit("periods", "Period by period", reading, table_of(rows, *header))
 
 
@@ -138,7 +153,7 @@ def _time_axis(watched: Monitoring) -> Axis:
     return Axis(names=[each.name for each in watched.periods])
 
 
-def shares(watched: Monitoring) -> Exhibit:
+def shares(model: ScreeningModel, watched: Monitoring) -> Exhibit:
     places = list(range(len(watched.periods)))
     lines: list[Layer] = [
         Line(places, [getattr(each, field) for each in watched.periods], name, colour, dash, marked=True)
@@ -147,6 +162,7 @@ def shares(watched: Monitoring) -> Exhibit:
             ("mean_risk", "Mean risk", MODEL, "dash"),
             ("not_scored", "Not scored", REFERENCE, "dot"),
         )
+        if not (model.is_score and field == "mean_risk")
     ]
     chart = Chart(_time_axis(watched), Axis("Share of patients", (0, 1), True), lines)
     return Exhibit("shares", "Referrals and risks", "A step in any line needs an explanation.", None, chart)
@@ -154,7 +170,7 @@ def shares(watched: Monitoring) -> Exhibit:
 
 def observed_expected(watched: Monitoring) -> Exhibit | None:
     counted = [(each.name, each.outcomes.observed_expected) for each in watched.periods if each.outcomes]
-    if not counted:
+    if all(np.isnan(each.value) for _, each in counted):
         return None
     value, low, high = np.array([(each.value, each.low, each.high) for _, each in counted]).T
     dots = Dots(value, np.arange(len(counted)), low=np.fmin(low, value), high=np.fmax(high, value))
@@ -163,7 +179,7 @@ def observed_expected(watched: Monitoring) -> Exhibit | None:
     return Exhibit("observed-expected", "Cases against those expected", reading, None, chart)
 
 
-def inputs(watched: Monitoring) -> Exhibit | None:
+def inputs(model: ScreeningModel, watched: Monitoring) -> Exhibit | None:
     """Those that drifted come first, and then the most useful."""
     known = [period for period in watched.periods if period.shift]
     if not known:
@@ -184,11 +200,13 @@ def inputs(watched: Monitoring) -> Exhibit | None:
     )
     names = [period.name for period in known]
     table = table_of([(label, *row) for label, row in zip(shown, shifts.tolist(), strict=True)], "Input", *names)
-    reading = "Each input against the training patients. Look for a row that changes colour."
+    whom = "all the patients of this file" if model.source else "the patients that the model learned from"
+    reading = f"Each input against {whom}. Look for a row that changes colour."
     return Exhibit(
         "drift", "Drift in each input", reading, table, Chart(Axis(names=names), Axis(names=shown), [heat]), False
     )
 
 
 def exhibits(model: ScreeningModel, watched: Monitoring) -> list[Exhibit]:
-    return list(filter(None, [periods(model, watched), shares(watched), observed_expected(watched), inputs(watched)]))
+    shown = [periods(model, watched), shares(model, watched), observed_expected(watched), inputs(model, watched)]
+    return list(filter(None, shown))

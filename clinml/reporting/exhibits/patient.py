@@ -41,10 +41,10 @@ def scope(model: ScreeningModel) -> list[str]:
         chance = f"The risk is the chance of {wording.outcome_words(model.outcome, model.origin)}"
         competing = wording.competing_words(model.outcome, model.origin)
         said.append(
-            f"{chance}, before a competing event ({competing}). Whoever has that first counts as not having the "
-            "outcome, so a low risk need not mean a good outlook."
+            f"{chance}, unless something else comes first ({competing}). Whoever has that first counts as not having "
+            "the outcome, so a low risk need not mean a good outlook."
             if competing
-            else f"{chance}. It allows for no competing event, such as death from another cause."
+            else f"{chance}. It does not allow for the chance of dying first from another cause."
         )
     return [*said, *wording.windows(model.origin)]
 
@@ -237,7 +237,7 @@ def missing_tests(screening: Screening) -> Exhibit | None:
         )
         for name, low, high, chance in screening.missing_tests.itertuples(index=False)
     ]
-    reading = f"{missing_sentence(screening)} Each test is varied alone, over the middle 95% of training values."
+    reading = f"{missing_sentence(screening)} Each test is varied alone, over the middle 95% of its usual values."
     table = table_of(rows, "Not entered", "The risk could be", "Could it change the decision?")
     return Exhibit("missing-tests", "Missing tests", reading, table) if rows else None
 

@@ -8,8 +8,8 @@ from clinml.reporting.charts import Exhibit, Formatted, risk_text, table_of
 _SIGNIFICANCE = 0.05
 _ADVICE = {
     "as-it-is": "Use the model as it is: no update does clearly better in these patients.",
-    "intercept": "Give the model a new intercept: its risks are too high or too low overall, and no more is needed.",
-    "slope": "Give the model a new intercept and slope. Refitting it does no clearly better.",
+    "intercept": "The risks are too high or too low overall. Moving them all (a new intercept) is enough.",
+    "slope": "The risks need a new level and a new spread (intercept and slope). Refitting does no clearly better.",
     "refit": "Refit the coefficients: some inputs count for more or less here than they did in the paper.",
 }
 
@@ -64,9 +64,7 @@ def gain(value: AddedValue, key: str, title: str, whom: str = "") -> Exhibit:
         ("Change in Brier score (lower is better)", Formatted.of(value.brier, "+.4f")),
         (f"Change in net benefit at a risk of {risk_text(value.threshold)}", Formatted.of(value.net_benefit, "+.4f")),
     ]
-    reading = (
-        f"{whom}The test is the most sensitive of the four. The changes are in held-out risks, with 95% intervals."
-    )
+    reading = f"{whom}The test is the most sensitive of the four. The changes are cross-validated, with 95% intervals."
     return Exhibit(key, title, reading, table_of(rows, "Measure", "Result"))
 
 

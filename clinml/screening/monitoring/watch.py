@@ -5,15 +5,16 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from clinml.base import SMALL, DataError, Figure, Progress
+from clinml.base import SMALL, Figure, Progress
 from clinml.base.findings import Finding
 from clinml.data import Roles, Table
+from clinml.data.columns import profiles_of
 from clinml.data.outcome import with_stated_cut_off
 from clinml.evidence import Shift
 from clinml.screening.batch import screen_table
 from clinml.screening.model import ScreeningModel
 from clinml.screening.monitoring.drift import Drift, find_drifts, values_as_written
-from clinml.screening.monitoring.outcomes import Miss, Observation, lost_discrimination, miscalibration, observe
+from clinml.screening.monitoring.outcomes import Miss, Observation, observe
 from clinml.screening.monitoring.periods import Step, date_column, periods_of
 from clinml.screening.new_file import FileMapping, find_problems, with_options
 from clinml.screening.validation import input_shift
@@ -22,8 +23,8 @@ from clinml.study import Study
 
 @dataclass(frozen=True)
 class Period:
-    """``referred`` is a share of those who were scored. ``shift`` sets each input against the training patients, and
-    is empty where so few were screened that it would tell of one of them."""
+    """``referred`` is a share of those who were scored. ``shift`` sets each input against the training patients, or
+    for a formula against the whole file. It is empty where so few were screened that it would tell of one of them."""
 
     name: str
     rows: int
@@ -97,11 +98,6 @@ def monitor_model(
     >>> [period.name for period in clinml.monitor_model(model, clinml.read_table(dated)).periods]
     ['2026 Q1']
     """
-    if model.source:
-        raise DataError(
-            "A published formula comes with no patients to compare yours with, so it cannot be watched for a change. "
-            "Test it on your patients of each period, as at another hospital."
-        )
     roles = with_stated_cut_off(table, roles or Roles())
     dates = date_column(table, model.outcome, roles, date)
     period, names = periods_of(dates, by)
@@ -114,13 +110,14 @@ def monitor_model(
             mapping = mapping.with_confirmation(problem.column, True)
     screened = screen_table(model, table, progress=progress, mapping=mapping)
     matrix = values_as_written(model, screened)
-    observations, on_outcomes = observe(model, screened, period, roles, study, mapping)
+    outcomes = observe(model, screened, period, roles, study, mapping)
+    usual = replace(model, source=None, profiles=profiles_of(model.inputs, matrix)) if model.source else model
     periods = []
     for number, name in enumerate(names):
         rows = period == number
         risks = screened.risk[rows & ~np.isnan(screened.risk)]
         is_enough = len(risks) >= SMALL
-        shift = input_shift(model, matrix[rows]) if rows.sum() >= SMALL else []
+        shift = input_shift(usual, matrix[rows]) if rows.sum() >= SMALL else []
         periods.append(
             Period(
                 name=name,
@@ -129,7 +126,7 @@ def monitor_model(
                 referred=float(np.mean(risks >= model.threshold)) if is_enough else np.nan,
                 mean_risk=float(risks.mean()) if is_enough else np.nan,
                 shift=[shift[at] for at in model.by_usefulness] if shift else [],
-                outcomes=observations.get(number),
+                outcomes=outcomes.periods.get(number),
             )
         )
     undated = [Finding.of("no-screening-date", count=(period < 0).sum())] if (period < 0).any() else []
@@ -140,7 +137,7 @@ def monitor_model(
         periods=periods,
         drifts=find_drifts(model, screened, matrix, period),
         strange=strange,
-        calibration=miscalibration(observations),
-        discrimination=lost_discrimination(observations, model.evidence.performance.auc),
-        findings=[replace(each, rows=()) for each in (*undated, *on_outcomes, *screened.findings)],
+        calibration=outcomes.calibration,
+        discrimination=outcomes.discrimination,
+        findings=[replace(each, rows=()) for each in (*undated, *outcomes.findings, *screened.findings)],
     )

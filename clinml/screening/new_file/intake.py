@@ -9,7 +9,7 @@ from clinml.base import Bools, Floats, Ints
 from clinml.base.findings import Detail, Finding
 from clinml.clinical import pretty
 from clinml.data import Column, Table
-from clinml.data.columns import CellReader, Input, Profile, Readout, Verdict
+from clinml.data.columns import CellReader, Input, Readout, Verdict
 from clinml.data.identity import find_id, person_numbers
 from clinml.data.rows import with_changes
 from clinml.screening.model import LARGE_EFFECT, ScreeningModel
@@ -94,6 +94,7 @@ def take_in(model: ScreeningModel, table: Table, mapping: FileMapping) -> Intake
         intake.findings.append(Finding.of("mapping-unused", *unused))
     mapping = mapping.for_table(table)
     ages = _ages(intake, model, mapping)
+    case = "formula" if model.source else ""
     for position, (each, profile) in enumerate(zip(model.inputs, model.profiles, strict=True)):
         if column := intake.columns.get(each.name):
             intake.findings += _how_it_is_read(each, column, mapping)
@@ -106,11 +107,13 @@ def take_in(model: ScreeningModel, table: Table, mapping: FileMapping) -> Intake
                     intake.report(~column.missing, Finding("unit-unchecked", (column.name,)))
                 intake.units[each.name] = "" if reader.factor else reader.own_unit
                 readout = reader.read(column, model.judged_ages(position, ages))
-                _report_numbers(intake, reader, profile, column, readout)
+                _report_numbers(intake, reader, column, readout)
+                outside = (readout.verdicts == Verdict.VALUE) & profile.is_outside(readout.values)
+                intake.report(outside[readout.entries], Finding("outside-training", (column.name,), case=case))
             intake.readouts[position] = readout
     too_few = ~np.concatenate([model.can_score(intake.matrix(block)) for block in intake.blocks()])
     needed = {"fewest": model.fewest_inputs, "inputs": len(model.used)}
-    finding = Finding("too-few-inputs", details=needed, case="formula" if model.source else "")
+    finding = Finding("too-few-inputs", details=needed, case=case)
     intake.report(too_few & (intake.scorable | (not model.source)), finding, refuses=True)
     return intake
 
@@ -158,7 +161,7 @@ def _how_it_is_read(each: Input, column: Column, mapping: FileMapping) -> list[F
     if not same_name(each, column):
         findings.append(Finding.of("column-matched", column.name, input=each.name))
     if mapping.confirms(column):
-        findings.append(Finding.of("mapped", column.name, how="taken to mean what it did in training"))
+        findings.append(Finding.of("mapped", column.name, how="taken to be right as it is"))
     if each.categories:
         if mapping.labels.get(column.name):
             findings.append(Finding.of("mapped", column.name, how="recoded"))
@@ -178,7 +181,7 @@ def _report_labels(intake: Intake, each: Input, column: Column, readout: Readout
         intake.notes.add(column.codes == label, f"'{column.name}' is '{column.cells[label]}'.", first=True)
 
 
-def _report_numbers(intake: Intake, reader: CellReader, profile: Profile, column: Column, readout: Readout) -> None:
+def _report_numbers(intake: Intake, reader: CellReader, column: Column, readout: Readout) -> None:
     def report(verdict: Verdict, code: str, case: str = "", among: Bools | bool = True, **details: Detail) -> None:
         if (entries := (readout.verdicts == verdict) & among).any():
             finding = Finding(code, (column.name,), details=details, case=case)
@@ -193,6 +196,5 @@ def _report_numbers(intake: Intake, reader: CellReader, profile: Profile, column
         among = readout.looks_like == other
         report(Verdict.OTHER_UNIT, "other-unit", among=among, unit=pretty(reader.own_unit), other=pretty(other))
     report(Verdict.IMPOSSIBLE, "impossible-values", "refused")
-    report(Verdict.VALUE, "outside-training", among=profile.is_outside(readout.values))
     for number in np.unique(readout.written[readout.verdicts == Verdict.STRAY_CODE]).tolist():
         report(Verdict.STRAY_CODE, "stray-code", among=readout.written == number, number=number)

@@ -14,6 +14,7 @@ from clinml.data import NOT_A_CODE, Column, Table
 from clinml.data.columns import CodeChoices
 
 UNDECIDED = "?"  # in a draft, a label that the user has yet to place
+ANY_OTHER = "*"  # stands for every label that the model does not know, and so names no patient's own
 Answer = TypeVar("Answer")
 
 
@@ -30,7 +31,8 @@ class FileMapping:
     factors
         What to multiply a column by, where clinml has no conversion to the training file's unit.
     labels
-        For a column, the model's category for each label or code, or ``""`` to take it as missing.
+        For a column, the model's category for each label or code, or ``""`` to take it as missing. The label ``"*"``
+        is any that the model does not know.
     confirmed
         Columns that look unlike the training file's, but whose numbers and codes mean the same.
     female

@@ -21,7 +21,7 @@ from clinml.data.columns import (
     with_parts,
 )
 from clinml.data.values import MISSING, is_unknown, label_key, match_labelled, number_text, sex_label
-from clinml.screening.new_file.mapping import UNDECIDED, FileMapping
+from clinml.screening.new_file.mapping import ANY_OTHER, UNDECIDED, FileMapping
 
 _MOLAR = "mmol/L"  # the one unit in which urea and BUN are the same number
 
@@ -110,7 +110,8 @@ def match_cells(each: Input, column: Column, mapping: FileMapping) -> list[str |
     placed = placed_labels(column, mapping)
     categories = usual_categories(each, column, mapping.female)
     for position, cell in enumerate(column.cells.tolist()):
-        if (said := placed.get(label_key(cell))) is not None:
+        otherwise = placed.get(ANY_OTHER) if categories[position] is None else None
+        if (said := placed.get(label_key(cell), otherwise)) is not None:
             categories[position] = category_of(each, said) if said else ""
     return categories
 

@@ -79,11 +79,9 @@ class UnmappedFile(DataError):
         self.problems = problems
         numbered = [f"({number}) {problem.message}" for number, problem in enumerate(problems, 1)]
         listed = " ".join(numbered) if len(problems) > 1 else problems[0].message
-        draft = "draft one with clinml mapping MODEL FILE --out FILE.toml, and give it as --mapping FILE.toml"
+        draft = "or draft answers with clinml mapping MODEL FILE --out FILE.toml, and give --mapping FILE.toml"
         options = "; ".join([*(problem.option for problem in problems if problem.option), draft])
-        super().__init__(
-            f"{source} has {count(len(problems), 'problem')}. {listed} A mapping can hold every answer.", options
-        )
+        super().__init__(f"{source} has {count(len(problems), 'problem')}. {listed}", options)
 
 
 def with_options(
@@ -171,7 +169,7 @@ def _doubted_units(model: ScreeningModel, columns: Mapping[str, Column], mapping
         is_settled = is_median and abs(medians[at] - usual) < abs(in_other_unit - usual) / CLEARLY_NEARER
         if not (is_settled or stated_unit(each, column, mapping) or column.stated_unit or mapping.confirms(column)):
             message = (
-                f"Other tests in this file are in another system of units than in training, and '{column.name}' could "
+                f"Other tests in this file are in another system of units than the model's, and '{column.name}' could "
                 f"be in {pretty(units[at])} or in {pretty(other)}. Give its unit."
             )
             problems.append(Problem("scale", message, each.name, column.name, f"--unit '{column.name}=UNIT'"))
@@ -197,9 +195,9 @@ def _number_problem(each: Input, profile: Profile, column: Column, mapping: File
     found = listing(f"{code:.10g} in {count(int(number), 'row')}" for code, number in zip(codes, rows, strict=True))
     return Problem(
         "missing",
-        f"Column '{column.name}' has {found}, far from the training values ({each.show(profile.low)} to "
+        f"Column '{column.name}' has {found}, far from the model's range ({each.show(profile.low)} to "
         f"{each.show(profile.high)}). Say whether that stands for missing, or is a true value.",
-        option=f"under [missing] in a mapping: {codes[0]:.10g}, or 'not:{codes[0]:.10g}'",
+        option=f"--missing '{column.name}={codes[0]:.10g}' or --missing '{column.name}=not:{codes[0]:.10g}'",
         holds_up_file=False,
     )
 
@@ -244,7 +242,7 @@ def _range_problem(reader: CellReader, profile: Profile, column: Column, amounts
         return None
     return Problem(
         "scale",
-        f"Every value of '{column.name}' is outside the training range ({each.show(profile.low)} to "
+        f"Every value of '{column.name}' is outside the model's range ({each.show(profile.low)} to "
         f"{each.show(profile.high)}), where the model is untested. Give their {'unit' if each.lab else 'factor'}, or "
         "confirm that they are right.",
         option=f"--unit '{column.name}=UNIT'" if each.lab else "",
@@ -268,7 +266,7 @@ def _other_known_unit(each: Input, profile: Profile, column: Column, amounts: Fl
     seems = f"look like {pretty(others[0])}" if others else f"do not look like {each.lab.label}"
     return Problem(
         "scale",
-        f"The values of '{column.name}' {seems}, and the model was trained in {pretty(each.unit)}. Give their unit.",
+        f"The values of '{column.name}' {seems}, and the model expects {pretty(each.unit)}. Give their unit.",
         option=f"--unit '{column.name}={others[0] if others else 'UNIT'}'",
         likely_unit=others[0] if len(others) == 1 else None,
     )

@@ -7,7 +7,7 @@ import tomli_w
 from pydantic import ValidationError
 
 from clinml.base import DataError, listing, parse_settings, require_fields, restore, suggest
-from clinml.clinical import DAYS_IN, SEX, WORDS, candidates, names_sex, pretty
+from clinml.clinical import DAYS_IN, SEX, WORDS, candidates, names_sex, pretty, sex_codes
 from clinml.data.columns import Input, category_of, known_unit
 from clinml.data.values import sex_label
 from clinml.methods.fitted import SCORE, Expression, parse
@@ -131,7 +131,7 @@ class Published:
             each, is_number = Input(name, YES_NO, label=label), False
         elif tests:
             raise DataError(f"List every label that '{name}' can have, under [labels].")
-        elif names_sex(name) and name.casefold() not in ("male", "female"):
+        elif names_sex(name) and not sex_codes(name):
             raise DataError(f"Codes for sex differ between files. Write ({name} == 'F') or ({name} == 'M').")
         else:
             return self._number(name, label)

@@ -41,7 +41,7 @@ def model_of(published: Published) -> ScreeningModel:
     encoder = Encoder(inputs, [], [], [], [], [], none, none, none, none)
     untested = Performance(*[UNDEFINED] * len(fields(Performance)))
     question = QuestionModel(
-        label="a published formula",
+        label="Published formula",
         pipeline=Pipeline(filler, encoder, None, formula),
         calibrator=Calibrator(gives_score=not published.risk),
         threshold=threshold,

@@ -54,11 +54,12 @@ def in_study(
     matrix: Floats,
     findings: list[Finding],
     shared_ids: str | None = None,
+    is_later: bool = False,
 ) -> Overlap:
     """The study's own patients, at any visit. Those that it held out are no external test either."""
     rows = np.zeros(len(matrix), bool)
     if study is None:
-        findings.append(Finding.of("overlap-not-checked", case="model-file"))
+        findings += [Finding.of("overlap-not-checked", case="model-file")] * (not is_later)
         return Overlap(rows, is_checked=False)
     cohort = study.cohort
     known = cohort.identity
@@ -67,7 +68,7 @@ def in_study(
     if is_distinctive:
         is_copy = _hashes(matrix).isin(_hashes(cohort.matrix)).to_numpy()
         rows |= is_copy & ((~np.isnan(matrix)).sum(axis=1) >= _DISTINCTIVE_VALUES)
-    elif not is_checked:
+    elif not (is_checked or is_later):
         findings.append(Finding.of("overlap-not-checked"))
     if identity and known:
         rows = _by_id(cohort, known, identity, matrix, rows, findings, shared_ids)

@@ -51,8 +51,9 @@ class SitePatients:
 
 
 def find_site_patients(
-    model: ScreeningModel, table: Table, roles: Roles, study: Study | None, mapping: FileMapping
+    model: ScreeningModel, table: Table, roles: Roles, study: Study | None, mapping: FileMapping, is_later: bool = False
 ) -> SitePatients:
+    """In a file that ``is_later`` than the study, its patients may have come back: only its very rows are left out."""
     intake = take_in(model, table, mapping)
     findings = intake.findings
     if not (roles.outcome or table.find(model.outcome.column)):
@@ -72,7 +73,7 @@ def find_site_patients(
     identity = identify(id_column, table.columns, column, findings) if id_column else None
     matrix = intake.matrix()
     used = intake.scorable & observed.is_known
-    overlap = in_study(study, identity, matrix, findings, roles.shared_ids)
+    overlap = in_study(study, None if is_later else identity, matrix, findings, roles.shared_ids, is_later)
     if overlap.finding and not (used & ~overlap.rows).any():
         raise DataError(
             f"{table.source} holds the study's own patients. {overlap.finding.sentence} {NEEDS_NEW_PATIENTS}"

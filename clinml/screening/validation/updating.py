@@ -13,6 +13,7 @@ from clinml.data import Roles
 from clinml.data.audit import inspect_table
 from clinml.data.columns import Input, profiles_of, synthetic_background, to_matrix
 from clinml.data.outcome import Question
+from clinml.data.values import rare_labels
 from clinml.evidence import RUNGS, Markers, Rung, Updating
 from clinml.evidence.comparison import added_value, log_odds, mean_with_interval, row_losses
 from clinml.evidence.metrics import Scored, performance
@@ -235,8 +236,9 @@ class _Markers:
         columns = [each for each in found if each.column.name in names]
         if refused := [each.finding for each in columns if each.finding]:
             raise DataError(f"{refused[0].sentence} A new marker must be usable on the day of screening.")
-        inputs = tuple(each.input for each in columns)
-        matrix = to_matrix(pd.DataFrame({each.column.name: each.values for each in columns}), inputs)[validation.used]
+        frame = pd.DataFrame({each.column.name: each.values for each in columns})[validation.used]
+        inputs = tuple(_shared_only(each.input, frame[each.column.name], validation.rows.groups) for each in columns)
+        matrix = to_matrix(frame, inputs)
         is_complete = np.isnan(matrix).sum(axis=1) == 0
         return cls(inputs, matrix[is_complete], is_complete)
 
@@ -257,6 +259,15 @@ class _Markers:
         units = {each.name: each.unit or "" for each in used if not each.categories}
         labels = {each.name: each.categories for each in used if each.categories}
         return replace(published, units=published.units | units, labels=published.labels | labels)
+
+
+def _shared_only(each: Input, values: pd.Series, groups: Ints) -> Input:
+    """As in training: a label that few patients have may be a name or a note, and a formula is passed on."""
+    if not each.categories:
+        return each
+    holders = pd.Series(groups, values.index).groupby(values).nunique()
+    shared = holders.index.difference(rare_labels(holders.to_dict(), are_coded=each.coding is not None))
+    return replace(each, categories=tuple(label for label in each.categories if label in shared) or ("",))
 
 
 def _with_markers(validation: ExternalValidation, markers: _Markers) -> tuple[_Step, _Step]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from clinml.base.exports import on_first_use
 
 if TYPE_CHECKING:
-    from .linked import from_linked_files
+    from .linked import choose_files, from_linked_files
     from .many import many_patients
     from .one import one_patient
     from .results import screened_patients

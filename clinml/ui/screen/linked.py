@@ -3,6 +3,7 @@
 import datetime
 from collections import Counter
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -18,7 +19,8 @@ from clinml.ui.widgets import ask_first, bind, computed, or_questions, say
 _DATES = (datetime.date(1900, 1, 1), datetime.date(2250, 1, 1))
 
 
-def _choose_files(space: Workspace, model: ScreeningModel) -> Files | None:
+def choose_files(space: Workspace, model: ScreeningModel, day: dict[str, Any]) -> Files | None:
+    """``day`` binds the day of screening."""
     files = space.batch.linked.files
     trained = Definition.from_toml(model.origin.definition if model.origin else "")
     names = listing(dict.fromkeys(name.rpartition("/")[2] for name in trained.files))
@@ -29,18 +31,18 @@ def _choose_files(space: Workspace, model: ScreeningModel) -> Files | None:
         uploaded_files("today", files, partial(linked.add_todays_files, space, {}))
     with right:
         if not isinstance(trained.patients.index, float):
-            day = bind("today-on", space.batch.linked.on or datetime.date.today(), partial(linked.screen_as_of, space))
-            help = "Nothing dated after this day is used."
-            st.date_input("Day of screening", min_value=_DATES[0], max_value=_DATES[1], help=help, **day)
+            help = "Nothing dated after this day is an input."
+            st.date_input("Day of screening", min_value=_DATES[0], max_value=_DATES[1], value=None, help=help, **day)
         if not (files and files.confined):
             folder_field(space, "today", files, partial(linked.use_todays_folder, space))
     return files
 
 
 def from_linked_files(space: Workspace, model: ScreeningModel) -> None:
-    if (files := _choose_files(space, model)) is None:
-        return
     todays = space.batch.linked
+    day = bind("today-on", todays.on or datetime.date.today(), partial(linked.screen_as_of, space))
+    if (files := choose_files(space, model, day)) is None:
+        return
 
     def work(progress: Progress) -> tuple[Extraction, Screened]:
         extraction = extract_inputs(

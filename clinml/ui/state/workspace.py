@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import secrets
 import time
 from collections.abc import Callable
@@ -75,6 +76,7 @@ class NewPatients:
     markers: tuple[str, ...] = ()
     date: str | None = None  # its day of screening, where several columns could be that
     by: Step = "quarter"
+    screened_on: datetime.date | None = None  # for a check from linked files
     linked: TodaysFiles = field(default_factory=TodaysFiles)
 
     @property

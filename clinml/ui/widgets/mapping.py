@@ -16,6 +16,7 @@ from clinml.data.values import label_key
 from clinml.evidence.cohort import category_text
 from clinml.screening import ScreeningModel
 from clinml.screening.new_file import (
+    ANY_OTHER,
     FileMapping,
     Problem,
     file_labels,
@@ -101,8 +102,9 @@ def mapping_form(
             accepted = replace(said, units=said.units | units)
             label = f"Yes, {'those are the units' if len(units) > 1 else 'that is the unit'} that it looks like"
             st.button(label, type="primary", help=literal(named), on_click=replace_all, args=(accepted,))
+        _offer_as_missing(rows, said, replace_all)
     with panel("Columns, units and labels in this file", f"mapping-{key}-{opens}", "straighten", opens):
-        st.caption("A unit in a header or a cell is used. Otherwise it is the training file's, unless you set it here.")
+        st.caption("A unit in a header or a cell is used. Otherwise it is the model's own, unless you set it here.")
         shows_all = len(rows) <= _FEW_INPUTS or st.toggle(f"Show all {len(rows)} inputs", key=f"{key}-all-inputs")
         for position, row in enumerate(rows):
             if shows_all or _needs_a_look(row, said):
@@ -110,6 +112,24 @@ def mapping_form(
                     _fields(row, table, editor, f"{key}-{editions[-1]}-{position}")
         _keep_or_load(mapping, replace_all, key)
     return not problems
+
+
+def _offer_as_missing(rows: list[_Row], said: FileMapping, on_change: Callable[[FileMapping], None]) -> None:
+    """A model holds no label that few patients had, so only the user can tell such a one from a slip."""
+    unknown = [
+        (row.column.name, label)
+        for row in rows
+        for label, usual in row.labels.items()
+        if row.column and not row.problem and usual is None
+        if placed_labels(row.column, said).keys().isdisjoint({label_key(label), ANY_OTHER})
+    ]
+    if unknown:
+        named = listing(f"'{label}' in '{column}'" for column, label in unknown)
+        st.markdown(literal(f"The model does not know {named}, so those patients get no risk."))
+        for column, _ in unknown:
+            said = said.with_label(column, ANY_OTHER, "")
+        help = "A label that under five patients had was taken so when the model was built. Correct a slip below."
+        st.button("They are right, but rare: score them as not known", help=help, on_click=on_change, args=(said,))
 
 
 def _review(model: ScreeningModel, table: Table, mapping: FileMapping) -> tuple[list[Problem], list[_Row]]:
@@ -166,7 +186,7 @@ def _fields(row: _Row, table: Table, editor: _Editor, key: str) -> None:
     if mapping.confirms(column) or (row.problem and row.problem.kind in ("scale", "codes")):
         st.checkbox(
             literal(f"'{column.name}' is right as it is"),
-            help="Its numbers or codes mean what they did in the training file.",
+            help="Its numbers or codes mean what the model takes them to mean.",
             **editor.bind(f"{key}-confirmed", mapping.confirms(column), FileMapping.with_confirmation, column.name),
         )
 
@@ -187,7 +207,7 @@ def _unit_fields(row: _Row, column: Column, editor: _Editor, key: str) -> None:
         )
     is_unconvertible = row.problem is not None and row.problem.kind == "unit"
     if not each.lab or is_unconvertible or column.name in mapping.factors:
-        target = pretty(each.unit) or "the training file's unit"
+        target = pretty(each.unit) or "the model's unit"
         st.number_input(
             literal(f"Multiply '{column.name}' by"),
             value=None,
@@ -227,7 +247,7 @@ def _label_fields(row: _Row, column: Column, editor: _Editor, key: str) -> None:
         return text if text == category else f"{text} ({category})"
 
     for label, usual in row.labels.items():
-        said = placed.get(label_key(label))
+        said = placed.get(label_key(label), placed.get(ANY_OTHER) if usual is None else None)
         category = said and category_of(each, said)
         unsaid = "Choose" if row.problem or usual is None else in_words(usual)
         st.selectbox(
@@ -236,7 +256,7 @@ def _label_fields(row: _Row, column: Column, editor: _Editor, key: str) -> None:
             None,
             in_words,
             placeholder=unsaid,
-            help=literal(f"The training file's label for what this file calls '{label}'."),
+            help=literal(f"The model's label for what this file calls '{label}'."),
             width=_WIDTH,
             **editor.bind(f"{key}-label-{label}", category, FileMapping.with_label, column.name, label),
         )

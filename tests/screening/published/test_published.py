@@ -69,6 +69,13 @@ def test_each_model_gives_its_worked_example_in_every_form(key, tmp_path):
     assert runtime.InferenceSession(tmp_path / "model.onnx").run(None, given)[0][0, 0] == pytest.approx(result.risk)
 
 
+@pytest.mark.parametrize(("header", "woman"), [("WOMEN", 1), ("is_woman", 1), ("Men", 0), ("Frau", 1), ("male", 0)])
+def test_a_header_that_names_one_sex_says_what_its_codes_mean(header, woman):
+    frame, risks = clinic(40)
+    frame[header] = np.where(frame.pop("sex") == "F", woman, 1 - woman)
+    assert screened(model_from(MADE_UP), frame)["risk"].to_numpy() == pytest.approx(risks)
+
+
 def test_a_unit_that_the_values_cannot_show_is_asked_for():
     with pytest.raises(DataError, match="needs 'acr' in mg/g, and the file does not say"):
         screened(clinml.load_model("kfre-2"), pd.DataFrame([library()["kfre-2"].example]))
@@ -242,10 +249,8 @@ def test_a_model_is_offered_where_the_table_fits_it():
     assert [fitting_models(table, clinml.Roles(name)) for name in ("fibrosis", "stroke")] == [["fib-4"], []]
 
 
-def test_a_formula_is_neither_watched_nor_moved_by_patients_that_it_never_had():
+def test_a_formula_is_not_moved_by_patients_that_it_never_had():
     text = 'name = "By age"\noutcome = "dementia"\nrisk = "logistic(0.1 * (age - 90))"\nthreshold = 0.2'
     model = clinml.model_of(clinml.Published.from_toml(text))
-    with pytest.raises(DataError, match="no patients to compare"):
-        clinml.monitor_model(model, clinml.read_table(pd.DataFrame({"age": [70, 80], "seen": "2026-03-31"})))
     with pytest.raises(DataError, match="how common"):
         clinml.for_prevalence(model, 0.06)
