@@ -40,7 +40,7 @@ TABLES = {
     ),
     "labs": _names(ANALYTES),
     "findings": _names(sorted(CATALOGUE)),
-    "api": _names(sorted(clinml.__all__)),
+    "api": _names(sorted(vars(clinml)["__all__"])),
 }
 
 
