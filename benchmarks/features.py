@@ -4,6 +4,7 @@ Name the numbers of rows, or none for 2,000 and 20,000. Times are on the clock, 
 """
 
 import contextlib
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -38,7 +39,7 @@ def features(workers: clinml.Workers) -> Iterator[tuple[str, str, Callable[[], o
         "run train.csv --outcome dementia --out study",
         lambda: clinml.study_results(clinml.run_study(clinml.make_cohort(read("train.csv"), ROLES), workers=workers)),
     )
-    study = clinml.load_study("study")
+    study = clinml.load_study(shutil.copytree("study", "copy"))  # a folder keeps what was worked out
     model = clinml.screening_model(study)
     for name, ending in (("The first report, as PDF", "pdf"), ("Then Word", "docx"), ("Then HTML", "html")):
         yield name, f"report study --out r.{ending}", lambda to=f"r2.{ending}": clinml.write_report(study, to)
