@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from clinml.base import DataError, Floats, Ints, OpenQuestions, count, listing, require_answered
+from clinml.base import Bools, DataError, Floats, Ints, OpenQuestions, count, listing, require_answered
 from clinml.base.findings import Finding
 from clinml.clinical import SITE, demographic
 from clinml.data.audit import (
@@ -101,14 +101,17 @@ class Cohort:
     def events(self) -> int:
         return int(self.y.sum())
 
+    def patients_in(self, rows: Bools) -> int:
+        persons = self.ids if self.persons is None else self.persons
+        return int(rows.sum()) if persons is None else count_patients(persons[rows])
+
     @cached_property
     def patients(self) -> int:
-        return len(self) if self.ids is None else count_patients(self.ids if self.persons is None else self.persons)
+        return self.patients_in(np.ones(len(self), bool))
 
     @cached_property
     def patients_with_outcome(self) -> int:
-        persons = self.ids if self.persons is None else self.persons
-        return self.events if persons is None else count_patients(persons[self.y == 1])
+        return self.patients_in(self.y == 1)
 
     @property
     def identity(self) -> Identity | None:

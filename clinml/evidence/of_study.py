@@ -170,7 +170,7 @@ def _baseline(study: Study, scored: Scored, name: str) -> Baseline:
         label=label,
         auc=area,
         difference=auc_difference(scored, risks),
-        curves=curves(scored.question, risks),
+        curves=curves(scored.with_risks(risks)),
         is_same=_is_the_model(study, name),
     )
 

@@ -13,8 +13,9 @@ from sklearn.metrics import roc_auc_score
 
 from clinml.data.outcome import Sampling, YesNo
 from clinml.evidence.explanation import hazard_ratios, odds_ratios
-from clinml.evidence.metrics import Scored, performance, pooled_sites, site_figures
+from clinml.evidence.metrics import Scored, curves, performance, pooled_sites, sample_size, site_figures
 from clinml.methods import fit_cox
+from clinml.reporting.exhibits import characteristics
 from tests.support import REFERENCE, cohort_of, followed, quick, run, simulated, succeed
 
 FILE = REFERENCE / "design_predictions.csv"
@@ -40,6 +41,44 @@ def test_sites_match_metafor():
     for ours, theirs in zip(figures["sites"]["each"], R["sites"]["each"], strict=True):
         values = [ours[name]["value"] for name in POOLED]
         assert values == pytest.approx([theirs["auc"], theirs["slope"], theirs["observed_expected"]])
+
+
+def test_telling_sites_apart_earns_nothing_at_the_threshold():
+    """One site refers everyone and the other nobody. All together, that would find 8 of 10 and clear 8 of 10."""
+    y = np.repeat([1, 0, 1, 0], [80, 20, 20, 80])
+    scored = at_sites(y, np.repeat([0.8, 0.1], 100), np.repeat(["a", "b"], 100))
+    figures, drawn = performance(scored), curves(scored)
+    assert [figures[name].value for name in ("sensitivity", "specificity", "ppv")] == pytest.approx([0.5] * 3)
+    assert drawn.sensitivity == pytest.approx(drawn.x)
+
+
+@pytest.mark.parametrize("sizes", [(900, 300), (1500, 400, 300, 200)])
+def test_the_area_under_the_curve_is_the_auc_within_sites(sizes):
+    random = np.random.default_rng(0)
+    sites = np.repeat(np.arange(len(sizes)), sizes)
+    shift, score = sites - 1.5, random.normal(size=len(sites))
+    y = random.binomial(1, expit(shift + score * (0.6 + 0.4 * sites)))
+    scored = at_sites(y, expit(shift + score), sites.astype(str))
+    drawn = curves(scored)
+    assert np.trapezoid(drawn.sensitivity, drawn.x) == pytest.approx(performance(scored).auc.value, abs=0.01)
+
+
+def test_the_sample_size_counts_people_with_a_known_outcome():
+    """Of each patient's two rows, the first is followed past the horizon, and the second is not."""
+    frame = simulated(200).assign(id=np.arange(200) // 2, years=np.tile([9.0, 1.0], 100))
+    frame.loc[1::2, "y"] = 0
+    frame.loc[frame["y"] == 1, "years"] = 3.0
+    cohort = cohort_of(frame, id="id", time="years", horizon=5, visits="own")
+    assert sample_size(cohort, quick(validation={"scheme": "nested"})).available == 100
+
+
+def test_table_one_is_weighted_in_a_survey():
+    frame = simulated(200).assign(
+        w=np.repeat([9.0, 1.0], 100), sex=np.repeat(["F", "M"], 100), age=np.arange(200) / 4 + 40
+    )
+    rows = characteristics(cohort_of(frame, weight="w")).texts().set_index("Input")["All (200)"]
+    assert rows["Sex: Female"] == "100 (90%)"
+    assert rows["Age, years"].startswith("53.8")  # 500 of the weight of 1,000 is reached at the 56th patient
 
 
 def test_finished_figures_pool_as_their_rows_do():

@@ -116,7 +116,7 @@ def test_native_metrics_and_curves_match_scikit_learn():
     )
     expected = [metrics.roc_auc_score(Y, risk), *(function(Y, risk > 0.3) for function in functions)]
     assert list(plain(NativeMetrics.of(Question.unweighted(Y), risk - 0.3)).values()) == pytest.approx(expected)
-    table = pd.DataFrame(plain(curves(Question.unweighted(Y), risk)))
+    table = pd.DataFrame(plain(curves(Scored(YesNo(Y), risk, np.full(600, 0.2), np.arange(600)))))
     assert np.trapezoid(table["sensitivity"], table["x"]) == pytest.approx(auc(Y, risk), abs=0.003)
     assert table["precision"][1:].mean() == pytest.approx(metrics.average_precision_score(Y, risk), abs=0.01)
 

@@ -95,6 +95,21 @@ class Question:
         weights = weights * np.where(self.answers == 1, (1 - own) * overall, own * (1 - overall))
         return weights / weights[self.has_answer].mean()
 
+    @cached_property
+    def within_sites(self) -> "Question":
+        """With cases and controls spread alike over the sites, by Mantel and Haenszel's weights, so that a rate at a
+        threshold gains nothing by telling sites apart. The cases keep their total weight, and so do the controls."""
+        if self.sites is None:
+            return self
+        cases = np.bincount(self.sites, self.weights * self.answers)
+        others = np.bincount(self.sites, self.weights * (1 - self.answers))
+        if not (cases * others).any():
+            return self
+        opposite = np.where(self.answers == 1, others[self.sites], cases[self.sites])
+        weights = self.weights * opposite / np.maximum(cases + others, np.finfo(float).tiny)[self.sites]
+        scale = np.bincount(self.answers, self.weights) / np.bincount(self.answers, weights)
+        return replace(self, weights=weights * scale[self.answers])
+
     def placements(self, scores: Floats, answer: int) -> tuple[Floats, Floats]:
         """For each row with this answer: its share of all the pairs of a case and a control, and the share of its
         own pairs in which it has the higher score. A site's pairs count in inverse proportion to its size."""
@@ -246,7 +261,8 @@ class YesNo(Target):
 
 @dataclass(frozen=True, eq=False)
 class WeighedApart(Target):
-    """A Target whose rows get their weights within two groups, such as those who screen positive and negative."""
+    """A Target for the rates at a threshold. Its rows get their weights within two groups, those who screen positive
+    and negative, and within their sites."""
 
     whole: Target
     is_inside: Bools
@@ -261,6 +277,9 @@ class WeighedApart(Target):
         for rows, group in self._groups:
             weights[rows] = group.observed[0].weights
         return (Question(self.whole.question.answers, weights),)
+
+    def _for_population(self, own: Question) -> Question:
+        return super()._for_population(own).within_sites
 
     @classmethod
     def of(cls, whole: Target, is_inside: Bools) -> "WeighedApart":

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -19,12 +20,14 @@ _MOST_ROWS = 5_000  # enough for correlations to about two decimals
 
 @dataclass(frozen=True)
 class GroupSummary:
-    """One input in one outcome group: the ``counts`` of its categories, or its ``quartiles`` in the file's unit."""
+    """One input in one outcome group: the ``counts`` of its categories, or its ``quartiles`` in the file's unit.
+    In a survey, the quartiles are weighted, and so are the categories' ``shares``."""
 
     known: int
     missing: int
     counts: tuple[int, ...] = ()
     quartiles: tuple[float, ...] = ()
+    shares: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -51,14 +54,19 @@ def cohort_table(inputs: Sequence[Input], matrix: Floats, question: Question) ->
     ]
 
 
-def group_summary(input: Input, values: Floats) -> GroupSummary:
+def group_summary(input: Input, values: Floats, weights: Floats | None = None) -> GroupSummary:
     known = values[~np.isnan(values)]
+    weights = None if weights is None else weights[~np.isnan(values)]
     missing = len(values) - len(known)
     if input.categories:
-        counts = np.bincount(known.astype(int), minlength=len(input.categories))
-        return GroupSummary(len(known), missing, counts=tuple(counts.tolist()))
-    quartiles = input.from_model(np.quantile(known, [0.25, 0.5, 0.75])).tolist() if len(known) else []
-    return GroupSummary(len(known), missing, quartiles=tuple(quartiles))
+        counts, sums = (np.bincount(known.astype(int), each, len(input.categories)) for each in (None, weights))
+        shares = () if weights is None else tuple((sums / (sums.sum() or 1)).tolist())
+        return GroupSummary(len(known), missing, counts=tuple(counts.tolist()), shares=shares)
+    if not len(known):
+        return GroupSummary(0, missing)
+    method: Literal["linear", "inverted_cdf"] = "linear" if weights is None else "inverted_cdf"
+    quartiles = input.from_model(np.quantile(known, [0.25, 0.5, 0.75], method=method, weights=weights))
+    return GroupSummary(len(known), missing, quartiles=tuple(quartiles.tolist()))
 
 
 def histogram(groups: dict[str, Floats], bins: int = 24) -> pd.DataFrame:

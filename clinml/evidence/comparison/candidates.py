@@ -152,7 +152,7 @@ def comparison(study: Study, ranked: list[CandidateRow]) -> Comparison | None:
             PairedTest(value=lead.value, low=lead.low, high=lead.high, p=lead.p, name=name, p_holm=float(p_holm))
             for name, lead, p_holm in zip(rivals, leads, adjusted, strict=True)
         ],
-        curves={name: curves(best.question, risks[name]) for name in drawn},
+        curves={name: curves(best.with_risks(risks[name])) for name in drawn},
         ablation=_ablation(study, names),
     )
 

@@ -100,7 +100,7 @@ def _specificity(question: Question, steps: Ints, copies: Floats, sensitivity: f
 
 
 def _head_to_head(scored: Scored, ranking: Floats, risks: Floats, is_risk: bool, higher_is_worse: bool) -> HeadToHead:
-    question = scored.question
+    question = scored.question.within_sites
     sensitivity = float(np.average(scored.positive, weights=question.weights * question.answers))
     steps = [np.unique(-scores, return_inverse=True)[1] for scores in (scored.risk, ranking)]
 
@@ -113,10 +113,8 @@ def _head_to_head(scored: Scored, ranking: Floats, risks: Floats, is_risk: bool,
     own, other = specificities(np.ones(len(scored)))
     gain = scored.interval(own - other, float(np.nanstd(np.diff(draws))) * scored.widening, -1, 1)
     model, comparator = (
-        Contender(
-            auc_interval(scored.with_risks(order)), at, curves(question, order), decision_curve(scored.target, risk)
-        )
-        for order, at, risk in ((scored.risk, own, scored.risk), (ranking, other, risks))
+        Contender(auc_interval(ranked), at, curves(ranked), decision_curve(scored.target, risk))
+        for ranked, at, risk in ((scored, own, scored.risk), (scored.with_risks(ranking), other, risks))
     )
     return HeadToHead(is_risk, higher_is_worse, sensitivity, gain, model, comparator)
 

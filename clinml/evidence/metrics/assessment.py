@@ -69,11 +69,11 @@ def assess(scored: Scored, groups: pd.DataFrame, sites_were_unseen: bool = True)
         ),
         confusion=Confusion(*(round(cell) for cell in confusion_counts(scored.by_decision.question, scored.positive))),
         per_thousand=replace(screenings, prevalence=question.prevalence),
-        curves=curves(question, scored.risk),
+        curves=curves(scored),
         calibration=calibration_curve(scored),
         risk_bands=risk_bands(scored),
         decision_curve=decision_curve(scored.target, scored.risk),
-        risk_distribution=risk_distribution(question, scored.risk),
+        risk_distribution=risk_distribution(question.within_sites, scored.risk),
         subgroups=subgroups(scored, groups),
         sites=site_figures(scored, sites_were_unseen),
     )

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import expit, ndtr, stdtr, stdtrit
 
 from clinml.base import Figure, Floats
-from clinml.data.outcome import Question
 from clinml.evidence.metrics.pooling import Estimate, Pooled, mean_of, on_logit_scale, pool
 from clinml.evidence.metrics.scored import Interval, Scored, wilson
 from clinml.study.design import FEWEST_SITES
@@ -101,14 +100,32 @@ def auc_difference(scored: Scored, other: Floats) -> Difference:
     return Difference(interval.value, interval.low, interval.high, float(p))
 
 
-def curves(question: Question, risk: Floats) -> Curves:
-    counts = question.has_answer
-    question = question[counts]
-    # True and false positives, as the threshold falls through each distinct risk.
-    step = np.unique(-risk[counts], return_inverse=True)[1]
-    true = np.cumsum(np.bincount(step, question.weights * question.answers))
-    false = np.cumsum(np.bincount(step, question.weights * (1 - question.answers)))
-    sensitivity = np.interp(_GRID, np.r_[0, false / false[-1]], np.r_[0, true / true[-1]])
+def _positives(scored: Scored) -> tuple[Floats, Floats]:
+    """True and false positives, as the threshold falls through each distinct risk."""
+    question = scored.question.within_sites
+    step = np.unique(-scored.risk[question.has_answer], return_inverse=True)[1]
+    question = question[question.has_answer]
+    true, false = (np.cumsum(np.bincount(step, question.weights * (question.answers == each))) for each in (1, 0))
+    return true, false
+
+
+def _roc(scored: Scored) -> Floats:
+    true, false = _positives(scored)
+    return np.interp(_GRID, np.r_[0, false / false[-1]], np.r_[0, true / true[-1]])
+
+
+def curves(scored: Scored) -> Curves:
+    """With sites, the ROC curve is the mean of theirs, each with the weight that its AUC has in the pooled one."""
+    sensitivity = _roc(scored)
+    if parts := [scored.at_site(rows) for _, rows, _ in scored.by_site]:
+        estimates = list(map(_log_odds_of_auc, parts))
+        between = pool(estimates).tau2
+        pairs = [
+            part.question.weights.sum() * part.question.prevalence * (1 - part.question.prevalence) for part in parts
+        ]
+        weights = pairs if np.isnan(between) else [1 / (each.error**2 + between + 1e-12) for each in estimates]
+        sensitivity = np.average(list(map(_roc, parts)), axis=0, weights=weights)
+    true, false = _positives(scored)
     reached = np.searchsorted(true / true[-1], _GRID - 1e-12)
     precision = (true / (true + false))[np.maximum(reached, np.argmax(true > 0))]
     return Curves(_GRID.tolist(), sensitivity.tolist(), precision.tolist())

@@ -77,11 +77,11 @@ def sample_size(cohort: Cohort, recipe: Recipe, auc: float = ASSUMED_AUC, furthe
     parameters = sum(max(len(input.categories) - 1, 1) if input.is_nominal else 1 for input in cohort.inputs) + ratios
     parameters += further
     prevalence = cohort.target.sampled(Sampling()).question.prevalence  # events in the file are what a fit learns from
-    answered = cohort.patients * (1 - cohort.target.question.unanswered / len(cohort))
+    answered = cohort.patients_in(cohort.target.question.has_answer)
     validation = recipe.resolved(len(cohort)).validation
     return SampleSize(
         needed=max(riley_criteria(cox_snell_r2(auc, prevalence), parameters, prevalence)),
-        available=round(answered * (1 - validation.test_share if validation.scheme == "holdout" else 1)),
+        available=answered - math.ceil(answered * validation.test_share * (validation.scheme == "holdout")),
         parameters=parameters,
         assumed_auc=auc,
     )

@@ -76,7 +76,8 @@ class Scored:
     def by_decision(self) -> "Scored":
         """For the figures at the threshold: those who screen positive stand in only for one another, and so do the
         rest. The risk in each group is then its own Aalen-Johansen estimate."""
-        return replace(self, target=WeighedApart.of(self.target, self.positive)) if self.question.is_weighted else self
+        is_plain = not self.question.is_weighted and self.question.sites is None
+        return self if is_plain else replace(self, target=WeighedApart.of(self.target, self.positive))
 
     @cached_property
     def patient(self) -> Ints:

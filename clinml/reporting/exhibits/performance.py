@@ -65,7 +65,7 @@ def main_metrics(figures: Performance) -> Exhibit:
     styles = dict.fromkeys(_SHARES, ".0%") | {"brier": ".3f"}
     rows = [(LABELS[name], Formatted.of(figures[name], styles.get(name, ".2f")), _MEANINGS[name]) for name in _MAIN]
     table = table_of(rows, "Measure", "Estimate", "Meaning")
-    return Exhibit("main-performance", "Performance in held-out patients", "With 95% intervals.", table)
+    return Exhibit("main-performance", "Performance in unseen patients", "With 95% intervals.", table)
 
 
 def confusion(results: Results) -> Exhibit:
@@ -73,7 +73,9 @@ def confusion(results: Results) -> Exhibit:
     columns = ([cell.shown for cell in masked(pair)] for pair in ((counts.tp, counts.fn), (counts.fp, counts.tn)))
     rows = list(zip(("Screened positive", "Screened negative"), *columns, strict=True))
     reading = HOW_TO_READ["confusion"]
-    if results.tested.are_weighted:
+    if results.sites:
+        reading += " These are estimates, for as many patients at one hospital like these."
+    elif results.tested.are_weighted:
         reading += " These are estimates, for as many patients from the population."
     elif results.tested.unanswered:
         reading += " These are estimates, which share out those who left follow-up early."
@@ -123,7 +125,7 @@ def roc(results: Results) -> Exhibit:
     table, chart = curve_chart(_with_baselines(results), "sensitivity", [DIAGONAL, point])
     reading = HOW_TO_READ["curves"]
     if results.sites:
-        reading += " It mixes all sites, so its area is not the AUC within them."
+        reading += " It is the mean of the sites' own curves."
     return Exhibit(key="roc", title="ROC curve", reading=reading, table=table, chart=chart, printed=False)
 
 
@@ -317,7 +319,7 @@ def side_by_side(studies: list[StudyResults]) -> Exhibit:
     ]
     names = [f"{letter}: {results.name}" for letter, results in zip("AB", studies, strict=True)]
     chart = curve_chart({name: r.curves for name, r in zip(names, studies, strict=True)}, "sensitivity", [DIAGONAL])[1]
-    reading = "Each study was tested on its own held-out patients. For a paired test, put both methods into one study."
+    reading = "Each study was tested on its own unseen patients. For a paired test, put both methods into one study."
     return Exhibit(
         key="side-by-side",
         title="Side by side",

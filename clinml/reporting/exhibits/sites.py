@@ -21,12 +21,13 @@ from clinml.study.design import FEWEST_AT_A_SITE, FEWEST_SITES
 
 _AVERAGE = "The average site"
 _NEW = "Expected at a new hospital"
+_PICKED = "A small site is drawn only if it had many cases, so such sites lie high; the average allows for that."
 _MOST_DRAWN = 30
 # For each figure: what it would be by chance or at best, the widest that its axis gets, and how to read it.
 _FIGURES = {
     "auc": (0.5, (0.0, 1.0), "0.5 is chance."),
     "calibration_slope": (1.0, (-1.0, 3.0), "1 is ideal. Below it, the risks are too extreme."),
-    "observed_expected": (1.0, (0.1, 10.0), "1 is ideal. Above it, the risks are too low."),
+    "observed_expected": (1.0, (0.1, 10.0), f"1 is ideal. Above it, the risks are too low. {_PICKED}"),
 }
 _RATIOS = (0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 4, 10)
 

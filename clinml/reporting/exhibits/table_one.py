@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from clinml.clinical import with_unit
 from clinml.data import Cohort
 from clinml.data.columns import Input, display_names, plain_number
@@ -20,10 +22,12 @@ def _quartiles(group: GroupSummary) -> str:
     return f"{median} ({low} to {high})"
 
 
-def _count_text(shown: int | str, known: int | None) -> str:
-    if isinstance(shown, str):
-        return shown
-    return f"{shown:,}" if known is None else f"{shown:,} ({percent(shown / max(known, 1))})"
+def _count_texts(cells: Sequence[int | str], group: GroupSummary, hides_shares: bool) -> list[str]:
+    shares = group.shares or [count / max(group.known, 1) for count in group.counts]
+    return [
+        cell if isinstance(cell, str) else f"{cell:,}" if hides_shares else f"{cell:,} ({percent(share)})"
+        for cell, share in zip(cells, shares, strict=True)
+    ]
 
 
 def _covered(counts: Sequence[int | str], groups: Sequence[Sequence[int | str]]) -> list[int | str]:
@@ -42,7 +46,7 @@ def _category_columns(everyone: GroupSummary, groups: list[GroupSummary], are_st
         shown[1:] = [_covered(counts, shown[1:]) for counts in shown[1:]]
         hides[1:] = [any(hides[1:])] * len(hides[1:])
     columns = zip([everyone, *groups], [_covered(everyone.counts, shown), *shown], [any(hides), *hides], strict=True)
-    return [[_count_text(cell, None if hide else group.known) for cell in cells] for group, cells, hide in columns]
+    return [_count_texts(cells, group, hide) for group, cells, hide in columns]
 
 
 def _rows(each: Input, label: str, summaries: list[GroupSummary], are_stages: bool) -> list[tuple[str, ...]]:
@@ -54,16 +58,20 @@ def _rows(each: Input, label: str, summaries: list[GroupSummary], are_stages: bo
 
 def characteristics(cohort: Cohort, positions: Sequence[int] | None = None) -> Exhibit:
     """By default, of every input."""
-    groups = cohort.outcome.groups(cohort.target)
+    groups = {ALL: np.ones(len(cohort), bool), **cohort.outcome.groups(cohort.target)}
+    weights = cohort.target.sampling.weights
     rows = []
     labels = display_names(cohort.inputs)
     for at in range(len(labels)) if positions is None else sorted(positions):
         each, label, values = cohort.inputs[at], labels[at], cohort.matrix[:, at]
-        summaries = [group_summary(each, part) for part in (values, *(values[own] for own in groups.values()))]
+        summaries = [
+            group_summary(each, values[own], None if weights is None else weights[own]) for own in groups.values()
+        ]
         rows += _rows(each, label, summaries, bool(cohort.outcome.class_names))
-    sizes = {ALL: len(cohort)} | {name: int(own.sum()) for name, own in groups.items()}
+    sizes = {name: int(own.sum()) for name, own in groups.items()}
     headings = {f"{name} ({size:,})": size for name, size in sizes.items()}
     table = table_of(rows, "Input", *headings).drop(columns=[name for name in headings if is_small(headings[name])])
     reading = f"{HOW_TO_READ['cohort']} Counts under {SMALL} are masked, and so are those that would reveal them."
     reading += " It counts visits, not people." if cohort.patients < len(cohort) else ""
+    reading += "" if weights is None else " Counts are of the sample; all else is weighted by the survey's weights."
     return Exhibit("cohort", "Characteristics of the patients", reading, table)

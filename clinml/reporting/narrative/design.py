@@ -79,7 +79,8 @@ def sites(study: Study) -> str:
     final = "has" if study.candidate().site_intercepts else "does without"
     return joined(
         f"The patients came from {found.count:,} sites ('{study.cohort.recruitment.site}'). Every AUC compares only "
-        "patients of the same site.",
+        "patients of the same site. For sensitivity, specificity and the measures that follow from them, cases and "
+        "non-cases were standardised to the same mix of sites by Mantel-Haenszel weights.",
         found.are_pooled
         and "Each site's AUC (on the logit scale), calibration slope and log ratio of observed to expected were pooled "
         "by random effects (REML, with the Hartung-Knapp error), with a 95% prediction interval for a new site. Sites "
