@@ -14,6 +14,7 @@ from clinml.clinical import WORDS, header_words, squash, unaccented
 from clinml.data.columns import MOST_SUBGROUPS, AuditedColumn, Header, Input
 from clinml.data.roles import Roles
 from clinml.data.table import Column, Table
+from clinml.data.values import in_order
 
 YEARS_IN_A_PERIOD = 5
 _FEWEST_ROWS_A_SITE = 8  # on average; a 'hospital number' with fewer is a patient's
@@ -150,12 +151,23 @@ def _holds_periods(audited: AuditedColumn) -> bool:
     return sum(share for label, share in labels.items() if _PERIOD.fullmatch(str(label).casefold())) >= _NEARLY_ALL
 
 
+def _has_groups(audited: AuditedColumn) -> bool:
+    sizes = audited.values.value_counts()[: audited.distinct]
+    return sizes.mean() >= _FEWEST_ROWS_A_SITE or _has_large_groups(sizes)
+
+
+def is_site_or_score(audited: AuditedColumn) -> bool:
+    """Under a header such as 'trust', numbers and grades may be either, and only the user can say which."""
+    column = audited.column
+    if not all(word in WORDS["hospital_or_score"] for word in column.words if not word.isdigit()):
+        return False
+    is_graded = column.kind == "numeric" or bool(in_order(column.labels.dropna().unique().tolist()))
+    return WORDS["hospital_or_score"].in_header(column.words) and is_graded and _has_groups(audited)
+
+
 def _is_site(audited: AuditedColumn, words: set[str]) -> bool:
     is_hospital = _names(_HOSPITAL, words)
-    if not (is_hospital or _names(_SITE, words)):
-        return False
-    sizes = audited.values.value_counts()[: audited.distinct]
-    if sizes.mean() < _FEWEST_ROWS_A_SITE and not _has_large_groups(sizes):
+    if not (is_hospital or _names(_SITE, words)) or not _has_groups(audited) or is_site_or_score(audited):
         return False
     labels = [str(label).casefold() for label in audited.column.labels.dropna().unique()]
     if _share(_KIND_OF_CARE, labels) >= 0.5:

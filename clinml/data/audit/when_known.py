@@ -8,7 +8,7 @@ from clinml.clinical import WORDS
 from clinml.data.audit.checks import identifier, of_sampling
 from clinml.data.audit.examined import Described, patient_numbers
 from clinml.data.audit.inspection import Inspection
-from clinml.data.audit.site_or_period import may_hold_sites
+from clinml.data.audit.site_or_period import is_site_or_score, may_hold_sites
 from clinml.data.columns import AuditedColumn, Header
 from clinml.data.leakage import (
     TIME,
@@ -110,13 +110,26 @@ def ask_what_was_known(inspection: Inspection, described: list[Described], doubt
         asked = inputs if answers is None else [replace(column, y=answers) for column in inputs]
         if questions := known_questions(asked, unconfirmed, inspection.hints, table.names, patients, reaches_later):
             break
-    inspection.questions.extend(_or_the_site(question, inspection, inputs) for question in questions)
+    unplaced = [each.name for each in inputs if each.name not in roles.keep and is_site_or_score(each)]
+    inspection.questions.extend(_site_or_score(name, roles) for name in unplaced)
+    others = (question for question in questions if not set(question.columns) <= set(unplaced))
+    inspection.questions.extend(_or_the_site(question, inspection, inputs) for question in others)
     if questions:
         strongest = tuple(f"'{name}'" for question in questions for name in question.columns)
         finding = Finding.of("unconfirmed", *unconfirmed, case="open", strongest=strongest, is_serious=True)
         inspection.findings.append(finding)
     elif unconfirmed:
         inspection.findings.append(Finding.of("unconfirmed", *unconfirmed))
+
+
+def _site_or_score(name: str, roles: Roles) -> Clarification:
+    sentence = f"Does '{name}' say which hospital or practice each patient came from, or is it a score?"
+    answers = (
+        Answer("It is the hospital or practice", {"exclude": (name,)} if roles.site else {"site": name}),
+        Answer.of("A score that was known on the day of screening", keep=(name,)),
+        Answer.of("A score that came later", exclude=(name,)),
+    )
+    return Clarification("site-or-score", (name,), sentence, answers)
 
 
 def _or_the_site(question: Clarification, inspection: Inspection, inputs: list[AuditedColumn]) -> Clarification:

@@ -19,7 +19,7 @@ _AGE_OR_SEX = Concept(frozenset({"age", "agegroup", "women", "female", "male"}))
 _GROUPED = Concept(frozenset({"group", "band", "cat", "category", "years"}))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Subject:
     """What one question is about: a column, or the unconfirmed members of a family."""
 
@@ -46,7 +46,8 @@ def known_questions(
     patients: Ints,
     reaches_later: bool,
 ) -> list[Clarification]:
-    """One round, the strongest first. Later columns stand in for each other, so the answers may bring another.
+    """All that must be asked if each answer is yes, the strongest first. Later columns stand in for each other, so
+    a no may bring more.
 
     Parameters
     ----------
@@ -60,8 +61,13 @@ def known_questions(
         return []
     by_name = families(names)
     subjects = _subjects([column for column in inputs if column.name in unconfirmed], by_name)
-    model = QuickModel([column for column in inputs if column.name not in unconfirmed], y, patients)
-    carrying = _carrying(model, subjects)
+    carrying: list[_Subject] = []
+    while rest := [subject for subject in subjects if subject not in carrying]:
+        unplaced = {column.name for subject in rest for column in subject.columns}
+        model = QuickModel([column for column in inputs if column.name not in unplaced], y, patients)
+        if not (more := _carrying(model, rest)):
+            break
+        carrying += more
     # A later visit or a follow-up time would stand on the form as an input, even if it added nothing.
     looks_later = [
         subject

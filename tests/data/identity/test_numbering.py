@@ -51,6 +51,18 @@ def test_other_words_for_a_place_of_care(header):
     assert cohort_of(numbered(simulated(180), header).drop(columns="patient_id")).recruitment.site == header
 
 
+@pytest.mark.parametrize("values", [[1, 2, 3, 4, 5], [0, 1, 2], ["low", "medium", "high"]])
+@pytest.mark.parametrize("header", ["trust", "Praxis"])
+def test_a_score_or_a_site_is_asked_about(header, values):
+    table = clinml.read_table(simulated(180).assign(**{header: np.resize(values, 180)}))
+    with pytest.raises(DataError, match="or is it a score"):
+        clinml.make_cohort(table, clinml.Roles("y", known="all"))
+    (question,) = clinml.inspect_table(table, clinml.Roles("y", known="all")).questions
+    cohorts = [clinml.make_cohort(table, clinml.Roles("y", known="all", **each.settings)) for each in question.answers]
+    assert [each.recruitment.site for each in cohorts] == [header, None, None]
+    assert [each.inputs[-1].name == header for each in cohorts] == [False, True, False]
+
+
 def test_a_category_may_be_answered_to_be_the_site():
     random = np.random.default_rng(0)
     ill = random.random(300) < np.repeat([0.1, 0.5, 0.9], 100)

@@ -80,6 +80,13 @@ def asked(frame, outcome="y", **roles):
     return {each.columns: each.stops for each in questions if each.code == "known-at-screening"}
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_to_answer_yes_brings_no_new_question(seed):
+    frame = simulated(400, 12, seed=seed)
+    listed = [name for names in asked(frame) for name in names]
+    assert listed and not asked(frame, keep=listed)
+
+
 def interviewed(frame, later, outcome="y"):
     """The inputs, once a user who knows which columns are ``later`` has answered only what was asked."""
     said = {"keep": [], "exclude": []}
