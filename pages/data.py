@@ -60,7 +60,8 @@ with page("data") as space:
                 place.info(literal(problem), icon=":material/edit:")
         elif questions:
             with top:
-                answer("Not ready yet: clinml has a question for you.")
+                may_train = "You can train now, but the figures are surer if you first answer a question."
+                answer(may_train if cohort else "Not ready yet: clinml has a question for you.")
                 st.markdown("[Go to the question](#what-clinml-needs-to-know)")
         elif cohort:
             synthetic = "synthetic " if cohort.is_synthetic else ""
@@ -82,14 +83,11 @@ with page("data") as space:
         if inspection:
             roles.offer_published(space, table)
             labs.ask_about_labs(space, inspection)
-            conversation.show_later_columns(space, inspection)
         conversation.show_answers(space)
 
-    size = f"{count(len(table), 'row')}, {count(len(table.names), 'column')}"
-    with panel(literal(f"All columns of {table.source}: {size}"), "data-columns", "table") as fold:
-        roles.choose_excluded(space, table)
+    column_table.choose_inputs(space, table, inspection)
+    with panel("How each column is read: its meaning, unit and missing codes", "data-columns", "table") as fold:
         if inspection and fold.open:
-            st.caption("Scroll down the list, and double-click a cell to change it.")
             column_table.show_columns(space, inspection)
     more.more_options(space, table)
     if inspection and cohort and not questions:

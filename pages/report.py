@@ -31,5 +31,5 @@ with page("report") as space:
         )
         download("Python script", f"repeat-{stem}.py", lambda: report_bytes(study, "py"), help="Repeats the study.")
         download("Predictions", f"predictions-{stem}.csv", lambda: csv_bytes(predictions(study)))
-    st.caption("The predictions are patient data: a risk, an outcome and any ID for each held-out row.")
+    st.caption("The predictions are patient data: a risk, an outcome and any ID for each row that was tested.")
     link("studies")

@@ -277,7 +277,7 @@ SECTIONS: dict[str, tuple[str, Callable[[ReportSources], Content]]] = {
     "stages": ("The other stages or classes", _stages),
     "external": ("External validation", _external),
     "model": ("The final model", _model),
-    "comparison": ("Comparison of candidates", _comparison),
+    "comparison": ("Methods compared", _comparison),
     "synthetic": ("Synthetic data", _synthetic),
     "importance": ("What the model relies on", _importance),
     "stability": ("Stability", _stability),

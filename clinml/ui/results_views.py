@@ -21,7 +21,7 @@ from clinml.evidence.diagnostics import (
 from clinml.evidence.explanation import smallest_panel
 from clinml.evidence.metrics import Sites
 from clinml.methods.fitted import Equation
-from clinml.reporting.charts import EVENT, MODEL, Exhibit, risk_text
+from clinml.reporting.charts import EVENT, MODEL, Exhibit, joined, risk_text
 from clinml.reporting.exhibits import (
     comparators,
     comparison,
@@ -34,6 +34,7 @@ from clinml.reporting.exhibits import (
     sites,
     stages,
 )
+from clinml.reporting.narrative import subgroup_limits
 from clinml.reporting.text import headline, sentences
 from clinml.screening import screening_model
 from clinml.study import METRICS, Study
@@ -65,12 +66,14 @@ Analysis = Callable[[Study, Workers, Progress], pd.DataFrame]
 _LEAD_CHART_HEIGHT = 410  # pixels: what a window of 768 has left below the answer and the tabs
 _RISK_GROUPS = "In each third of the predicted risks, the two should be close."
 _SITES = "Sites"
-_IN_FULL = "Card or equation"
+_IN_FULL = "The model"
 
 
 def lead(results: Results) -> None:
     answer(sentences.headline(results.performance), MODEL if results.better_than_chance else EVENT)
     whom = "".join(f" {sentence}" for sentence in sentences.population(results))
+    if isinstance(results, StudyResults) and results.tested.rows < results.rows:
+        whom += f" The figures are from the {results.tested.rows:,} rows that were set aside for testing."
     st.caption(literal(f"{results.model.label}. {sentences.patients(results)} Outcome: {results.outcome}.{whom}"))
 
 
@@ -88,6 +91,7 @@ def _at_a_glance(results: Results, picture: Exhibit) -> list[str]:
         show_key_figures(headline.key_figures(results))
         for sentence in sentences.new_hospital(results.sites):
             _verdict(sentence)
+        say(*sentences.without_deaths(results))
         st.caption(literal(" ".join(["Ranges are 95% intervals.", *headline.standing(results)])))
         notes = warn(results.findings, headline.cautions(results))
     with right, st.container(gap="xsmall"):
@@ -110,14 +114,15 @@ def overview(results: StudyResults | ValidationResults) -> None:
     if results.over_time:
         table = by_risk and replace(by_risk, title="Predicted and observed risk", reading=_RISK_GROUPS, chart=None)
         table = by_risk if by_site else table
-        show(follow_up.incidence(results.over_time.incidence), table)
-    show(comparators.beyond_basic(results))
+        show(table)
+        show(follow_up.incidence(results.over_time.incidence))
     for figures, *curves in comparators.head_to_head(results):
         show(figures)
         show(*curves)
     show(roc if by_risk or by_site else None, performance.precision_recall(results))
     show(performance.metrics(results.performance))
     show(performance.confusion(results), performance.baselines(results) if isinstance(results, StudyResults) else None)
+    show(comparators.beyond_basic(results))
 
 
 def calibration(results: Results) -> None:
@@ -129,8 +134,7 @@ def calibration(results: Results) -> None:
 def site_by_site(found: Sites | None) -> None:
     if found is None:
         return
-    for sentence in sentences.new_hospital(found):
-        say(sentence)
+    _verdict(" ".join(sentences.new_hospital(found)) or "This study cannot tell what to expect at a new hospital.")
     table, *forests = sites.exhibits(found)
     show(*forests[:2])
     show(*forests[2:])
@@ -139,12 +143,12 @@ def site_by_site(found: Sites | None) -> None:
 
 def _threshold(space: Workspace, study: Study) -> None:
     chosen = space.previews.threshold or study.threshold_rule
-    choose_threshold(chosen, partial(setattr, space.previews, "threshold"), "threshold")
     trial = space.memo(
         "threshold", (study, chosen), lambda: with_threshold(study, chosen.rule, chosen.value, study.asked)
     )
     results = study_results(trial)
-    say(f"{sentences.headline(results.performance)} {sentences.threshold(results)}")
+    _verdict(joined(trial is not study and sentences.headline(results.performance), sentences.threshold(results)))
+    choose_threshold(chosen, partial(setattr, space.previews, "threshold"), "threshold")
     with st.container():
         if trial is study:
             whose = "question" if study.cohort.outcome.question_names else "model"
@@ -170,8 +174,11 @@ def _threshold(space: Workspace, study: Study) -> None:
 
 
 def _subgroups(space: Workspace, study: Study) -> None:
-    if groups := study_results(study).subgroups:
-        _verdict(" ".join(sentences.unequal_rates(groups)) or "No group was clearly served worse than another.")
+    if study_results(study).subgroups:
+        limits = list(subgroup_limits(study_results(study), study.cohort.inputs))
+        is_unequal = any(each.in_abstract for each in limits)
+        _verdict("Some groups are served worse than others." if is_unequal else "No group is clearly served worse.")
+        st.markdown(bullets([joined(each.fact, each.effect) for each in limits]))
     st.multiselect(
         "Also report by",
         study.cohort.frame.columns,
@@ -212,7 +219,7 @@ def _candidates(space: Workspace, study: Study) -> None:
             _pick(space, study, results)
         show(*(comparison.overlaid(results, compared, column) for column in ("sensitivity", "precision")))
     else:
-        say("This study tried one method. To compare several, choose more than one of any step on the Design page.")
+        _verdict("This study tried one method. To compare several, choose them under Steps on the Design page.")
     show(comparison.failures(results))
     with panel("Every figure of every method", "leaderboard", expanded=not compared) as fold:
         if fold.open:
@@ -240,7 +247,6 @@ def _in_detail(results: StudyResults, compared: Comparison) -> None:
 
 
 def _panel(space: Workspace, study: Study) -> None:
-    say("How few tests would do nearly as well?")
     table = _analysis(space, study, "smallest-panel", "Find the smallest panel", smallest_panel)
     if table is None:
         return
@@ -257,7 +263,7 @@ def _stability(space: Workspace, study: Study) -> None:
         st.caption("Stability is checked for the first question.")
         return
     if (found := known_stability(study)) is None:
-        say(f"Would other patients have given the same model? This trains it again on {SAMPLES} samples of yours.")
+        say(f"This trains it again on {SAMPLES} samples of your patients.")
         work = partial(stability, study, host_workers())
         found = on_request(space, "stability", study.fingerprint, "Check the stability", work)
     if found:
@@ -275,7 +281,6 @@ def _sample_size(space: Workspace, study: Study) -> None:
 
 
 def _shortcuts(space: Workspace, study: Study) -> None:
-    st.subheader("Why is my AUC lower than the paper's?")
     say(
         "Several papers let test patients shape the model. This reruns your model with each such shortcut, to "
         "show what it adds on your data."
@@ -290,8 +295,20 @@ def _shortcuts(space: Workspace, study: Study) -> None:
         show(explanation.shortcuts(table))
 
 
+def _more_checks(space: Workspace, study: Study) -> None:
+    for question, check in (
+        ("Are there enough patients?", _sample_size),
+        ("Would fewer tests do?", _panel),
+        ("Would other patients have given the same model?", _stability),
+        ("Why is my AUC lower than the paper's?", _shortcuts),
+    ):
+        with st.container():
+            st.subheader(question)
+            check(space, study)
+
+
 def _in_full(space: Workspace, study: Study) -> None:
-    st.caption("To print it, get the card or the calculator from the Report page.")
+    _verdict("This is the whole model. To print it, get the card or the calculator from the Report page.")
     exhibits = computed(space, "in-full", study.fingerprint, lambda _: printed.of_study(study))
     for exhibit in exhibits or ():
         show(exhibit, whole=True)
@@ -310,10 +327,7 @@ VIEWS: dict[str, Callable[[Workspace, Study], None]] = {
     "Subgroups": _subgroups,
     _IN_FULL: _in_full,
     "Methods compared": _candidates,
-    "Fewer tests": _panel,
-    "Sample size": _sample_size,
-    "Stability": _stability,
-    "Lower than the paper?": _shortcuts,
+    "More checks": _more_checks,
 }
 
 

@@ -53,8 +53,9 @@ def test_a_researcher_then_a_clinician(serve, visit, home, tmp_path):
     if SHARED.is_dir():
         user.upload(SHARED / "data" / "nhanes_cognition.csv")
         user.choose("Outcome column", "low_cognition")
-        user.unfold("All columns")
-        user.choose("Columns to leave out", "education", "race_ethnicity")
+        user.unfold("Inputs")
+        user.tick("education")
+        user.tick("race_ethnicity")
     else:
         user.upload(SAMPLE)
         user.choose("Outcome column", "dementia")
@@ -89,7 +90,7 @@ def test_a_researcher_then_a_clinician(serve, visit, home, tmp_path):
     user.unfold("Validation, threshold and seed")
     user.choose("How to test", "On one part that is set aside (hold-out)")
     user.train()
-    user.view("Fewer tests")
+    user.view("More checks")
     user.click("Find the smallest panel")
     user.see("AUC on unseen patients")
     user.view("Threshold")
@@ -180,8 +181,8 @@ def test_a_sceptic(serve, visit, home, tmp_path):
     user.choose("Outcome column", "Group")
     user.see("not plain which label")
     user.choose("Which value means that they have it?", "Demented", "Converted")
-    user.unfold("Left out as not known")
-    user.see("part of the diagnosis of dementia" if SHARED.is_dir() else "Known in time")
+    user.unfold("Inputs")
+    user.see("part of the diagnosis of dementia" if SHARED.is_dir() else "CDR: ")
     user.go("Design")
     user.choose("Method", "Extra Trees for dementia, with its comparison")  # it cannot end before the click
     user.click("Train and test")
@@ -190,14 +191,13 @@ def test_a_sceptic(serve, visit, home, tmp_path):
     user.go("Design")
     user.choose("Method", "Automatic")
     user.train()
-    user.view("Lower than the paper?")
+    user.view("More checks")
     user.see("CDR")
     user.click("Try the shortcuts")
     user.see("adds most here")
     effects = cached_table(only_study(home), "shortcuts").iloc[-1]
     assert effects["inflated"] > effects["honest"] + 0.03
 
-    user.view("Fewer tests")
     user.click("Find the smallest panel")
     user.click("Design a study on this list")
     expect(user.main.locator("h1")).to_have_text("Design")

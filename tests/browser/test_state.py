@@ -68,8 +68,8 @@ def test_a_reload_keeps_the_upload_and_panels_stay_open(serve, visit, home):
     user = visit(serve())
     user.upload(SAMPLE)
     user.choose("Outcome column", "dementia")
-    user.unfold("All columns")
-    user.choose("Columns to leave out", "sbp")
+    user.unfold("Inputs")
+    user.tick("sbp")
     held = []  # a slow browser: the page is drawn again before the code of its lists has come
     user.page.route("**/Multiselect.*.js", lambda route: held.append(route))
     user.page.reload()
@@ -101,7 +101,7 @@ def test_an_edit_to_the_table_of_columns_is_kept_or_refused_in_sight(serve, visi
     user.upload(ROOT / "tests" / "cases" / "missing_codes.csv")
     user.choose("Outcome column", "dementia")
 
-    user.unfold("All columns")
+    user.unfold("How each column is read")
     user.edit_cell("mmse", "Unit", "kg")
     user.see("not a unit of MMSE")
     user.edit_cell("mmse", "Missing codes", "30, 88, 99, -4")

@@ -109,10 +109,10 @@ def test_with_follow_up_the_flow_and_table_1_hold_those_who_left(timed):
     table = followed(400)[0]
     ended = table.loc[table["years"] <= 5, "status"].value_counts()
     flow = dict(exhibit(timed, "patients", "flow").table.to_numpy())
-    assert flow["Left follow-up before the horizon"] == ended[0]
-    assert flow["Of those, with a competing event first"] == ended[2]
+    assert flow["Left follow-up early"] == ended[0]
+    assert flow["Of those, died first or had another end"] == ended[2]
     columns = characteristics(timed.cohort).table.columns
-    assert (columns[1], columns[-1]) == ("All (400)", f"Left follow-up before the horizon ({ended[0]})")
+    assert (columns[1], columns[-1]) == ("All (400)", f"Left follow-up early ({ended[0]})")
     assert f"({ended[0]}) left follow-up" in limits_of(timed)["Follow-up"]
     assert picture_width_mm(exhibit(timed, "follow-up", "incidence")) == TWO_COLUMNS_MM
 
@@ -163,7 +163,7 @@ def test_an_overruled_finding_and_a_small_sample_are_limits():
     study = run(cohort_of(frame.assign(marker=frame["y"] + frame["x3"] / 100), keep=("marker",)))
     limits = limits_of(study)
     assert "would have left out marker" in limits["Overruled findings"]
-    assert "Riley" in limits["Sample size"]
+    assert "this many inputs need about" in limits["Sample size"]
     assert (probast(study)["Development 4.1"], probast(study)["Evaluation 4.2"]) == ("No", "Probably no")
 
 

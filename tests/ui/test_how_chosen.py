@@ -17,6 +17,28 @@ def upload(frame):
     return Upload("chosen.csv", frame.to_csv(index=False).encode())
 
 
+def test_an_answer_shows_among_the_inputs_and_is_changed_there(app):  # noqa: F811
+    space = app.session_state["workspace"]
+    data.upload(space, upload(simulated(200, inputs=1, signal=2).assign(age=np.arange(200) % 40 + 40)))
+    data.set_outcome(space, "y")
+    app.session_state["panel-inputs"] = True
+    assert "You can train now" in text_of(app.run())
+    widget(app.button, "No, it came later").click().run()
+    app.session_state["panel-inputs"] = True
+    assert not widget(well(app.run()).checkbox, "x0").value
+    widget(app.checkbox, "x0").check().run()
+    assert (space.roles.keep, space.roles.exclude, space.inspection.questions) == (("x0",), (), [])
+
+
+def test_the_answer_on_shared_ids_is_taken_back(app):  # noqa: F811
+    space = app.session_state["workspace"]
+    data.upload(space, upload(simulated(180).assign(id=np.arange(180) % 60, hospital=np.arange(180) // 60 + 1)))
+    data.set_outcome(space, "y")
+    data.set_roles(space, shared_ids="same")
+    widget(app.run().button, "Take back").click().run()
+    assert space.roles.shared_ids is None
+
+
 def test_chosen_cases_from_several_hospitals(app):  # noqa: F811
     space = app.session_state["workspace"]
     data.upload(space, upload(simulated(360, events=0.5).assign(hospital=np.arange(360) % 4 + 1)))

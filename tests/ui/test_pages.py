@@ -95,7 +95,7 @@ def test_saved_studies_are_compared_reopened_and_marked_when_the_design_changes(
     assert any("Renamed" in text.value for text in well(app).markdown)
     assert any("Side by side" in text.value for text in well(app).markdown)
     widget(app.button, "Open").click().run()
-    for view in ("Calibration", "Threshold", "Subgroups", "Methods compared", "Sample size"):
+    for view in ("Calibration", "Threshold", "Subgroups", "Methods compared", "More checks"):
         go(app, "results").segmented_control[0].set_value(view).run()
         assert not any("changed after" in warning.value for warning in well(app).warning)
     widget(go(app, "design").number_input, "Seed").set_value(5).run()

@@ -135,7 +135,7 @@ def test_a_draft_outlasts_a_reload_and_training_until_it_is_discarded(home):
     space = tab(home)
     data.upload(space, upload(patients(200)))
     data.set_outcome(space, "dementia")
-    data.set_excluded(space, ["sbp"])
+    data.set_input(space, "sbp", False)
     design.set_setting(space, "classifier", ["lda"])
     assert {path.stat().st_mode & 0o077 for path in (home, *home.rglob("*"))} == {0}
     again = tab(home)
@@ -151,7 +151,7 @@ def test_a_wrong_header_row_and_a_slip_lose_no_work(home):
     space = tab(home)
     data.upload(space, upload(patients(200)))
     data.set_outcome(space, "dementia")
-    data.set_excluded(space, ["sbp"])
+    data.set_input(space, "sbp", False)
     said = space.roles
     data.reread(space, clinml.ReadOptions(header_row=3))
     assert space.roles == clinml.Roles()

@@ -6,7 +6,17 @@ from importlib.resources import files
 from typing import Literal
 
 Topic = Literal[
-    "audit", "timing", "check", "units", "figures", "population", "lost-rows", "overruled", "own-limit", "confirmation"
+    "audit",
+    "timing",
+    "check",
+    "units",
+    "figures",
+    "population",
+    "lost-rows",
+    "overruled",
+    "own-limit",
+    "confirmation",
+    "scope",
 ]
 
 

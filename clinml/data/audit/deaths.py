@@ -42,7 +42,7 @@ class CensoredDeaths:
             answers = [Answer.of(f"The dead have {text}", competing=(text,)) for text in self.competing]
         elif not self.competing:
             answers = [Answer("Name a column that is 1 where death ended the follow-up", how="--competing COL=1")]
-        none = no_competing_event("There is no competing event: count them as still at risk")
+        none = no_competing_event("Death did not end it: count them as still at risk")
         return Clarification(CODE, self.finding.columns, self.finding.sentence, (*answers, none))
 
 

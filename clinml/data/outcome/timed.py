@@ -163,10 +163,10 @@ class TimedOutcome(Outcome):
         assert isinstance(target, FollowUp)
         if len(target) and not is_within_reach(target):
             reached = np.count_nonzero(target.time >= target.horizon)
-            advice = advice or f"Choose a shorter horizon, such as {proposed_horizon(target, self.timing.unit):g}."
+            advice = advice or f"Choose a shorter time, such as {proposed_horizon(target, self.timing.unit):g}."
             raise DataError(
-                f"Too few patients reach the horizon of {self.timing.horizon:g}: {reached:,} of {len(target):,} are "
-                f"still followed then, and the longest '{self.timing.column}' is {target.time.max():g}. {advice}",
+                f"Too few patients were followed for as long as {self.timing.horizon:g}: {reached:,} of "
+                f"{len(target):,}, and the longest '{self.timing.column}' is {target.time.max():g}. {advice}",
                 option,
             )
 
@@ -290,6 +290,6 @@ def _require_known_labels(table: Table, outcome: Outcome) -> None:
     if outcome.positive and (new := sorted(unplaced.intersection(labels).difference(doubtful_labels(labels)))):
         raise DataError(
             f"The model does not know these labels of '{column.name}': {listing(new)}. Say which are the event "
-            "and which compete with it; the rest are censored.",
+            "and which mean that they died first; the rest count as still at risk.",
             "--positive LABEL, --competing LABEL",
         )

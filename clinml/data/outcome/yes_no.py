@@ -26,7 +26,7 @@ _RARE_LABELS = "a rare label"
 
 WITH = "With the outcome"
 WITHOUT = "Without it"
-LEFT_EARLY = "Left follow-up before the horizon"
+LEFT_EARLY = "Left follow-up early"
 
 
 @dataclass(frozen=True, eq=False)

@@ -218,7 +218,7 @@ def shift(results: ValidationResults, training: Sequence[InputSummary] = ()) -> 
     chart = Chart(
         Axis("Shift from the training patients, in standard deviations"), Axis(names=[e.label for e in top]), layers
     )
-    table = table_of(rows, "Input", "Mean in training", "Mean here", "Shift", "Missing in training", "Missing here")
+    table = table_of(rows, "Input", "Mean in the study", "Mean here", "Shift", "Missing in the study", "Missing here")
     return Exhibit("shift", "How the patients differ", HOW_TO_READ["shift"], table, chart if top else None)
 
 

@@ -107,7 +107,7 @@ def heat_map(results: StudyResults, metric: str = "auc") -> Exhibit:
         texts=texts,
     )
     chart = Chart(Axis(names=table.columns.tolist()), Axis(names=table.index.tolist()), [heat])
-    title = f"Held-out {METRICS[metric]} by model and configuration"
+    title = f"{METRICS[metric]} of each method, on unseen patients"
     return Exhibit(
         key="heat-map",
         title=title,
@@ -163,9 +163,9 @@ def ablation(results: StudyResults, compared: Comparison) -> Exhibit | None:
         )
         for variant in compared.ablation
     ]
-    reading = "The figures when one step is taken away. A step earns its place only if the AUC falls without it."
+    reading = "A step earns its place only if the AUC falls when it is taken away (an ablation)."
     return (
-        Exhibit("ablation", "What each step adds (ablation)", reading, table_of(body, "Variant", *METRICS.values()))
+        Exhibit("ablation", "What each step adds", reading, table_of(body, "Variant", *METRICS.values()))
         if body
         else None
     )

@@ -98,7 +98,8 @@ def reliance(values: pd.DataFrame) -> str:
 
 def shap_bar(values: pd.DataFrame) -> Exhibit:
     axis = Axis("Mean absolute SHAP value", percent=True)
-    return _bars("shap-bar", "SHAP importance", _SHAP[values["method"].iloc[0]], axis, _mean_shap(values))
+    reading = f"The longer the bar, the more that input moves a patient's risk. {_SHAP[values['method'].iloc[0]]}"
+    return _bars("shap-bar", "SHAP importance", reading, axis, _mean_shap(values))
 
 
 def _category_kinds(points: pd.DataFrame, features: list[str]) -> list[tuple[pd.Series, str, str, str]]:

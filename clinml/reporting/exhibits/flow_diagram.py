@@ -39,7 +39,7 @@ def _analysed(study: Study, unit: str) -> list[_Line]:
     for name, cell in zip(groups, masked([int(rows.sum()) for rows in groups.values()]), strict=True):
         lines.append((name, cell.shown))
         if name == WITHOUT and (competing := competing_events(cohort)):
-            lines.append(("Of those, with a competing event first", competing))
+            lines.append(("Of those, died first or had another end", competing))
     return lines
 
 
@@ -64,7 +64,7 @@ def flow(study: Study) -> Exhibit:
     ends: list[list[_Line]] = [
         [("The final model was fitted on", len(train)), (events, int(cohort.y[train].sum()))],
         [
-            (f"Scored while held out, in {count(len(study.scores.outer), 'split')}", tested.rows),
+            (f"Tested while unseen, in {count(len(study.scores.outer), 'split')}", tested.rows),
             (events, tested.events),
         ],
     ]

@@ -132,10 +132,10 @@ def hazard_ratios(ratios: pd.DataFrame, imputations: int) -> Exhibit:
     own = ratios[ratios["cause"] == "event"]
     tests = {(row.term, row.cause): p_cell(row) for row in ratios.itertuples()}
     rows = [(term, *(each[term, cause] for cause in shown for each in (numbers, tests))) for term in own["term"]]
-    headings = {"event": ("The outcome", "p"), "competing": ("The competing event", "Its p")}
+    headings = {"event": ("The outcome", "p"), "competing": (_COMPETING, "Its p")}
     chart = forest_plot(own, "Hazard ratio for the outcome")
     reading = (
-        "From Cox's regression of cause-specific hazards up to the horizon, with 95% intervals. "
+        "Above 1, an input goes with having the outcome sooner (Cox's cause-specific hazards, with 95% intervals). "
         f"{gaps_in_ratios(imputations)}"
         f"Each is adjusted for the other inputs, and is no causal effect.{lost_ratios(ratios)}"
     )

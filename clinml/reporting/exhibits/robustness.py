@@ -13,7 +13,7 @@ def complete_sentence(found: CompleteCases) -> str:
     if (figures := found.performance) is None:
         return ""
     return (
-        f"In the {found.rows:,} held-out rows without any gap, the AUC is {sentences.estimate(figures.auc)}, and "
+        f"In the {found.rows:,} tested rows without any gap, the AUC is {sentences.estimate(figures.auc)}, and "
         f"observed/expected {sentences.estimate(figures.observed_expected)}."
     )
 
@@ -23,7 +23,7 @@ def complete_cases(found: CompleteCases, everyone: Performance) -> Exhibit | Non
         return None
     rows = [(LABELS[name], figure(name, everyone[name]), figure(name, found.performance[name])) for name in _CHECKED]
     reading = (
-        "The same held-out risks, without the rows that lack any input. If the two differ much, the figures rest on "
+        "The same test, without the rows that lack any input. If the two differ much, the figures rest on "
         "how gaps were filled, or on who was tested."
     )
     table = table_of(rows, "Measure", f"All ({found.tested:,})", f"Complete ({found.rows:,})")
@@ -54,7 +54,7 @@ def stability(found: Stability, threshold: float) -> list[Exhibit]:
         f"The whole method was repeated on {found.samples:,} bootstrap samples of patients.",
         found.failed and f"It could not be fitted to {found.failed:,} more.",
         "This correction is too small for a model that can learn its rows by heart, such as a forest. Where it "
-        "differs from the held-out figures, trust those.",
+        "differs from the figures on unseen patients, trust those.",
     )
     spread = "For each group of patients, the band holds 95% of the risks that a patient gets from other samples."
     near = "Decisions change most often near the threshold."

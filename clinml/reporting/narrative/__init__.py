@@ -8,7 +8,15 @@ if TYPE_CHECKING:
     from . import design, leakage
     from .first_page import abstract, calibration_sentence, conclusion, default_title, objective
     from .leakage import terminal_lines
-    from .limits import ENOUGH_TESTED, MANY_DROPPED, OFTEN_MISSING, often_missing, rarer_tested, study_limits
+    from .limits import (
+        ENOUGH_TESTED,
+        MANY_DROPPED,
+        OFTEN_MISSING,
+        often_missing,
+        rarer_tested,
+        study_limits,
+        subgroup_limits,
+    )
     from .literature import references
     from .methods import final_model, methods_of, validation_sentence
     from .repeat import command_rows, repeat_command, repeat_script, role_flags

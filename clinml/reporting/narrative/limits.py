@@ -95,19 +95,16 @@ def _follow_up(study: Study, results: StudyResults) -> Iterator[Limit]:
     if results.unanswered:
         yield Limit(
             "Follow-up",
-            f"{percent(results.unanswered / results.rows)} ({results.unanswered:,}) left follow-up before the horizon.",
+            f"{percent(results.unanswered / results.rows)} ({results.unanswered:,}) left follow-up early.",
             "Similar patients who stayed stand in for them. If leaving depends on more than the inputs, figures are "
             "biased."
             if design.leaving_inputs(study)
             else "Those who stayed stand in for them. If leaving depends on their health, figures are biased.",
         )
-    if not wording.competing_words(cohort.outcome, cohort.origin):
-        yield Limit(
-            "Follow-up",
-            "No competing event was named.",
-            "Unless the outcome includes every death, those who died count as still at risk, and risks are too high.",
-            in_abstract=False,
-        )
+    if said := sentences.without_deaths(results):
+        yield Limit("Follow-up", *said)
+    elif not wording.competing_words(cohort.outcome, cohort.origin):
+        yield Limit("Follow-up", "Unless the outcome includes every death, the risks are too high.", in_abstract=False)
 
 
 def _design(study: Study, results: StudyResults) -> Iterator[Limit]:
@@ -140,7 +137,7 @@ def _sample_size(results: StudyResults) -> Iterator[Limit]:
     if size.available < size.needed:
         yield Limit(
             "Sample size",
-            f"The model learned from {size.available:,} patients with a known outcome, and Riley's rule asks for "
+            f"The model learned from {size.available:,} patients with a known outcome, and this many inputs need about "
             f"{size.needed:,}.",
             "Another sample of this size could give the same patient a clearly different risk.",
         )
@@ -212,7 +209,7 @@ def _risks_off(groups: list[Subgroup]) -> Iterator[str]:
             yield f"too {way} where {group.column} is {group.group}, with observed/expected {shown}"
 
 
-def _subgroups(results: StudyResults, inputs: Sequence[Input]) -> Iterator[Limit]:
+def subgroup_limits(results: StudyResults, inputs: Sequence[Input]) -> Iterator[Limit]:
     heading = "Subgroups"
     if not results.subgroups:
         yield Limit(heading, "No subgroups were examined.", "The model may serve some patients worse.", False)
@@ -226,7 +223,7 @@ def _subgroups(results: StudyResults, inputs: Sequence[Input]) -> Iterator[Limit
         # Any threshold on a risk that rises with age finds more of the old cases.
         ages = {each.name for each in inputs if each.analyte == "age"}
         telling = [name for name in unequal if name not in ages]
-        fact = f"The one threshold acts unequally by {wording.and_list(telling or unequal)}."
+        fact = f"The one threshold acts unequally by {wording.and_list([repr(name) for name in telling or unequal])}."
         yield Limit(heading, fact, joined(*sentences.unequal_rates(shown)), bool(telling))
     if small := sum(group.too_few for group in shown) + len(results.subgroups) - len(shown):
         fact = f"For {small} of {count(len(results.subgroups), 'subgroup')}, figures are masked or patients too few."
@@ -282,7 +279,7 @@ def study_limits(study: Study) -> list[Limit]:
         *_sample_size(results),
         *_dropped(study),
         *_follow_up(study, results),
-        *_subgroups(results, study.cohort.inputs),
+        *subgroup_limits(results, study.cohort.inputs),
         *_simpler(results),
         *_missing(results),
         *_other_questions(study, results),

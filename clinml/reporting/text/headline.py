@@ -88,6 +88,8 @@ def standing(results: Results) -> list[str]:
         "Not clearly different from": [each for each in rivals if not each.difference.is_ahead],
     }
     said = [f"{verdict}: {'; '.join(map(_with_auc, alike))}." for verdict, alike in verdicts.items() if alike]
+    if columns := dict.fromkeys(low.column for low, _ in clear_gaps(results.subgroups)):
+        said.append(f"Whom it finds and refers differs by {listing(columns)}: see Subgroups.")
     if isinstance(results, ValidationResults) and results.development.auc.value > 0:
         said.append(f"In development, the AUC was {results.development.auc.value:.2f}.")
     return said
@@ -105,8 +107,6 @@ def cautions(results: Results) -> list[str]:
     rivals: list[Baseline | Comparator] = [*_scores(results), *_simpler(results), *single]
     if better := [each for each in rivals if each.difference.is_behind]:
         said.append(f"The model is worse than: {'; '.join(map(_with_auc, better))}.")
-    if columns := dict.fromkeys(low.column for low, _ in clear_gaps(results.subgroups)):
-        said.append(f"Sensitivity and specificity differ clearly by {listing(columns)}. See Subgroups.")
     if isinstance(results, StudyResults) and results.flags and results.flags.difference.is_ahead:
         said.append(f"Without knowing which tests were skipped, the AUC is {results.flags.auc_without.value:.2f}.")
     return said

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from clinml.base import count, listing
 from clinml.base.findings import Finding, merged, without_instructions
+from clinml.clinical import WORDS
 from clinml.data import Cohort
 from clinml.data.columns import plain_number
 from clinml.evidence import Baseline, Results, StudyResults, ValidationResults, earlier_validations
@@ -94,8 +95,9 @@ def trust(results: Results) -> str:
         *(["too extreme"] if slope.high < 1 else ["too close together"] if slope.low > 1 else []),
     ]
     if not faults:
-        return "In these patients, the model's risks agree with what happened, as far as their number can tell."
-    return f"In these patients, the model's risks are {' and '.join(faults)}."
+        return "In these patients, the model's risks agree with what happened, within the play of chance."
+    meaning = ": high ones overstate, and low ones understate" if faults == ["too extreme"] else ""
+    return f"In these patients, the model's risks are {' and '.join(faults)}{meaning}."
 
 
 def at_threshold(results: Results) -> str:
@@ -156,11 +158,13 @@ def comparators(results: Results) -> list[str]:
 
 def unequal_rates(groups: list[Subgroup]) -> list[str]:
     def rates(group: Subgroup) -> str:
-        shares = (f"{percent(rate.value)}" for rate in (group.sensitivity, group.specificity) if rate)
-        return f"{' and '.join(shares)} for {group.group}"
+        found, cleared = (percent(rate.value) for rate in (group.sensitivity, group.specificity) if rate)
+        return f"finds {found} of cases and clears {cleared} of the rest"
 
-    pairs = [f"by {low.column}, {rates(low)}, but {rates(high)}" for low, high in clear_gaps(groups)]
-    return [f"Sensitivity and specificity differ clearly between groups: {'; '.join(pairs)}."] if pairs else []
+    return [
+        f"Where {low.column} is {low.group}, the model {rates(low)}; where it is {high.group}, it {rates(high)}."
+        for low, high in clear_gaps(groups)
+    ]
 
 
 def gaps(results: StudyResults) -> list[str]:
@@ -210,6 +214,14 @@ def observed_risk(course: OverTime) -> str:
     return f"The observed risk {course.incidence.within} is {estimate(course.observed, '.1%')}."
 
 
+def without_deaths(results: Results) -> list[str]:
+    """For a risk by a time, unless deaths compete with the outcome or are the outcome."""
+    course = results.over_time
+    if course is None or course.incidence.competing[-1] or WORDS["death"].in_label(results.outcome):
+        return []
+    return ["No one is recorded as having died first. If some did, the risks are too high."]
+
+
 def agreement(stages: StageResults) -> str:
     kappa = "the quadratic weighted kappa" if stages.are_ordered else "Cohen's kappa"
     return f"Over all {count(len(stages.names), stages.noun)}, {kappa} is {estimate(stages.kappa)}."
@@ -222,9 +234,7 @@ def follow_up(cohort: Cohort) -> str:
         return ""
     low, median, high = map(plain_number, quartiles)
     time = f"{median} {cohort.outcome.timing.unit or ''}".strip()
-    return (
-        f"The median time to the outcome, a competing event or the last contact was {time} (quartiles {low} to {high})."
-    )
+    return f"The median time to the outcome or the end of follow-up was {time} (quartiles {low} to {high})."
 
 
 def testing(results: StudyResults | ValidationResults) -> str:

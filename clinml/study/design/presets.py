@@ -52,7 +52,7 @@ _published(
     "extra-trees-dementia",
     "Extra Trees for dementia",
     "Fills gaps from the 2 nearest patients, adds four clinical ratios, balances with K-Means SMOTE and fits Extra "
-    "Trees. 70/30 split, with 10 inner folds.",
+    "Trees. Learns from 70%, and tests on 30%.",
     Recipe(
         ratios="four",
         imputer="knn",
@@ -67,7 +67,7 @@ _published(
             "classifier": ["svm_rbf", "knn", "neural_network", "random_forest", "gradient_boosting", "extra_trees"],
         }
     ],
-    compared="Compares 72 candidates: three sets of ratios, four kinds of resampling and six classifiers.",
+    compared="Compares 72 methods: three sets of ratios, four kinds of resampling and six classifiers.",
     paper="Improving Early Detection of Dementia: Extra Trees-Based Classification Model Using Inter-Relation-Based "
     "Features and K-Means Synthetic Minority Oversampling Technique",
     reported="AUC 0.995 and accuracy 0.965 on 14,763 private hospital records. The controls were heart-failure and "
@@ -80,7 +80,7 @@ _published(
     "feb-svm",
     "Feature extraction battery with SVM",
     "Reduces the inputs to nine extracted features, balances with ADASYN and fits an RBF SVM, tuned over C and gamma. "
-    "70/30 split, with 5 inner folds.",
+    "Learns from 70%, and tests on 30%.",
     Recipe(
         ratios="none",
         imputer="knn",
@@ -110,7 +110,7 @@ _published(
     "feature-pair-ensemble",
     "Feature-pair ensemble",
     "Balances with SMOTE and random undersampling, then averages one random forest for each pair of the five most "
-    "important features. 80/20 split, with 5 inner folds.",
+    "important features. Learns from 80%, and tests on 20%.",
     Recipe(
         ratios="none",
         imputer="median",
@@ -139,7 +139,7 @@ _published(
 _published(
     "smote-wenn",
     "SMOTE-WENN with Extra Trees",
-    "Fills gaps with the median, balances and cleans with SMOTE-WENN, and fits Extra Trees. 5 outer and 3 inner folds.",
+    "Fills gaps with the median, balances and cleans with SMOTE-WENN, and fits Extra Trees. Tests on each of 5 parts.",
     Recipe(
         ratios="none",
         imputer="median",
@@ -159,7 +159,7 @@ _published(
     "anova-emr",
     "ANOVA selection with SVM or forest",
     "Keeps the five highest ANOVA F-values, balances with SMOTE, and tunes an RBF SVM and a random forest on AUC. "
-    "10 outer and 3 inner folds.",
+    "Tests on each of 10 parts.",
     Recipe(
         ratios="none",
         imputer="knn",

@@ -12,7 +12,6 @@ from clinml.storage import Upload
 from clinml.ui.actions import data
 from clinml.ui.state import Workspace
 
-ROLES = {"input": "Input", "excluded": "Left out", "outcome": "Outcome", "id": "Patient ID"}
 FEMALE = "female = "
 _NUMBER = "Number"
 _CATEGORY = "Category"
@@ -36,7 +35,7 @@ def edit(space: Workspace, name: str, field: str, value: str) -> None:
     """An edit that the audit refuses is taken back, since the table could not then be drawn to undo it."""
     before = space.draft
     examined = next(each for each in space.inspection.columns if each.column.name == name)
-    edits = {"role": _set_role, "meaning": _set_meaning, "unit": _set_unit, "codes": _set_codes}
+    edits = {"meaning": _set_meaning, "unit": _set_unit, "codes": _set_codes}
     try:
         edits[field](space, examined, value.strip())
         if refused := [each for each in space.inspection.questions if each.code == "unit" and name in each.columns]:
@@ -45,29 +44,6 @@ def edit(space: Workspace, name: str, field: str, value: str) -> None:
         space.draft = before
         data.save_draft(space)
         raise
-
-
-def _set_role(space: Workspace, examined: Examined, label: str) -> None:
-    name = examined.column.name
-    if label == ROLES[examined.role]:
-        return
-    if label == ROLES["outcome"]:
-        data.set_outcome(space, name)
-        return
-    if examined.role == "outcome" and name != space.roles.outcome:
-        raise DataError(f"'{name}' is part of the outcome's follow-up. Change that above, under Outcome.")
-    if examined.role == "outcome":
-        data.set_outcome(space, None)
-    if label != ROLES["excluded"] and name in space.roles.compare:
-        data.set_roles(space, compare=tuple(other for other in space.roles.compare if other != name))
-    others = [other for other in space.roles.exclude if other != name]
-    data.set_excluded(space, [*others, name] if label == ROLES["excluded"] else others)
-    if label == ROLES["id"]:
-        data.set_id(space, name)
-    elif examined.role == "id":
-        data.set_id(space, "")
-    if label == ROLES["input"]:
-        data.set_kept(space, name, True)
 
 
 def _set_meaning(space: Workspace, examined: Examined, label: str) -> None:

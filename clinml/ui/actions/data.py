@@ -218,13 +218,10 @@ def set_id(space: Workspace, name: str | None) -> None:
     set_roles(space, id=name, keep=_without(space.roles.keep, name))
 
 
-def set_excluded(space: Workspace, names: list[str]) -> None:
-    set_roles(space, exclude=tuple(names), keep=_without(space.roles.keep, *names))
-
-
-def set_kept(space: Workspace, name: str, is_kept: bool) -> None:
-    others = _without(space.roles.keep, name)
-    set_roles(space, keep=(*others, name) if is_kept else others)
+def set_input(space: Workspace, name: str, is_input: bool) -> None:
+    """To use a column is to say that it was known in time."""
+    keep, exclude = _without(space.roles.keep, name), _without(space.roles.exclude, name)
+    set_roles(space, keep=keep + (name,) * is_input, exclude=exclude + (name,) * (not is_input))
 
 
 def _with(mapping: dict[str, str], name: str, value: str | None) -> dict[str, str]:

@@ -7,16 +7,20 @@ import streamlit as st
 from clinml.base import Clarification, count, listing
 from clinml.data import Table
 from clinml.data.audit import Inspection
-from clinml.data.leakage import KNOWN_AT_SCREENING, Doubt
+from clinml.data.leakage import KNOWN_AT_SCREENING
 from clinml.data.rows import change_name
 from clinml.ui.actions import data, question
 from clinml.ui.state import Workspace
-from clinml.ui.widgets import act, ask, bind, literal, panel, required, some_of
+from clinml.ui.widgets import act, ask, literal, panel, required, some_of
 
 _VISITS = {
     "first": "The model predicts from each patient's first visit.",
     "any": "The model predicts from any visit before the outcome.",
     "own": "Every row is used as it is.",
+}
+_SHARED_IDS = {
+    "same": "The same ID at two hospitals is one patient.",
+    "different": "Each hospital numbers its own patients.",
 }
 _AT_ZERO = {
     "drop": "Patients who had the outcome at time zero are left out.",
@@ -47,7 +51,7 @@ def _shortcuts(space: Workspace, table: Table, asked: Clarification) -> None:
         )
         ask_later_from(space, table, "later-from-asked")
     if len(asked.columns) > 1:
-        st.caption("If only some of them were known, leave the others out under 'All columns', below.")
+        st.caption("If only some of them were known, untick the others under 'Inputs', below.")
 
 
 def ask_later_from(space: Workspace, table: Table, key: str) -> None:
@@ -80,7 +84,7 @@ def offer_changes(space: Workspace, inspection: Inspection) -> None:
 
 
 def show_answers(space: Workspace) -> None:
-    """Each can be taken back, so that no answer is a dead end."""
+    """Each can be taken back, so that no answer is a dead end. An answer on one column shows in the list of inputs."""
     roles = space.roles
     said = {
         ("visits", "visit_time", "changes"): _VISITS.get(roles.visits or ""),
@@ -89,8 +93,9 @@ def show_answers(space: Workspace) -> None:
         ("where",): roles.where and f"Only rows are studied where {listing(roles.where)}.",
         ("known",): roles.known and "All columns were known on the day of screening.",
         ("later_from",): roles.later_from and f"Everything from '{roles.later_from}' on came later.",
-        ("keep",): roles.keep and f"Known on the day of screening: {listing(roles.keep, 12)}.",
-        ("exclude",): roles.exclude and f"Left out: {listing(roles.exclude, 12)}.",
+        ("id",): roles.id and f"The patient ID is '{roles.id}'.",
+        ("shared_ids",): _SHARED_IDS.get(roles.shared_ids or ""),
+        ("site",): roles.site and f"'{roles.site}' is the hospital or site.",
     }
     given = {fields: sentence for fields, sentence in said.items() if sentence}
     if not given:
@@ -100,20 +105,3 @@ def show_answers(space: Workspace) -> None:
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.markdown(literal(sentence), width="stretch")
                 st.button("Take back", key=f"take-back-{fields[0]}", on_click=act(question.take_back, space, fields))
-
-
-def show_later_columns(space: Workspace, inspection: Inspection) -> None:
-    if not inspection.doubts:
-        return
-    out = [doubt.column for doubt in inspection.doubts if not doubt.overruled]
-    label = f"Left out as not known on the day of screening: {listing(out, 4) or 'none'}"
-    with panel(literal(label), "later-columns", "schedule") as fold:
-        for doubt in inspection.doubts if fold.open else []:
-            _later_column(space, doubt)
-
-
-def _later_column(space: Workspace, doubt: Doubt) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(f"**{literal(doubt.column)}**: {literal(doubt.reason)}.", width="stretch")
-        sets_kept = partial(data.set_kept, space, doubt.column)
-        st.toggle("Known in time", **bind(f"known-{doubt.column}", doubt.overruled, sets_kept))

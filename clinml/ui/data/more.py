@@ -6,7 +6,7 @@ from clinml.data import Table
 from clinml.ui.data import rows, sampling
 from clinml.ui.data.conversation import ask_later_from
 from clinml.ui.data.question_form import ask_kind, kind_is_open
-from clinml.ui.data.roles import choose_comparators, keep_choices
+from clinml.ui.data.roles import choose_comparators, choose_id, keep_choices
 from clinml.ui.state import Workspace
 from clinml.ui.widgets import panel
 
@@ -17,7 +17,7 @@ def more_options(space: Workspace, table: Table) -> None:
     """It starts open if one of its options is in use."""
     roles = space.roles
     is_used = bool(roles.compare or roles.basic)
-    label = "More: compare with a score, study only some rows, name the hospital, save these choices, see the rows"
+    label = "More: compare with a score, study only some rows, name the hospital or the patient ID, see the rows"
     with panel(label, "data-more", "tune", is_used) as fold:
         choose_comparators(space, table)
         left, right = st.columns(2, gap="large")
@@ -28,7 +28,11 @@ def more_options(space: Workspace, table: Table) -> None:
         with st.container():
             if roles.outcome and not kind_is_open(space, table, table[roles.outcome]):
                 ask_kind(space, table[roles.outcome])
-        sampling.choose_site(space, table)
+        left, right = st.columns(2, gap="large")
+        with left:
+            sampling.choose_site(space, table)
+        with right:
+            choose_id(space, table)
         keep_choices(space)
         if fold.open:
             st.caption(f"The first {min(len(table), _ROWS_SHOWN)} rows, as they were read:")

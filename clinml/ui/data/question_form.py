@@ -11,7 +11,7 @@ from clinml.base import DataError, capitalised
 from clinml.clinical import DAYS_IN
 from clinml.data import Column, Table
 from clinml.data.audit import Inspection
-from clinml.data.leakage import MOST_STATES
+from clinml.data.leakage import KNOWN_AT_SCREENING, MOST_STATES
 from clinml.data.outcome import (
     FEWEST_STAGES,
     FollowUp,
@@ -99,14 +99,14 @@ def ask_follow_up(space: Workspace, table: Table, column: Column) -> None:
     unit = None
     with suppress(DataError):
         unit = time_unit(time, roles) if time else None
-    left, right = st.columns([2, 3], gap="large")
+    left, right = st.columns(2, gap="medium")
     with left:
         st.selectbox(
             "Follow-up ends at",
             clocks,
             None,
             placeholder="A duration, or a date",
-            help="Up to the event, the competing event or the last contact, whichever came first.",
+            help="Up to the outcome, death or the last contact, whichever came first.",
             **required("time", time and time.name, lambda new: question.set_timing(space, time=new, time_unit=None)),
         )
         st.selectbox(
@@ -162,14 +162,17 @@ def ask_follow_up(space: Workspace, table: Table, column: Column) -> None:
 
 
 def _draw_incidence(inspection: Inspection) -> None:
-    """For a horizon that too few patients reach, the curve ends at one that would do."""
+    """Not while an answer could change it. For a horizon that too few patients reach, it ends at one that would do."""
+    if any(each.code != KNOWN_AT_SCREENING for each in inspection.questions):
+        return
     timing = inspection.outcome.timing if inspection.outcome else None
     target = inspection.observed.target.take(inspection.observed.is_known) if inspection.observed else None
     if timing is None or not isinstance(target, FollowUp) or not len(target):
         return
     horizon = timing.horizon if is_within_reach(target) else proposed_horizon(target, timing.unit)
     if curve := incidence(replace(target, horizon=horizon), replace(timing, horizon=horizon)):
-        show(follow_up.incidence(curve))
+        drawn = follow_up.incidence(curve)
+        show(replace(drawn, reading=f"{drawn.reading} The study refines this first estimate.", printed=False))
 
 
 def ask_question(space: Workspace, names: tuple[str, ...]) -> int:

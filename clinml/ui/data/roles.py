@@ -1,16 +1,18 @@
 """The Data page's questions on the outcome and the inputs."""
 
+from contextlib import suppress
 from functools import partial
 
 import streamlit as st
 
+from clinml.base import DataError
 from clinml.data import Choices, Table
 from clinml.screening.published import fitting_models, library
 from clinml.ui.actions import data, kind_of, models, use_choices
 from clinml.ui.data.question_form import ask_follow_up, ask_kind, ask_stages, kind_is_open
 from clinml.ui.shell import act_and_go
 from clinml.ui.state import EventAnswer, Workspace
-from clinml.ui.widgets import act, ask_event, bind, download, required, uploader
+from clinml.ui.widgets import act, ask_event, bind, download, one_of, required, uploader
 
 _LONGEST_NAME = 80
 
@@ -54,13 +56,20 @@ def choose_outcome(space: Workspace, table: Table) -> None:
         ask_follow_up(space, table, column)
 
 
-def choose_excluded(space: Workspace, table: Table) -> None:
-    st.multiselect(
-        "Columns to leave out",
-        [name for name in table.names if name != space.roles.outcome],
-        placeholder="None",
-        help="The same as the role 'Left out' in the table, for several columns at once.",
-        **bind("exclude", list(space.roles.exclude), partial(data.set_excluded, space)),
+def choose_id(space: Workspace, table: Table) -> None:
+    found = None
+    with suppress(DataError):  # the page says what is still needed
+        found = space.inspection.id
+    st.selectbox(
+        "Patient ID",
+        help="All of a patient's rows are kept together, so that the model is never tested on someone it has seen.",
+        format_func=lambda name: name or "None: each row is another patient",
+        **one_of(
+            "patient-id",
+            [None, *(name for name in table.names if name != space.roles.outcome)],
+            found.name if found else space.roles.id,
+            lambda name: data.set_id(space, name or ""),
+        ),
     )
 
 

@@ -54,7 +54,7 @@ def choose_preset(space: Workspace) -> None:
             st.caption(
                 literal(f"The file before had the design: {recipe_label(space.previous_design)}."), width="content"
             )
-            st.button("Reuse what fits this file", on_click=act(design.reuse_previous, space))
+            st.button("Reuse it for this file", on_click=act(design.reuse_previous, space))
 
 
 def describe_preset(recipe: Recipe) -> None:
@@ -86,11 +86,13 @@ def offer_split(space: Workspace, cohort: Cohort) -> None:
     sites = len(cohort.target.sampling.site_names)
     labels = {site: f"Test each of the {sites:,} sites in '{site}' with a model that never saw it"} if site else {}
     for name in (name for name in cohort.sites_and_periods if name != site):
-        labels[name] = f"Hold out each of the {cohort.frame[name].nunique()} values of '{name}' in turn"
+        labels[name] = (
+            f"Test each of the {cohort.frame[name].nunique()} values of '{name}' with a model that never saw it"
+        )
     for name, label in labels.items():
         st.toggle(
             literal(label),
-            help="A harder test than random folds: how the model does at a site or in a period that it never saw.",
+            help="A harder test than a random split: how the model does at a site or in a period that it never saw.",
             **bind(f"design-split-{name}", by == name, partial(set_split, name)),
         )
 

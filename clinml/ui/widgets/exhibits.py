@@ -66,8 +66,11 @@ def show_key_figures(figures: Sequence[KeyFigure]) -> None:
 
 
 def warn(findings: Sequence[Finding], cautions: Sequence[str] = ()) -> list[str]:
-    """The first few that limit the result, in one box. Returns the other lines."""
-    lines = merged(findings, with_rows=True)
+    """What limits the result. The first few that can be acted on get a box. Returns the other lines."""
+    scope = [each for each in findings if each.limits and each.is_about("scope")]
+    if scope:
+        st.markdown(literal(" ".join(line.text for line in merged(scope))))
+    lines = merged((each for each in findings if each not in scope), with_rows=True)
     limits = [*(line.text for line in lines if line.limits), *cautions]
     notes = limits[_MOST_WARNINGS:] + [line.text for line in lines if not line.limits]
     if limits[_MOST_WARNINGS:]:

@@ -132,5 +132,5 @@ def test_the_default_risk_in_mgus_is_aalen_johansens(home):
     data.set_outcome(space, "pstat")
     question.set_time_unit(space, "months")
     assert space.roles == clinml.Roles("pstat", time="ptime", horizon=120, time_unit="months", competing="death=1")
-    data.set_kept(space, "mspike", True)
+    data.set_input(space, "mspike", True)
     assert space.cohort.target.question.prevalence == pytest.approx(risk, abs=1e-9)

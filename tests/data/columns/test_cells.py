@@ -15,7 +15,6 @@ from clinml.data.columns.missing_codes import find_codes
 from clinml.data.values.grades import in_order, same_grade
 from clinml.storage.drafts import Upload
 from clinml.ui.actions import columns, data
-from clinml.ui.data.column_table import rows_of
 from clinml.ui.state.workspace import Visitor, Workspace
 from tests.support import ROOT, cli, cohort_of, run, simulated, succeed
 
@@ -258,10 +257,9 @@ def test_edits_to_the_table_save_to_a_file_that_the_commands_take(tmp_path):
     )
     frame.to_csv(tmp_path / "export.csv", index=False)
     data.upload(space, Upload("export.csv", (tmp_path / "export.csv").read_bytes()))
-    columns.edit(space, "dementia", "role", "Outcome")
-    assert rows_of(space.inspection)[0].name == "total_cost"
+    data.set_outcome(space, "dementia")
+    data.set_input(space, "sex", False)
     for name, field, value in (
-        ("sex", "role", "Left out"),
         ("w", "meaning", "Category"),
         ("trails_a", "codes", "88, 995, 999"),
     ):

@@ -196,7 +196,7 @@ def test_lost_patients_are_censored_and_death_may_have_its_own_column():
 @pytest.mark.parametrize(
     ("roles", "cause"),
     [
-        ({"horizon": 60}, "Too few patients reach the horizon"),
+        ({"horizon": 60}, "Too few patients were followed for as long"),
         ({"horizon": None}, "--horizon H"),
         ({"time": None}, "--time COL"),
         ({"positive": "2"}, "both the event and the competing"),
