@@ -267,7 +267,7 @@ def test_the_calculator_tells_of_competing_death_and_the_look_back(tmp_path):
     study = run(clinml.make_cohort(extraction.table(), extraction.roles))
     days = clinml.Definition.from_toml(study.cohort.origin.definition).measurements[0].lookback_days
     page = export_bytes(clinml.screening_model(study), "html").decode()
-    assert "before a competing event (death)" in page
+    assert "unless something else comes first (death)" in page
     assert f"in the {days:g} days up to and including the day of screening" in page
 
 

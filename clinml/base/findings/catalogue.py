@@ -62,7 +62,7 @@ INSTRUCTIONS = (
     "Correct the value, or state its unit.",
     "State its unit.",
     "Write it without separators.",
-    "Leave it empty, or say in a mapping what it is.",
+    "Leave it empty, or say that it is a true value.",
     "Do not use its risks for patients.",
     "Check that every input is known on the day of screening.",
     "State it again to adapt the risks too.",

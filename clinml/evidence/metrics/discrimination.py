@@ -106,7 +106,7 @@ def _positives(scored: Scored) -> tuple[Floats, Floats]:
     step = np.unique(-scored.risk[question.has_answer], return_inverse=True)[1]
     question = question[question.has_answer]
     true, false = (np.cumsum(np.bincount(step, question.weights * (question.answers == each))) for each in (1, 0))
-    return true, false
+    return true.astype(float), false.astype(float)
 
 
 def _roc(scored: Scored) -> Floats:

@@ -102,7 +102,7 @@ def _follow_up(study: Study, results: StudyResults) -> Iterator[Limit]:
             else "Those who stayed stand in for them. If leaving depends on their health, figures are biased.",
         )
     if said := sentences.without_deaths(results):
-        yield Limit("Follow-up", *said)
+        yield Limit("Follow-up", said[0])
     elif not wording.competing_words(cohort.outcome, cohort.origin):
         yield Limit("Follow-up", "Unless the outcome includes every death, the risks are too high.", in_abstract=False)
 
