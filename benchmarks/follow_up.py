@@ -15,6 +15,7 @@ from clinml.data.io.samples import SAMPLES
 from clinml.data.outcome.follow_up import FollowUp
 from tests.support import followed
 
+SPLITS = 12
 BY_FIVE = clinml.Roles("status", time="years", horizon=5, competing=("2",))
 
 
@@ -42,7 +43,7 @@ def panel() -> None:
 
 
 def against_hazards() -> None:
-    """On the two breast cancer cohorts, on four random splits of them, and on four of the synthetic sample."""
+    """On the two breast cancer cohorts, and on random splits of them and of the synthetic sample."""
     first, second = (
         pd.read_csv(SHARED / "data" / f"breast_{each}data.csv.gz")
         .drop(columns=["id", "status"])
@@ -53,7 +54,9 @@ def against_hazards() -> None:
     sample = pd.read_csv(BytesIO(SAMPLES["follow-up"].content())).rename(columns={"years": "time"})
     sample["status"] = sample["status"].map({"censored": 0, "dementia": 1, "died": 2})
     for name, frame in {"breast cancer": pd.concat([first, second]), "sample": sample}.items():
-        splits |= {f"{name}-{seed}": train_test_split(frame, test_size=0.3, random_state=seed) for seed in range(4)}
+        splits |= {
+            f"{name}-{seed}": train_test_split(frame, test_size=0.3, random_state=seed) for seed in range(SPLITS)
+        }
     rows = []
     with scratch() as folder:
         for classifier in ("blend", "hazards"):

@@ -64,6 +64,13 @@ def designs(folder: Path) -> None:
 def columns(folder: Path) -> None:
     for number in (20, 200):
         timed(folder, "run", table(1_000, number), *RUN)
+        study = (folder / "out").rename(folder / f"study-{number}")
+        other = table(2_000, number)[1_000:].assign(date=pd.date_range("2022-01-01", periods=1_000))
+        for command in ("screen", "validate", "monitor"):
+            out = {"screen": ("--out", f"{number}.csv"), "validate": ("--out", "out"), "monitor": ()}[command]
+            timed(folder, command, other, command, study, "data.csv", *out)
+        timed(folder, "report", other, "report", study, "--jobs", 1, "--out", f"{number}.pdf")
+        timed(folder, "export", other, "export", study, "--out", f"{number}.html")
 
 
 if __name__ == "__main__":

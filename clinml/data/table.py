@@ -8,12 +8,14 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from clinml.base import Answer, Bools, Clarification, DataError, Floats, Ints, OpenQuestions, suggest
 from clinml.base.findings import Finding
 from clinml.clinical import header_words, is_unit, names_sex, recognise, split_header, squash
 from clinml.data.origin import Origin
-from clinml.data.values import BARE_NUMBER, MISSING, TOP_CODED, Numbers, full_matches, is_date, label_key, unify
+from clinml.data.values import MISSING, TOP_CODED, Numbers, full_matches, is_date, label_key, unify
 
 Kind = Literal["numeric", "categorical", "date", "empty"]
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -72,7 +74,7 @@ class Column:
 
     def holds(self, text: str) -> Bools:
         """Which rows have exactly this text."""
-        return np.asarray(self.cells.array == text, bool)[self.codes]
+        return np.asarray(pc.equal(pa.array(self.cells.array), text), bool)[self.codes]
 
     def keep_rows(self, rows: Bools) -> None:
         """Drop the other rows, and the cells that only they had. For the reader, before any cell is parsed."""
@@ -98,7 +100,7 @@ class Column:
 
     @cached_property
     def _is_bare_number(self) -> Bools:
-        return full_matches(self.cells, BARE_NUMBER.pattern)
+        return full_matches(self.cells, r"-?[0-9]+(?:\.[0-9]+)?")
 
     def says(self, pattern: str) -> Bools:
         """Which distinct cells match the pattern, in any case. Bare numbers are not tried, as it would be compiled

@@ -33,7 +33,7 @@ class AuditedColumn:
     @cached_property
     def levels(self) -> Ints:
         """A number from 0 for each distinct value, and -1 for a gap."""
-        return pd.factorize(self.values)[0]
+        return pd.factorize(self.amounts if self.is_amount else self.values)[0]
 
     @cached_property
     def missing(self) -> Bools:

@@ -29,7 +29,6 @@ _PLACEHOLDER = re.compile(r"\b(col|column|var|variable|feature|field|attribute)\
 
 _BEFORE_PARTS = re.compile(r"^(prev|prior|hx|fam|baseline)")
 _ENTRY = re.compile(r"baseline|entry|enrol|screening|recruit|inclusion|init|start|bl$")
-_KIND_WORDS = {"stage", "grade", "type", "class", "category", "race", *WORDS["centre"].words}
 _TREATMENT = re.compile(r"\b(arm|trt|rx|treat|group|grp|random|placebo|alloc|intervention|therapy|regimen|drug|dose)")
 
 _MONEY = re.compile(
@@ -92,10 +91,6 @@ class Header:
     @property
     def says_treatment(self) -> bool:
         return bool(_TREATMENT.search(self._spaced))
-
-    @property
-    def says_kind(self) -> bool:
-        return bool(_KIND_WORDS.intersection(self.words))
 
     @property
     def says_follow_up(self) -> bool:

@@ -231,8 +231,9 @@ def _joined(blocks: list[tuple[pa.Array, Ints]]) -> Column:
     cells, positions = _encoded(undefused(pc.utf8_trim(written, INVISIBLE)))
     of_block = np.split(positions, np.cumsum([len(cells) for cells, _ in blocks], dtype=int))
     codes = np.concatenate([positions[:0], *(own[codes] for own, (_, codes) in zip(of_block, blocks, strict=False))])
-    pa.default_memory_pool().release_unused()
-    return Column("", pd.Index(cells.to_pandas(), dtype="str"), codes)
+    if len(blocks) > 1:
+        pa.default_memory_pool().release_unused()
+    return Column("", pd.Index(pd.array(cells, dtype="str"), copy=False), codes)
 
 
 def _patient_rows(columns: list[Column], keep_blank_rows: bool) -> tuple[Bools, int]:

@@ -31,12 +31,6 @@ def starts_from_zero(values: Floats, lowest_tenth: float = FROM_ZERO) -> bool:
     return bool(lowest >= 0 and low < lowest_tenth * median)
 
 
-def has_short_tail(values: Floats, most: float = 4) -> bool:
-    """Follow-up stops when the study does. Skewed labs, which also come near zero, run on far above their median."""
-    median, top = np.nanquantile(values, [0.5, 0.99])
-    return bool(top <= most * median)
-
-
 def has_hard_end(values: Floats, most: float = 0.45) -> bool:
     """Whether the values stop short at the top. The ratio is 0.82 for a bell curve, and 0.23 for an even spread."""
     median, high, top = np.nanquantile(values, [0.5, 0.9, 0.99])
