@@ -95,4 +95,4 @@ def test_a_mapping_file_takes_bare_numbers(plain, tmp_path):
     files = (tmp_path / name for name in ("m.clinml", "new.csv"))
     succeed("screen", *files, "--mapping", tmp_path / "m.toml", "--out", tmp_path / "out.csv")
     screened = pd.read_csv(tmp_path / "out.csv")
-    assert screened["note"].str.contains("mapped to 'missing'", na=False).sum() == 50
+    assert screened["note"].str.contains("you said stands for 'missing'", na=False).sum() == 50
