@@ -28,6 +28,7 @@ from clinml.ui.widgets import (
     mapping_form,
     new_patients,
     or_questions,
+    panel,
     say,
     show,
     show_findings,
@@ -103,10 +104,11 @@ with page("monitor") as space:
             say(monitoring.advice(watched))
             document = monitoring_document(model, watched)
             download("Report (PDF)", f"check-{file_stem(model)}.pdf", partial(document_bytes, document, "pdf"))
-        show_findings(watched.findings)
-        show(monitoring.periods(model, watched))
-        show(monitoring.shares(model, watched), monitoring.observed_expected(watched))
-        show(monitoring.inputs(model, watched))
+            show_findings(watched.findings)
+            with panel("The figures, period by period", "monitor-figures", "monitoring"):
+                show(monitoring.periods(model, watched))
+                show(monitoring.shares(model, watched), monitoring.observed_expected(watched))
+                show(monitoring.inputs(model, watched))
     if watched and watched.verdict == "recalibrate":
         link("validate", "Update it under Another hospital")
     else:

@@ -69,8 +69,8 @@ _SITES = "Sites"
 _IN_FULL = "The model"
 
 
-def lead(results: Results) -> None:
-    answer(sentences.headline(results.performance), MODEL if results.better_than_chance else EVENT)
+def lead(results: Results, verdict: str = "") -> None:
+    answer(verdict or sentences.headline(results.performance), MODEL if results.better_than_chance else EVENT)
     whom = "".join(f" {sentence}" for sentence in sentences.population(results))
     if isinstance(results, StudyResults) and results.tested.rows < results.rows:
         whom += f" The figures are from the {results.tested.rows:,} rows that were set aside for testing."

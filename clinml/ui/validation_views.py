@@ -85,7 +85,7 @@ def choose_comparators(site: NewPatients, table: Table) -> tuple[str, ...]:
         "Compare with scores in use here, or with published models",
         [*table.names, *(key for key in library() if not table.find(key))],
         format_func=lambda name: name if table.find(name) else f"Published: {library()[name].name}",
-        placeholder="Those of the study, if this file has them",
+        placeholder="Optional. The study's own are used, if this file has them",
         help="Points or a risk, in either direction.",
         **bind("site-compare", list(site.roles.compare), lambda new: models.set_roles(site, compare=tuple(new))),
     )
@@ -111,18 +111,18 @@ def choose_sampling(
 
 def _ask_time(site: NewPatients, trained: Timing, table: Table, is_trained: bool) -> None:
     fields = (
-        ("time", "Follow-up ends at", table.names, trained.column),
-        ("start", "Follow-up starts at", table.names, trained.start),
-        ("time_unit", "Unit of the time", list(DAYS_IN), trained.unit),
+        ("time", "Follow-up ends at", table.names, trained.column, "Choose"),
+        ("start", "Follow-up starts at", table.names, trained.start, "Only for dates"),
+        ("time_unit", "Unit of the time", list(DAYS_IN), trained.unit, "As its header says"),
     )
 
     def sets(name: str, value: str | None) -> None:
         models.set_roles(site, **{name: value})
 
-    for place, (name, label, options, before) in zip(st.columns(len(fields)), fields, strict=True):
+    for place, (name, label, options, before, hint) in zip(st.columns(len(fields)), fields, strict=True):
         bound = bind(f"site-{name}", getattr(site.roles, name), partial(sets, name))
         place.selectbox(
-            label, options, None, placeholder=f"As before: {before or 'none'}" if is_trained else "Choose", **bound
+            label, options, None, placeholder=f"As before: {before or 'none'}" if is_trained else hint, **bound
         )
 
 
@@ -143,10 +143,10 @@ def _ask_stages(site: NewPatients, outcome: Outcome, column: Column) -> Roles | 
 
 def show_results(space: Workspace, model: ScreeningModel, validation: ExternalValidation) -> None:
     results = validation.questions[ask_question(space, model.outcome.question_names)].results
-    results_views.lead(results)
+    results_views.lead(results, sentences.trust(results))
     with st.container(horizontal=True, vertical_alignment="center"):
         _offer_to_report(space, validation)
-        st.markdown(f"{enough_events(results)} [Change the file, or how it is read](#the-file-and-how-it-is-read)")
+        st.caption(f"{enough_events(results)} [Change the file, or how it is read](#the-file-and-how-it-is-read)")
     views = ["Overview", "Calibration", "Subgroups", "Differences", "Update", "New marker", "Report"]
     view = tabs([name for name in views if name != "Calibration" or not model.is_score], "site-view")
     if view == "Overview":
@@ -170,8 +170,8 @@ def show_results(space: Workspace, model: ScreeningModel, validation: ExternalVa
 def _offer_to_report(space: Workspace, validation: ExternalValidation) -> None:
     results = validation.results
     if space.study is None or results.fingerprint != space.study.fingerprint:
-        st.caption("The Report view, below, writes this up as a paper of its own.")
-    elif any(each.key == results.key for each in own_validations(space.study)):
+        return
+    if any(each.key == results.key for each in own_validations(space.study)):
         st.caption("This result is in the report.")
     else:
         help = "The study keeps these patients' risks and outcomes, with no IDs, so that it can follow a new threshold."

@@ -2,8 +2,10 @@
 
 import datetime
 import json
+import re
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -20,8 +22,10 @@ from clinml.storage import Upload
 from clinml.ui.actions import data, linked, models
 from clinml.ui.linked.source import drafted
 from clinml.ui.state.workspace import Visitor, Workspace
+from tests.export.test_passed_on import readable
 from tests.extract import hospital
 from tests.extract.hospital import INDEX, Hospital
+from tests.reporting.test_reports import HOSTILE
 from tests.support import ROOT, cli, codes, patients, run, succeed
 
 
@@ -121,6 +125,34 @@ def test_a_check_follows_everyone_to_the_export_and_not_to_their_last_encounter(
     frame = clinml.extract_inputs(model, tmp_path, INDEX.date(), followed=True).frame
     assert frame.query("outcome == 0")["follow_up_days"].min() > 1300
     assert (frame["outcome"] == 1).sum() == 30
+
+
+def test_the_words_of_fhir_files_stay_text_and_no_id_is_passed_on(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    image, typst, formula, _ = HOSTILE
+    own = Hospital.make(90)
+    text = json.dumps(hospital.resources(own)).replace("Creatinine", formula).replace("2160-0", "local-1")
+    text = text.replace("Albumin", image).replace("1751-7", "local-2").replace("Alzheimer's disease", typst)
+    Path("files").mkdir()
+    hospital.write_ndjson(json.loads(re.sub(r'(": "|Patient/)(10\d\d)"', r'\1=QZ\2"', text)), Path("files"))
+    definition = clinml.suggest_definition("files", on=INDEX.date()).definition
+    ending = {"codes": ["26929004"], "name": typst, "follow_up_end": "last record"}
+    extraction = clinml.extract_table(definition.changed(outcome=ending), "files")
+    study = run(clinml.make_cohort(extraction.table(), replace(extraction.roles, known="all")))
+    clinml.save_study(study, "s")
+    for name in ("report.html", "report.py"):
+        succeed("report", "s", "--out", name, "--section", "patients", "--section", "repeat")
+    for name in ("model.clinml", "model.html"):
+        succeed("export", "s", "--out", name)
+    succeed("monitor", "s", "files", "--on", "2018-03-01", "--out", "check.html")
+    assert [path.name for path in Path().glob("*.*") if "QZ10" in readable(path)] == []
+    assert {image in readable(path) for path in Path().glob("*.html")} == {False}
+    compile(Path("report.py").read_text(), "report.py", "exec")
+    succeed("extract", "files", "--for", "s", "--on", "2016-06-01", "--out", "new.csv")
+    for form in ("pdf", "csv", "xlsx"):
+        succeed("screen", "s", "new.csv", "--top", 5, "--out", f"week.{form}")
+    assert ("=QZ10" in readable(Path("week.pdf")), "<f>" in readable(Path("week.xlsx"))) == (True, False)
+    assert not re.search(r'(^|,)"?=', Path("new.csv").read_text() + Path("week.csv").read_text(), re.MULTILINE)
 
 
 def test_each_patient_in_renamed_files_has_a_risk_or_a_reason(folder, tmp_path):

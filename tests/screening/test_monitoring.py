@@ -79,6 +79,14 @@ def test_cases_that_come_in_before_the_other_outcomes_raise_no_alarm(plain):
     assert "outcomes-awaited" in codes(monitor(plain, frame[1200:]).findings)
 
 
+def test_a_gap_that_is_no_alarm_yet_is_not_called_sound(plain):
+    frame = screened(per_quarter=400)[:400]
+    expected = clinml.screen_table(plain, clinml.read_table(frame)).risk.sum()
+    frame.loc[frame.index[frame["ill"] == 1][round(0.7 * expected) :], "ill"] = 0
+    watched = monitor(plain, frame)
+    assert (watched.verdict, monitoring.verdict(watched)[-22:]) == ("holds", "risks may be too high.")
+
+
 def test_a_model_that_no_longer_ranks_is_caught(plain):
     frame = screened()
     frame.loc[800:, "ill"] = np.random.default_rng(2).permutation(frame["ill"][800:])

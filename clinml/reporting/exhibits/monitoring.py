@@ -7,6 +7,7 @@ import numpy as np
 from clinml.base import count, listing
 from clinml.clinical import pretty
 from clinml.data.columns import plain_number
+from clinml.evidence.metrics import Z
 from clinml.reporting.charts import (
     EVENT,
     LOW_TO_HIGH,
@@ -31,10 +32,17 @@ from clinml.screening.monitoring import FEWEST_PATIENTS, FEWEST_VALUES, Drift, M
 _MOST_DRAWN = 20  # inputs
 _MOST_LABELLED = 12  # periods, up to which each cell has room for its number
 _MOST_NAMED = 3
+_NOTABLE = 0.2  # of the expected cases: a gap that is told, though it is no alarm yet
 
 
 def _has_outcomes(watched: Monitoring) -> bool:
     return any(period.outcomes for period in watched.periods)
+
+
+def _cases(watched: Monitoring) -> tuple[float, float]:
+    """Observed and expected, in all periods."""
+    counted = [period.outcomes for period in watched.periods if period.outcomes]
+    return sum(each.observed for each in counted), sum(each.expected for each in counted)
 
 
 def _fault(watched: Monitoring) -> str:
@@ -48,7 +56,12 @@ def verdict(watched: Monitoring) -> str:
         return f"Check the unit of {listing(watched.to_check, _MOST_NAMED)}."
     if watched.verdict == "recalibrate":
         return f"The model needs updating: {_fault(watched)}."
-    return "The model holds." if _has_outcomes(watched) else "The model holds, as far as can be told without outcomes."
+    if not _has_outcomes(watched):
+        return "The model holds, as far as can be told without outcomes."
+    observed, expected = _cases(watched)
+    if abs(observed - expected) > max(Z * expected**0.5, _NOTABLE * expected):
+        return f"No fault is certain yet, but the risks may be too {'low' if observed > expected else 'high'}."
+    return "The model holds."
 
 
 def advice(watched: Monitoring) -> str:
@@ -62,9 +75,9 @@ def advice(watched: Monitoring) -> str:
     if watched.calibration:
         since = watched.periods[watched.calibration.first].name
         return f"Test the model on the patients from {since} on, as at another hospital, and update it there."
-    return (
-        "Check again next quarter." if _has_outcomes(watched) else "Add the outcomes as they arrive, and check again."
-    )
+    if _has_outcomes(watched):
+        return "Check again next quarter."
+    return "Add the outcomes as they arrive, say which column has them, and check again."
 
 
 def patients(watched: Monitoring) -> str:
@@ -110,13 +123,14 @@ def grounds(model: ScreeningModel, watched: Monitoring) -> list[str]:
         )
     said += [_drift_sentence(model, watched, drift) for drift in watched.drifts if not drift.needs_check]
     if len(watched.periods) == 1 or sum(each.rows for each in watched.periods) < 2 * FEWEST_VALUES:
-        said.append("There are too few patients or periods to show a change over time.")
+        said.append("There are too few patients or periods to show whether the inputs have changed over time.")
     elif not watched.drifts:
         said.append(f"No input has clearly changed over time, and nor have the {_result(model)}s.")
     if _has_outcomes(watched) and watched.verdict == "holds":
-        cases = round(sum(period.outcomes.observed for period in watched.periods if period.outcomes))
-        risks = "the risks are not clearly off, and " * (not model.is_score)
-        said.append(f"With about {count(cases, 'case')} so far, {risks}the ranking has not clearly worsened.")
+        observed, expected = _cases(watched)
+        against = "" if model.is_score else f", and the model expected {expected:,.0f}"
+        said.append(f"There have been about {count(round(observed), 'case')} so far{against}.")
+        said.append("The model has not clearly become worse at telling who will be a case.")
     return said
 
 

@@ -34,8 +34,7 @@ def choose_files(space: Workspace) -> None:
     drop_zone(
         "linked",
         "Add a file, or a saved definition" if files else "Drop your files: patients, test results, diagnoses",
-        "CSV, Parquet, Excel or FHIR files, or a zip of them. OMOP, MIMIC, REDCap, SDTM and others are recognised. A "
-        "definition is a .toml file.",
+        "CSV, Parquet, Excel or FHIR files, or a zip of them. OMOP, MIMIC, REDCap, SDTM and others are recognised.",
         partial(linked.add_files, space),
     )
     if state:
@@ -93,7 +92,7 @@ def show_understood(found: Drafted, now: Suggestion) -> None:
         "Drugs": [part.file for part in definition.diagnoses if part.is_drugs],
     }
     lines = [" ".join(f"{kind}: {', '.join(dict.fromkeys(own))}." for kind, own in files.items() if own)]
-    lines.append(f"The day of screening is {in_words(definition.patients.index)}.")
+    lines.append(f"The day of screening is {in_words(definition.patients.index)}. You can choose another, below.")
     end = now.follow_up_end if now.follow_up_end is not None else now.ending.get("exported")
     if isinstance(end, float) and now.follow_up_end is not None:
         lines.append(f"Follow-up lasts {end:g} {definition.time_unit}.")
