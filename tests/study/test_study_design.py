@@ -13,6 +13,7 @@ import clinml
 from clinml.base import ClinmlError, OpenQuestions
 from clinml.data.outcome import LARGEST_WEIGHT, FollowUp
 from clinml.evidence import pooled_validations
+from clinml.evidence.explanation import hazard_ratios
 from clinml.evidence.metrics import held_out, performance
 from clinml.reporting.narrative import methods_of, repeat_command
 from clinml.reporting.text import sentences
@@ -86,6 +87,17 @@ def test_a_finished_model_is_adapted_without_a_fit(chosen, tmp_path):
     assert clinml.study_results(clinml.load_study(tmp_path / "study")).performance == after
     with pytest.raises(ClinmlError, match="need a prevalence"):
         clinml.with_prevalence(study, None)
+
+
+def test_chosen_cases_give_the_cohorts_hazard_ratio():
+    random = np.random.default_rng(0)
+    frame = people(60_000, 0)[0]
+    hazard = 0.004 * np.exp(frame["x0"])
+    onset, end = random.exponential(1 / hazard), random.uniform(1, 20, len(frame))
+    frame = frame.assign(years=np.minimum(onset, end).round(3) + 0.001, y=(onset < end).astype(int))
+    roles = {"time": "years", "horizon": 5, "sampling": "cases", "prevalence": 1 - np.exp(-5 * hazard).mean()}
+    study = run(cohort_of(frame.groupby("y").head(1_500), **roles), quick(classifier="hazards", validation=NESTED))
+    assert np.log(hazard_ratios(study)["ratio"][0]) == pytest.approx(1, abs=0.15)  # 0.6 without weights
 
 
 def test_a_prevalence_moves_every_stage():

@@ -1,6 +1,5 @@
 """An event by a horizon, where some patients leave follow-up before it, and some first die of something else."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -83,24 +82,23 @@ class FollowUp(Target):
         counts = np.clip(LARGEST_WEIGHT * replace(self, leaving=unbounded).chance_followed, _LEAST_COUNT, 1)
         return replace(self, leaving=replace(unbounded, counts=counts))
 
-    def at_prevalence(self, prevalences: Sequence[float | None]) -> Self:
+    def with_case_weights(self, prevalence: float | None) -> Self:
         """Chosen cases are too many whenever their event came. So those after the horizon, who count among the well,
         lose weight with the rest: all by the one factor that gives the stated share."""
         from scipy.optimize import brentq
 
-        if not (self.sampling.is_case_control and prevalences[0]):
-            return super().at_prevalence(prevalences)
+        if not (self.sampling.is_case_control and prevalence):
+            return self
 
         def weighted(log_weight: float) -> Self:
             weights = np.exp(log_weight * (self.status == EVENT))
             return self.sampled(replace(self.sampling, weights=weights / weights.mean(), class_weights=None))
 
         def excess(log_weight: float) -> float:
-            return weighted(log_weight).question.prevalence - (prevalences[0] or 0)
+            return weighted(log_weight).question.prevalence - prevalence
 
         is_reached = np.prod([excess(end) for end in _CASE_LOG_WEIGHTS]) < 0
-        found = weighted(brentq(excess, *_CASE_LOG_WEIGHTS, xtol=1e-6)) if is_reached else self
-        return super(FollowUp, found).at_prevalence(prevalences)
+        return weighted(brentq(excess, *_CASE_LOG_WEIGHTS, xtol=1e-6)) if is_reached else self
 
     def weighting(self) -> pd.DataFrame:
         return super().weighting().assign(leaving=self.leaving.ratios) if self.leaving else super().weighting()

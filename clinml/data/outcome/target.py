@@ -193,10 +193,14 @@ class Target(ABC):
         """The same rows, weighted to stand for a population with these shares of a yes, one for each question."""
         if not any(prevalences):
             return self
-        own = self.sampled(replace(self.sampling, class_weights=None))
+        own = self.sampled(replace(self.sampling, class_weights=None)).with_case_weights(prevalences[0])
         have = [question.prevalence for question in own.questions]
         weights = self._class_weights(have, [*prevalences, *[None] * len(have)][: len(have)])
-        return self.sampled(replace(self.sampling, class_weights=weights, is_exact=True))
+        return own.sampled(replace(own.sampling, class_weights=weights, is_exact=True))
+
+    def with_case_weights(self, prevalence: float | None) -> Self:
+        """With whatever weights a regression needs where the cases were chosen. An odds ratio needs none."""
+        return self
 
     def _class_weights(self, have: Sequence[float], stated: Sequence[float | None]) -> Floats:
         """Where a worse stage has no stated share, it keeps its share of the stage before."""

@@ -91,7 +91,8 @@ class _Regression:
         curves = model.curves if isinstance(model, Equation) else ()
         splines = [Spline.at(each.position, np.array(each.knots), X[:, each.position]) for each in curves]
         regressors = Regressors.of(X, inputs, study.candidate().derived.fit(inputs, X), splines)
-        return cls(study, target_of(study.cohort, study.final_split.train), X, regressors)
+        target = target_of(study.cohort, study.final_split.train).with_case_weights(study.prevalence)
+        return cls(study, target, X, regressors)
 
     def sample(self, target: Target) -> Scored:
         """For its variances alone."""
