@@ -7,9 +7,9 @@ from sklearn.metrics import roc_auc_score
 
 import clinml
 from clinml.data.outcome import Timing
-from clinml.evidence.metrics import Incidence
+from clinml.evidence.metrics import Difference, Incidence
 from clinml.reporting.exhibits import follow_up, performance
-from clinml.reporting.text import headline
+from clinml.reporting.text import headline, sentences
 from clinml.study.run.runner import distinct_name, study_name
 from tests.support import cohort_of, patients, quick, run, simulated
 
@@ -59,3 +59,20 @@ def test_five_years_are_drawn_in_years_whatever_the_file_counts():
     exhibit = follow_up.incidence(curve)
     assert exhibit.table.columns[[0, -1]].tolist() == ["Years since screening", "5"]
     assert exhibit.chart.layers[0].x[20] == pytest.approx(2.5)
+
+
+@pytest.mark.parametrize(
+    ("ends", "verdict"),
+    [
+        ((-0.003, -0.005, -0.001), "much the same"),
+        ((-0.012, -0.020, -0.004), "worse"),
+        ((0.020, -0.010, 0.050), "not clearly different"),
+        ((0.020, 0.010, 0.030), "better"),
+    ],
+)
+def test_a_lead_too_small_to_show_is_no_verdict(study, ends, verdict):
+    results = clinml.study_results(study)
+    rival = replace(results.baselines[0], difference=Difference(*ends, p=0.01), is_same=False)
+    results = replace(results, baselines=[rival])
+    assert f"The model is {verdict} (" in sentences.baselines(results)[0]
+    assert any("worse than" in each for each in headline.cautions(results)) == (verdict == "worse")

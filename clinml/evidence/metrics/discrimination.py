@@ -11,21 +11,23 @@ from clinml.evidence.metrics.scored import Interval, Scored, wilson
 from clinml.study.design import FEWEST_SITES
 
 _GRID = np.linspace(0, 1, 101).round(2)
+_LEAST_CLEAR = 0.005  # of a difference in AUC
 
 
 @dataclass(frozen=True)
 class Difference(Interval):
-    """``p`` is two-sided. A difference is clear where its interval leaves out zero."""
+    """``p`` is two-sided. A difference is clear where its interval leaves out zero, and it is large enough to show
+    in two decimals. Between models that rank patients almost alike, even 0.002 can have such an interval."""
 
     p: Figure
 
     @property
     def is_ahead(self) -> bool:
-        return self.low > 0
+        return self.low > 0 and self.value >= _LEAST_CLEAR
 
     @property
     def is_behind(self) -> bool:
-        return self.high < 0
+        return self.high < 0 and self.value <= -_LEAST_CLEAR
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,8 @@ def sampling(study: Study) -> str:
         )
     elif recruitment.cases_were_chosen:
         chosen = "This was a case-control study, so the file's share of cases is not a clinic's."
+    elif roles.prevalence:
+        chosen = "The file's share of cases was not taken as a clinic's. How its patients were chosen was not stated."
     else:
         chosen = "The patients were analysed as a cohort of those who would be screened, without sampling weights."
     return joined(

@@ -116,7 +116,7 @@ def _design(study: Study, results: StudyResults) -> Iterator[Limit]:
             "If they differ from a clinic's patients, as clear cases and healthy volunteers do, figures are too good.",
         )
     elif study.prevalence:
-        fact = "The model was adapted to another prevalence, without patients from there."
+        fact = "The risks were set to a stated prevalence, without patients from a clinic that has it."
         yield Limit(heading, fact, "If those differ in more than their share of cases, the risks are wrong.", False)
     if roles.weight:
         effect = "A clinic's patients are sicker than a survey's population, and may have other risks."

@@ -121,7 +121,8 @@ def rivals(results: StudyResults) -> dict[str, Baseline | Comparator]:
 
 def _against(other: Baseline | Comparator) -> str:
     difference = other.difference
-    verdict = "better" if difference.is_ahead else "worse" if difference.is_behind else "not clearly different"
+    neither = "not clearly different" if difference.low <= 0 <= difference.high else "much the same"
+    verdict = "better" if difference.is_ahead else "worse" if difference.is_behind else neither
     number = Formatted.of(difference, "+.3f")
     return (
         f"{other.label}: AUC {other.auc.value:.2f}. The model is {verdict} (difference {number.point}, {number.span})."
