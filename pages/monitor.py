@@ -19,15 +19,13 @@ from clinml.ui.screen import choose_files
 from clinml.ui.state import Workspace
 from clinml.ui.widgets import (
     answer,
-    ask_first,
+    answered,
     bind,
     bullets,
-    computed,
     download,
     file_stem,
     mapping_form,
     new_patients,
-    or_questions,
     panel,
     say,
     show,
@@ -51,11 +49,7 @@ def from_linked_files(space: Workspace, model: ScreeningModel) -> Monitoring | N
         table = dated_table(extract_inputs(model, files.place, on, progress, **given))
         return monitor_model(model, table, study=None if space.other_model else space.study, progress=progress)
 
-    found = computed(space, "monitored-files", (model, todays, on), partial(or_questions, work))
-    if not isinstance(found, tuple):
-        return found
-    ask_first(found, partial(linked.answer_for_today, space))
-    return None
+    return answered(space, "monitored-files", (model, todays, on), work, partial(linked.answer_for_today, space))
 
 
 def from_table(space: Workspace, model: ScreeningModel) -> Monitoring | None:
@@ -83,10 +77,8 @@ def from_table(space: Workspace, model: ScreeningModel) -> Monitoring | None:
     elif can_be_scored:
         given = (table, date, clinic.by, roles or Roles())
         work = partial(monitor_model, model, *given, None if space.other_model else space.study, mapping=clinic.mapping)
-        found = computed(space, "monitored", (model.fingerprint, *given, clinic.mapping), partial(or_questions, work))
-        if not isinstance(found, tuple):
-            return found
-        ask_first(found, lambda settings: models.set_roles(clinic, **settings))
+        depends_on = (model.fingerprint, *given, clinic.mapping)
+        return answered(space, "monitored", depends_on, work, lambda settings: models.set_roles(clinic, **settings))
     return None
 
 

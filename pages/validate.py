@@ -10,7 +10,7 @@ from clinml.screening.validation import ExternalValidation, validate_model
 from clinml.ui import link, need_model, page, validation_views
 from clinml.ui.actions import models, set_mapping
 from clinml.ui.state import Workspace
-from clinml.ui.widgets import ask_first, computed, mapping_form, new_patients, or_questions, say
+from clinml.ui.widgets import answered, mapping_form, new_patients, say
 
 
 def validated(space: Workspace, model: ScreeningModel) -> ExternalValidation | None:
@@ -30,11 +30,8 @@ def validated(space: Workspace, model: ScreeningModel) -> ExternalValidation | N
         return None
     roles = replace(roles, compare=validation_views.choose_comparators(site, table))
     work = partial(validate_model, model, table, roles, study, mapping=site.mapping)
-    found = computed(space, "site", (model.fingerprint, table, roles, site.mapping), partial(or_questions, work))
-    if isinstance(found, tuple):
-        ask_first(found, lambda settings: models.set_roles(site, **settings))
-        return None
-    return found
+    given = (model.fingerprint, table, roles, site.mapping)
+    return answered(space, "site", given, work, lambda settings: models.set_roles(site, **settings))
 
 
 with page("validate") as space:

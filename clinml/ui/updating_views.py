@@ -93,7 +93,7 @@ def new_markers(space: Workspace, validation: ExternalValidation) -> None:
     st.markdown(f"**{literal(updating.marker_sentence(added))}**")
     show(updating.markers(added))
     if validation.model.source:
-        st.subheader(literal(f"The model with {listing(added.names)}"))
+        st.subheader(literal(f"The model with {listing(added.names)}"), anchor=False)
         _offer(space, validation, space.memo("extended", given, partial(extend_model, *given)))
 
 

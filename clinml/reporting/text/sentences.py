@@ -78,9 +78,9 @@ def threshold(results: Results) -> str:
     if results.is_score:
         return f"A score of {results.threshold:g} or more screens positive."
     rule = results.threshold_rule
-    how = f"This is {rule.text}" if rule.rule == "risk" else f"It was set on training patients for {rule.text}"
-    picked = ", and was picked after seeing the test figures" if rule.picked else ""
-    return f"A risk of {risk_text(results.threshold)} or more screens positive. {how}{picked}."
+    how = "" if rule.rule == "risk" else f" It was set on training patients for {rule.text}."
+    picked = " It was picked after seeing the test figures." if rule.picked else ""
+    return f"A risk of {risk_text(results.threshold)} or more screens positive.{how}{picked}"
 
 
 def trust(results: Results) -> str:

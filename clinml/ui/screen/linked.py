@@ -14,7 +14,7 @@ from clinml.ui.actions import linked
 from clinml.ui.linked import drop_zone, folder_field, uploaded_files
 from clinml.ui.screen.results import screened_patients
 from clinml.ui.state import Files, Workspace
-from clinml.ui.widgets import ask_first, bind, computed, or_questions, say
+from clinml.ui.widgets import answered, bind, say
 
 _DATES = (datetime.date(1900, 1, 1), datetime.date(2250, 1, 1))
 
@@ -39,7 +39,7 @@ def choose_files(space: Workspace, model: ScreeningModel, day: dict[str, Any]) -
 
 
 def from_linked_files(space: Workspace, model: ScreeningModel) -> None:
-    todays = space.batch.linked
+    todays, top = space.batch.linked, st.container()
     day = bind("today-on", todays.on or datetime.date.today(), partial(linked.screen_as_of, space))
     if (files := choose_files(space, model, day)) is None:
         return
@@ -50,12 +50,10 @@ def from_linked_files(space: Workspace, model: ScreeningModel) -> None:
         )
         return extraction, screen_extraction(model, extraction, progress)
 
-    found = computed(space, "todays-files", (model, todays, datetime.date.today()), partial(or_questions, work))
-    match found:
-        case (Extraction() as extraction, Screened() as screened):
-            reasons = Counter(screened.notes[extraction.ids.isin(extraction.left_out.index)])
-            said = [f"{reason.removesuffix('.')}: {count(number, 'patient')}." for reason, number in reasons.items()]
-            say(" ".join([f"Patients are taken as of {index_in_words(extraction)}.", *said]))
-            screened_patients(space, model, screened)
-        case _:
-            ask_first(found or (), partial(linked.answer_for_today, space))
+    given = (model, todays, datetime.date.today())
+    if found := answered(space, "todays-files", given, work, partial(linked.answer_for_today, space)):
+        extraction, screened = found
+        reasons = Counter(screened.notes[extraction.ids.isin(extraction.left_out.index)])
+        said = [f"{reason.removesuffix('.')}: {count(number, 'patient')}." for reason, number in reasons.items()]
+        say(" ".join([f"Patients are taken as of {index_in_words(extraction)}.", *said]))
+        screened_patients(space, model, screened, top)

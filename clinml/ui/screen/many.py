@@ -22,6 +22,7 @@ _MOST_NAMED = 25
 
 
 def many_patients(space: Workspace, model: ScreeningModel) -> None:
+    top = st.container()
     st.caption(
         literal(
             "Columns may come in any order, with extras. The model reads: "
@@ -49,4 +50,4 @@ def many_patients(space: Workspace, model: ScreeningModel) -> None:
         return
     if any(finding.is_about("units") for finding in screened.findings):
         say("To give a whole column's unit, open 'Columns, units and labels in this file', above.")
-    screened_patients(space, model, screened)
+    screened_patients(space, model, screened, top)

@@ -8,7 +8,7 @@ from clinml.screening import DISCLAIMER, Screening, ScreeningModel
 from clinml.ui.model_source import ask_for_female
 from clinml.ui.screen.form import patient_form
 from clinml.ui.state import PatientState, Workspace
-from clinml.ui.widgets import act, answer, bullets, download, file_stem, literal, panel, say, sheet, show
+from clinml.ui.widgets import act, answer, bullets, download, file_stem, literal, panel, say, sheet, show, show_findings
 
 
 def one_patient(space: Workspace, model: ScreeningModel) -> None:
@@ -51,8 +51,9 @@ def _answer(state: PatientState, screening: Screening) -> None:
         st.markdown(f"**{literal(state.reference)}**")
     answer(patient.verdict(screening), EVENT if screening.positive else NO_EVENT)
     st.markdown(f"**Next:** {literal(patient.next_step(screening))}")
-    if cautions := [*patient.cautions(screening), *patient.limits(model)]:
+    if cautions := patient.cautions(screening):
         st.warning(bullets(cautions) if cautions[1:] else literal(cautions[0]))
+    show_findings(model.evidence.findings)
     if screening.missing:
         st.caption(literal(patient.missing_sentence(screening)))
 

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable
 from functools import partial
-from typing import IO
+from typing import IO, Any
 
 import streamlit as st
 
@@ -31,8 +31,10 @@ from clinml.ui.widgets import (
 _PREVIEW = 500  # rows
 
 
-def screened_patients(space: Workspace, model: ScreeningModel, screened: Screened) -> None:
-    answer(screened.summary)
+def screened_patients(space: Workspace, model: ScreeningModel, screened: Screened, top: Any) -> None:
+    """``top`` is a container above the file's own fields."""
+    with top:
+        answer(screened.summary)
     st.caption(literal(f"{patient.in_use(model)} {DISCLAIMER}"))
     show_findings([*screened.findings, *model.evidence.findings])
     st.subheader("Who to see first")

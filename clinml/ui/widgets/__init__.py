@@ -6,7 +6,7 @@ from clinml.base.exports import on_first_use
 
 if TYPE_CHECKING:
     from .bound import WORKSPACE, act, begin_drawing, bind, one_of, required, some_of
-    from .clarification import ask, ask_first, or_questions
+    from .clarification import answered, ask, ask_first, or_questions
     from .event_form import ask_event
     from .exhibits import (
         download,

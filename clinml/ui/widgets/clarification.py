@@ -1,14 +1,17 @@
 """A clarification, as a question with a button for each answer."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import streamlit as st
 
 from clinml.base import Answer, Clarification, OpenQuestions, Progress, count
+from clinml.ui.state import Workspace
 from clinml.ui.widgets.bound import act
 from clinml.ui.widgets.text import answer as lead_with
 from clinml.ui.widgets.text import literal
+from clinml.ui.widgets.waiting import computed
 
 Result = TypeVar("Result")
 
@@ -33,6 +36,21 @@ def or_questions(work: Callable[[Progress], Result], progress: Progress) -> Resu
         return work(progress)
     except OpenQuestions as stop:
         return stop.questions
+
+
+def answered(
+    space: Workspace,
+    name: str,
+    depends_on: Any,
+    work: Callable[[Progress], Result],
+    on_answer: Callable[[Mapping[str, Any]], object],
+) -> Result | None:
+    """Like ``computed``, but it asks whatever the work needs to know."""
+    found: Any = computed(space, name, depends_on, partial(or_questions, work))
+    if not (isinstance(found, tuple) and isinstance(found[0], Clarification)):
+        return found
+    ask_first(found, on_answer)
+    return None
 
 
 def ask_first(questions: Sequence[Clarification], on_answer: Callable[[Mapping[str, Any]], object]) -> None:
