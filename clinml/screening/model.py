@@ -13,7 +13,7 @@ from clinml.base.findings import Finding
 from clinml.clinical import ADULT_AGE, ANY_AGE
 from clinml.data import Origin
 from clinml.data.audit import conditions_of
-from clinml.data.columns import Input, Profile, display_names, profiles_of, synthetic_background
+from clinml.data.columns import Input, Profile, display_names
 from clinml.data.outcome import Outcome, Question
 from clinml.evidence import Source, study_results
 from clinml.evidence.explanation import shortlist
@@ -395,15 +395,14 @@ def screening_model(study: Study) -> ScreeningModel:
 
 @once_for_each
 def _screening_model(study: Study) -> ScreeningModel:
-    training = study.cohort.matrix[study.final_split.train]
-    profiles = profiles_of(study.cohort.inputs, training)
+    profiles, background = study.stand_ins()
     holders = [method for question in study.each_question for method in question.candidate().row_holders]
     return ScreeningModel(
         name=study.name,
         outcome=study.cohort.outcome,
         questions=tuple(map(_question_model, study.each_question)),
         profiles=profiles,
-        background=synthetic_background(profiles, training, study.recipe.seed),
+        background=background,
         row_holders=tuple(dict.fromkeys(method.label for method in holders)),
         versions=study.versions,
         traces=_traces(study),

@@ -7,6 +7,7 @@ from scipy.special import expit, logit
 
 from clinml.base import DataError
 from clinml.data import read_prevalence
+from clinml.data.columns import in_proportion
 from clinml.evidence.metrics import LABELS, UNDEFINED, stated_prevalence
 from clinml.screening.model import ModelEvidence, ScreeningModel
 
@@ -72,4 +73,6 @@ def for_prevalence(model: ScreeningModel, prevalence: float | str) -> ScreeningM
         evidence=_moved(question.evidence, own, share),
         uncertainty=uncertainty,
     )
-    return replace(model, questions=(adapted,))
+    risks = model.risks(model.background)
+    order, weights = np.argsort(risks), risks * share / own + (1 - risks) * (1 - share) / (1 - own)
+    return replace(model, questions=(adapted,), background=in_proportion(model.background[order], weights[order]))

@@ -9,14 +9,16 @@ from typing import Any
 
 import pandas as pd
 
+from clinml.base import Floats
 from clinml.base.findings import Finding
 from clinml.data import Cohort
+from clinml.data.columns import Profile, in_proportion, profiles_of, synthetic_background
 from clinml.methods import Calibrator, Pipeline
 from clinml.study.cache import TableCache
 from clinml.study.confusion import NativeMetrics
 from clinml.study.design import AXES, Candidate, Recipe, Split, Threshold, choice_label
-from clinml.study.scores import Scores
-from clinml.study.selection import SplitChoice
+from clinml.study.scores import Scores, target_of
+from clinml.study.selection import SplitChoice, in_population
 
 
 def _digest(*parts: str | float) -> str:
@@ -158,6 +160,13 @@ class Study:
     def prevalence(self) -> float | None:
         """As it was stated for the question in hand."""
         return self.recipe.settings_of(self.asked)[1]
+
+    def stand_ins(self) -> tuple[tuple[Profile, ...], Floats]:
+        """Each input's profile, and a few made-up patients, in the population that the final model's risks are for."""
+        rows = self.final_split.train
+        matrix, weights = self.cohort.matrix[rows], in_population(target_of(self.cohort, rows), self.recipe).population
+        profiles = profiles_of(self.cohort.inputs, matrix, weights)
+        return profiles, synthetic_background(profiles, in_proportion(matrix, weights), self.recipe.seed)
 
     @property
     def finished(self) -> list[str]:

@@ -74,6 +74,17 @@ def test_rivals_have_the_populations_risks_too():
     assert score.detail.comparator.decision_curve.model[9] == pytest.approx(benefit, abs=0.003)
 
 
+def test_the_average_patient_is_the_populations(chosen):
+    study, _, truth = chosen
+    patient = {"x0": 0, "x1": 0, "x2": 0}
+    model = clinml.screening_model(study)
+    assert clinml.screen_patient(model, patient).reasons[0] == pytest.approx(truth.mean(), rel=0.25)
+    assert model.profiles[0].mean == pytest.approx(0, abs=0.15)  # 0.4 in the file
+    halves = clinml.screening_model(clinml.with_prevalence(study, 0.5))
+    adapted = clinml.for_prevalence(halves, truth.mean())
+    assert clinml.screen_patient(adapted, patient).reasons[0] == pytest.approx(truth.mean(), rel=0.25)
+
+
 def test_a_finished_model_is_adapted_without_a_fit(chosen, tmp_path):
     study, frame, _ = chosen
     adapted = clinml.with_prevalence(study, 0.2)

@@ -23,6 +23,6 @@ if TYPE_CHECKING:
     from .marks import Family, families, time_mark
     from .missing_codes import CodeChoices, as_numbers, codes_among, find_codes, rare_code_question
     from .pairs import part_names, parts_of, with_parts
-    from .profile import LEVELS, Profile, profiles_of, synthetic_background
+    from .profile import LEVELS, Profile, in_proportion, profiles_of, synthetic_background
 else:
     __getattr__, __dir__, __all__ = on_first_use(__name__, __file__)

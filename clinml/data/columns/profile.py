@@ -32,14 +32,17 @@ class Profile:
     shares: tuple[float, ...] = ()
 
     @classmethod
-    def of(cls, input: Input, values: Floats) -> "Profile":
+    def of(cls, input: Input, values: Floats, usual: Floats | None = None) -> "Profile":
+        """The range is that of the ``values``. The rest is of the ``usual`` ones, where the population has others."""
         missing = float(np.isnan(values).mean())
-        known = values[~np.isnan(values)] if missing < 1 else np.zeros(1)
+        seen = values[~np.isnan(values)] if missing < 1 else np.zeros(1)
+        known = seen if usual is None or np.isnan(usual).all() else usual[~np.isnan(usual)]
         if input.categories:
             counts = np.bincount(known.astype(int), minlength=len(input.categories))
-            return cls(missing, shares=tuple((counts / len(known)).tolist()))
+            counts[np.setdiff1d(seen, known).astype(int)] = 1  # rare in the population, but possible
+            return cls(missing, shares=tuple((counts / counts.sum()).tolist()))
         mean, sd = float(known.mean()), float(known.std())
-        return cls(missing, *rounded_range(input, known), mean, sd, tuple(np.quantile(known, LEVELS).tolist()))
+        return cls(missing, *rounded_range(input, seen), mean, sd, tuple(np.quantile(known, LEVELS).tolist()))
 
     def at(self, levels: Floats) -> Floats:
         """The values at these points of the distribution, from 0 to 1."""
@@ -93,8 +96,15 @@ def _round_above(value: float, spread: float) -> float:
     return float(f"{(np.floor(value / step + _CONVERSION_SLACK) + 1) * step:.12g}")
 
 
-def profiles_of(inputs: Sequence[Input], matrix: Floats) -> tuple[Profile, ...]:
-    return tuple(Profile.of(input, values) for input, values in zip(inputs, matrix.T, strict=True))
+def profiles_of(inputs: Sequence[Input], matrix: Floats, weights: Floats | None = None) -> tuple[Profile, ...]:
+    return tuple(map(Profile.of, inputs, matrix.T, in_proportion(matrix, weights).T))
+
+
+def in_proportion(matrix: Floats, weights: Floats | None) -> Floats:
+    """As many rows again, each about as often as its weight says."""
+    if weights is None:
+        return matrix
+    return matrix[np.searchsorted(np.cumsum(weights) / weights.sum(), (np.arange(len(matrix)) + 0.5) / len(matrix))]
 
 
 def synthetic_background(profiles: Sequence[Profile], matrix: Floats, seed: int) -> Floats:

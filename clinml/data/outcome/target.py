@@ -212,6 +212,11 @@ class Target(ABC):
         return np.diff([*want, 0]) / np.minimum(np.diff([*own, 0]), -np.finfo(float).tiny)
 
     @property
+    def population(self) -> Floats | None:
+        """For how many people each row stands; None where the rows are a simple sample."""
+        return self.question.population if self.sampling.is_weighted else None
+
+    @property
     def fitting_weights(self) -> Floats:
         """What a classifier is given. The calibrator brings its scores to the population."""
         return self.question.levelled if self.sampling.site_intercepts else self.question.unshifted

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from clinml.base import Floats, Ints, Progress, RecipeError
-from clinml.data.columns import Input, display_names, profiles_of, synthetic_background
+from clinml.data.columns import Input, display_names
 from clinml.data.outcome import Question
 from clinml.evidence.cohort import category_words, feature_words
 from clinml.evidence.masking import SMALL
@@ -223,7 +223,7 @@ def _path_shap(study: Study, progress: Progress) -> _Explained:
     cohort = study.cohort
     width = len(cohort.inputs)
     training = cohort.matrix[study.final_split.train]
-    background = synthetic_background(profiles_of(cohort.inputs, training), training, study.recipe.seed)
+    background = study.stand_ins()[1]
     X = _some_patients(study, int(np.clip(2_000 / width, 30, 80)))
     listed = shortlist(study.pipeline, training, study.recipe.seed)
     players = np.full(width, len(listed))  # the inputs that are not listed play as one
@@ -275,7 +275,7 @@ def strongest_numbers(study: Study) -> list[int]:
 def decision_surface(study: Study, across: int, up: int) -> pd.DataFrame:
     """The risk over two numeric inputs, in the file's units, with every other input at its middle value."""
     inputs = study.cohort.inputs
-    profiles = profiles_of(inputs, study.cohort.matrix[study.final_split.train])
+    profiles = study.stand_ins()[0]
     x, y = (np.linspace(profiles[at].quantiles[0], profiles[at].quantiles[-1] + 1e-6, 30) for at in (across, up))
     rows = np.tile([profile.at(np.array([0.5]))[0] for profile in profiles], (len(x) * len(y), 1))
     rows[:, across], rows[:, up] = (grid.ravel() for grid in np.meshgrid(x, y))

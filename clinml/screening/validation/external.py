@@ -157,7 +157,7 @@ def validate_model(
     roles = with_stated_cut_off(table, roles or Roles())
     mapping = with_options(model, table, mapping, roles.units, roles.female, roles.missing)
     site = find_site_patients(model, table, roles, study, mapping)
-    shift = input_shift(model, site.matrix)
+    shift = input_shift(model, site.matrix, site.target.population)
     findings = site.findings + more_missing(
         [each for each, read in zip(shift, site.intake.readouts, strict=True) if read]
     )

@@ -7,7 +7,7 @@ import numpy as np
 from clinml.base import Floats
 from clinml.base.findings import Finding
 from clinml.clinical import pretty
-from clinml.data.columns import Input, Profile
+from clinml.data.columns import Input, Profile, profiles_of
 from clinml.evidence import Shift
 from clinml.screening.model import ScreeningModel
 from clinml.screening.published import YES_NO
@@ -15,12 +15,10 @@ from clinml.screening.published import YES_NO
 _FAR_MORE_MISSING = 0.25  # of the rows
 
 
-def input_shift(model: ScreeningModel, matrix: Floats) -> list[Shift]:
+def input_shift(model: ScreeningModel, matrix: Floats, weights: Floats | None = None) -> list[Shift]:
     """A published formula has no training patients to differ from."""
-    shifts = [
-        _shift(each, label, before, Profile.of(each, values))
-        for each, label, before, values in zip(model.inputs, model.labels, model.profiles, matrix.T, strict=True)
-    ]
+    here = profiles_of(model.inputs, matrix, weights)
+    shifts = list(map(_shift, model.inputs, model.labels, model.profiles, here))
     if model.source:
         return [replace(each, training=np.nan, shift=np.nan, missing_training=1.0) for each in shifts]
     return shifts
