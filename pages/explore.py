@@ -8,7 +8,7 @@ from clinml.evidence.cohort import description
 from clinml.reporting.exhibits import characteristics
 from clinml.reporting.exhibits import cohort as exhibits
 from clinml.ui import link, need_cohort, page
-from clinml.ui.widgets import answer, show, tabs
+from clinml.ui.widgets import answer, show, tabs, verdict
 
 with page("explore") as space:
     cohort = need_cohort(space)
@@ -27,12 +27,14 @@ with page("explore") as space:
         show(exhibits.balance(cohort))
         show(space.memo("characteristics", cohort, lambda: characteristics(cohort)))
     elif view == "Missing values":
+        verdict(exhibits.gaps_sentence(entries))
         show(exhibits.missing_values(entries))
     elif view == "Distributions":
         inputs = dict(zip(display_names(cohort.inputs), cohort.inputs, strict=True))
         label = st.selectbox("Input", list(inputs), width=360)
         show(exhibits.distribution(description.distribution(cohort, inputs[label]), label, pretty(inputs[label].unit)))
     elif len(table := space.memo("correlations", cohort, lambda: description.correlations(cohort))) > 1:
+        verdict(exhibits.closest_pair(table))
         show(exhibits.correlations(table))
     else:
         st.caption("Correlations need at least two numeric inputs.")

@@ -59,6 +59,7 @@ from clinml.ui.widgets import (
     say,
     show,
     show_key_figures,
+    verdict,
     warn,
 )
 
@@ -77,25 +78,19 @@ def lead(results: Results, verdict: str = "") -> None:
     st.caption(literal(f"{results.model.label}. {sentences.patients(results)} Outcome: {results.outcome}.{whom}"))
 
 
-def _verdict(sentence: str, help: str | None = None) -> None:
-    """What a view says first."""
-    st.markdown(f"**{literal(sentence)}**", help=help and literal(help))
-
-
 def _at_a_glance(results: Results, picture: Exhibit) -> list[str]:
     """The figures, their warnings and one picture, which fit a laptop's first screen. Returns the lesser findings."""
     left, right = st.columns([6, 5], gap="medium")
     with left, st.container(key="lead-figures"):
-        for verdict in headline.verdicts(results):
-            st.markdown(f"**{literal(verdict.question)}** {literal(verdict.answer)}")
+        for each in headline.verdicts(results):
+            st.markdown(f"**{literal(each.question)}** {literal(each.answer)}")
         show_key_figures(headline.key_figures(results))
-        for sentence in sentences.new_hospital(results.sites):
-            _verdict(sentence)
+        verdict(joined(*sentences.new_hospital(results.sites)))
         say(*sentences.without_deaths(results))
         st.caption(literal(" ".join(["Ranges are 95% intervals.", *headline.standing(results)])))
         notes = warn(results.findings, headline.cautions(results))
     with right, st.container(gap="xsmall"):
-        st.markdown(f"**{literal(picture.title)}**", help=literal(picture.reading))
+        verdict(picture.title, picture.reading)
         draw(picture, _LEAD_CHART_HEIGHT)
     return notes
 
@@ -126,7 +121,7 @@ def overview(results: StudyResults | ValidationResults) -> None:
 
 
 def calibration(results: Results) -> None:
-    _verdict(sentences.trust(results))
+    verdict(sentences.trust(results))
     show(performance.calibration(results), performance.decision_curve(results))
     show(performance.risk_distribution(results))
 
@@ -134,7 +129,7 @@ def calibration(results: Results) -> None:
 def site_by_site(found: Sites | None) -> None:
     if found is None:
         return
-    _verdict(" ".join(sentences.new_hospital(found)) or "This study cannot tell what to expect at a new hospital.")
+    verdict(" ".join(sentences.new_hospital(found)) or "This study cannot tell what to expect at a new hospital.")
     table, *forests = sites.exhibits(found)
     show(*forests[:2])
     show(*forests[2:])
@@ -147,7 +142,7 @@ def _threshold(space: Workspace, study: Study) -> None:
         "threshold", (study, chosen), lambda: with_threshold(study, chosen.rule, chosen.value, study.asked)
     )
     results = study_results(trial)
-    _verdict(joined(trial is not study and sentences.headline(results.performance), sentences.threshold(results)))
+    verdict(joined(trial is not study and sentences.headline(results.performance), sentences.threshold(results)))
     choose_threshold(chosen, partial(setattr, space.previews, "threshold"), "threshold")
     with st.container():
         if trial is study:
@@ -177,7 +172,7 @@ def _subgroups(space: Workspace, study: Study) -> None:
     if study_results(study).subgroups:
         limits = list(subgroup_limits(study_results(study), study.cohort.inputs))
         is_unequal = any(each.in_abstract for each in limits)
-        _verdict("Some groups are served worse than others." if is_unequal else "No group is clearly served worse.")
+        verdict("Some groups are served worse than others." if is_unequal else "No group is clearly served worse.")
         st.markdown(bullets([joined(each.fact, each.effect) for each in limits]))
     st.multiselect(
         "Also report by",
@@ -214,12 +209,12 @@ def _candidates(space: Workspace, study: Study) -> None:
     results = study_results(study)
     compared = results.comparison
     if compared:
-        _verdict(sentences.comparison(compared, results.candidates))
+        verdict(sentences.comparison(compared, results.candidates))
         if not study.asked:  # a pick holds for every stage
             _pick(space, study, results)
         show(*(comparison.overlaid(results, compared, column) for column in ("sensitivity", "precision")))
     else:
-        _verdict("This study tried one method. To compare several, choose them under Steps on the Design page.")
+        verdict("This study tried one method. To compare several, choose them under Steps on the Design page.")
     show(comparison.failures(results))
     with panel("Every figure of every method", "leaderboard", expanded=not compared) as fold:
         if fold.open:
@@ -250,7 +245,7 @@ def _panel(space: Workspace, study: Study) -> None:
     table = _analysis(space, study, "smallest-panel", "Find the smallest panel", smallest_panel)
     if table is None:
         return
-    _verdict(explanation.panel_sentence(study, table))
+    verdict(explanation.panel_sentence(study, table))
     show(explanation.smallest_panel(table))
     inputs = list(table[table["enough"]].iloc[0]["inputs"])
     if len(inputs) < len(study.cohort.inputs):
@@ -267,7 +262,7 @@ def _stability(space: Workspace, study: Study) -> None:
         work = partial(stability, study, host_workers())
         found = on_request(space, "stability", study.fingerprint, "Check the stability", work)
     if found:
-        _verdict(robustness.stability_sentence(found))
+        verdict(robustness.stability_sentence(found))
         *figures, table = robustness.stability(found, study.final.threshold)
         show(*figures)
         show(table)
@@ -275,7 +270,7 @@ def _stability(space: Workspace, study: Study) -> None:
 
 def _sample_size(space: Workspace, study: Study) -> None:
     size = study_results(study).sample_size
-    _verdict(sentences.enough_patients(size), sentences.sample_size(size))
+    verdict(sentences.enough_patients(size), sentences.sample_size(size))
     table = _analysis(space, study, "learning-curve", "Draw the learning curve", learning_curve)
     show(None if table is None else explanation.learning_curve(table))
 
@@ -291,7 +286,7 @@ def _shortcuts(space: Workspace, study: Study) -> None:
         say(f"Left out here as not known at screening: {listing(leaks)}. A paper that used that would score higher.")
     table = _analysis(space, study, "shortcuts", "Try the shortcuts", shortcut_effects)
     if table is not None:
-        _verdict(explanation.shortcut_sentence(table))
+        verdict(explanation.shortcut_sentence(table))
         show(explanation.shortcuts(table))
 
 
@@ -308,7 +303,7 @@ def _more_checks(space: Workspace, study: Study) -> None:
 
 
 def _in_full(space: Workspace, study: Study) -> None:
-    _verdict("This is the whole model. To print it, get the card or the calculator from the Report page.")
+    verdict("This is the whole model. To print it, get the card or the calculator from the Report page.")
     exhibits = computed(space, "in-full", study.fingerprint, lambda _: printed.of_study(study))
     for exhibit in exhibits or ():
         show(exhibit, whole=True)

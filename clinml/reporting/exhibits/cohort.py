@@ -81,6 +81,18 @@ def _shown_missing(group: GroupSummary) -> int:
     return 1 if is_small(group.missing) else group.missing + group.known - SMALL
 
 
+def gaps_sentence(entries: list[InputSummary]) -> str:
+    gaps = {each.label: missing for each in entries if (missing := each.events.missing + each.others.missing)}
+    most = f", and {max(gaps, key=gaps.__getitem__)} has the most" if gaps else ""
+    return f"There are gaps in {len(gaps) or 'none'} of the {len(entries)} inputs{most}."
+
+
+def closest_pair(table: pd.DataFrame) -> str:
+    strengths = np.triu(table.abs().fillna(0), 1)
+    first, second = table.columns[list(np.unravel_index(strengths.argmax(), strengths.shape))]
+    return f"The two inputs that go together most closely are {first} and {second}." if strengths.any() else ""
+
+
 def missing_values(entries: list[InputSummary]) -> Exhibit:
     gaps = [entry for entry in entries if entry.events.missing + entry.others.missing]
     gaps.sort(key=lambda entry: -_shown_missing(entry.events) - _shown_missing(entry.others))

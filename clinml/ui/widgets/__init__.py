@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     )
     from .mapping import mapping_form
     from .sampling_form import ask_how_chosen, ask_prevalence, ask_site
-    from .text import answer, bullets, literal, run_script, say
+    from .text import answer, bullets, literal, run_script, say, verdict
     from .threshold_form import choose_threshold
     from .uploads import new_patients, reading_panel, uploader
     from .waiting import computed, on_request, watch

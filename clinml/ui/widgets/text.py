@@ -28,6 +28,12 @@ def answer(text: str, colour: str = MODEL) -> None:
     st.html(f'<div class="answer" role="status" style="--tone: {colour}">{html.escape(text)}</div>')
 
 
+def verdict(sentence: str, help: str | None = None) -> None:
+    """The sentence that a view leads with."""
+    if sentence:
+        st.markdown(f"**{literal(sentence)}**", help=help and literal(help))
+
+
 def say(*sentences: str) -> None:
     for sentence in sentences:
         st.markdown(literal(sentence))
