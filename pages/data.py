@@ -90,6 +90,6 @@ with page("data") as space:
         if inspection and fold.open:
             column_table.show_columns(space, inspection)
     more.more_options(space, table)
-    if inspection and cohort and not questions:
+    if inspection and cohort:
         rows.show_flow(inspection.table)
-        show_findings(cohort.findings)
+        show_findings([each for each in cohort.findings if not (questions and each.is_about("confirmation"))])

@@ -89,7 +89,8 @@ def choose_inputs(space: Workspace, table: Table, inspection: Inspection | None)
                 st.checkbox(
                     literal(f"{name}: {each.objection.reason}" if each.objection else name),
                     help=literal(each.column.label or "") or None,
-                    width=2000 if each.objection else 220,
+                    width=2000 if each.objection else 220,  # pixels: a reason gets a whole line
+                    wrap=True,
                     **bind(f"input-{name}", each.role == "input", partial(data.set_input, space, name)),
                 )
 

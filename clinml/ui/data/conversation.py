@@ -49,20 +49,16 @@ def _shortcuts(space: Workspace, table: Table, asked: Clarification) -> None:
             help="Those that are surely later stay out. The report says that you confirmed the rest.",
             on_click=act(data.set_roles, space, known="all"),
         )
-        ask_later_from(space, table, "later-from-asked")
+        st.selectbox(
+            "Everything from this column on was recorded later",
+            table.names[1:],
+            None,
+            placeholder="Choose a column, if the file is laid out that way",
+            help="Many files have baseline columns on the left, and follow-up on the right.",
+            **required("later-from", space.roles.later_from, lambda name: data.set_roles(space, later_from=name)),
+        )
     if len(asked.columns) > 1:
         st.caption("If only some of them were known, untick the others under 'Inputs', below.")
-
-
-def ask_later_from(space: Workspace, table: Table, key: str) -> None:
-    st.selectbox(
-        "Everything from this column on was recorded later",
-        table.names[1:],
-        None,
-        placeholder="Choose a column, if the file is laid out that way",
-        help="Many files have baseline columns on the left, and follow-up on the right.",
-        **required(key, space.roles.later_from, lambda name: data.set_roles(space, later_from=name)),
-    )
 
 
 def offer_changes(space: Workspace, inspection: Inspection) -> None:
@@ -93,7 +89,7 @@ def show_answers(space: Workspace) -> None:
         ("where",): roles.where and f"Only rows are studied where {listing(roles.where)}.",
         ("known",): roles.known and "All columns were known on the day of screening.",
         ("later_from",): roles.later_from and f"Everything from '{roles.later_from}' on came later.",
-        ("id",): roles.id and f"The patient ID is '{roles.id}'.",
+        ("id",): "No column is a patient ID." if roles.id == "" else roles.id and f"The patient ID is '{roles.id}'.",
         ("shared_ids",): _SHARED_IDS.get(roles.shared_ids or ""),
         ("site",): roles.site and f"'{roles.site}' is the hospital or site.",
     }

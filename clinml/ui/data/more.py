@@ -4,7 +4,6 @@ import streamlit as st
 
 from clinml.data import Table
 from clinml.ui.data import rows, sampling
-from clinml.ui.data.conversation import ask_later_from
 from clinml.ui.data.question_form import ask_kind, kind_is_open
 from clinml.ui.data.roles import choose_comparators, choose_id, keep_choices
 from clinml.ui.state import Workspace
@@ -20,18 +19,12 @@ def more_options(space: Workspace, table: Table) -> None:
     label = "More: compare with a score, study only some rows, name the hospital or the patient ID, see the rows"
     with panel(label, "data-more", "tune", is_used) as fold:
         choose_comparators(space, table)
-        left, right = st.columns(2, gap="large")
-        with left:
-            rows.choose_rows(space)
-        with right:
-            ask_later_from(space, table, "later-from")
+        rows.choose_rows(space)
         with st.container():
             if roles.outcome and not kind_is_open(space, table, table[roles.outcome]):
                 ask_kind(space, table[roles.outcome])
-        left, right = st.columns(2, gap="large")
-        with left:
+        with st.container(horizontal=True):
             sampling.choose_site(space, table)
-        with right:
             choose_id(space, table)
         keep_choices(space)
         if fold.open:
