@@ -95,7 +95,7 @@ def test_a_card_of_synthetic_patients_says_so():
 
 def test_the_results_page_never_cuts_a_card_short(app, card_study, home):  # noqa: F811
     opened(app, card_study, home)
-    go(app, "results").segmented_control[0].set_value("Card or equation").run()
+    go(app, "results").segmented_control[0].set_value("The model").run()
     sheets = [each.proto.body for each in app.get("html") if "<table>" in each.proto.body]
     assert [each.startswith('<div class="sheet whole"') for each in sheets] == [True, True]
 

@@ -78,7 +78,7 @@ def _traces(layer: Layer) -> list[dict[str, Any]]:
         "opacity": 0.85 if is_cloud else 1,
     }
     if isinstance(layer, Cloud) and layer.faint:
-        marker |= {"size": 5, "opacity": 0.4}
+        marker |= {"size": 5, "opacity": 0.6}
     if isinstance(layer, Dots) and layer.low is not None:
         ends = {
             "array": _numbers(np.subtract(layer.high, layer.x)),
