@@ -176,7 +176,7 @@ def test_a_category_with_two_gaps_is_not_called_missing():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"x0": lambda frame: frame["x0"] - 20}, "Every value of 'x0' is outside the training range"),
+        ({"x0": lambda frame: frame["x0"] - 20}, "Every value of 'x0' is outside the model's range"),
         ({"smoker": ["ja-ish", "nix"] * 10}, "No label of 'smoker' is known"),
     ],
 )
