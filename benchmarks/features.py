@@ -8,6 +8,7 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -42,9 +43,9 @@ def features(workers: clinml.Workers) -> Iterator[tuple[str, str, Callable[[], o
     study = clinml.load_study(shutil.copytree("study", "copy"))  # a folder keeps what was worked out
     model = clinml.screening_model(study)
     for name, ending in (("The first report, as PDF", "pdf"), ("Then Word", "docx"), ("Then HTML", "html")):
-        yield name, f"report study --out r.{ending}", lambda to=f"r2.{ending}": clinml.write_report(study, to)
+        yield name, f"report study --out r.{ending}", partial(clinml.write_report, study, f"r2.{ending}")
     for name, ending in (("A model file", "clinml"), ("A calculator", "html"), ("ONNX", "onnx")):
-        yield name, f"export study --out m.{ending}", lambda to=f"m2.{ending}": clinml.export_model(model, to)
+        yield name, f"export study --out m.{ending}", partial(clinml.export_model, model, f"m2.{ending}")
     yield "Screen a file", "screen study other.csv --out s.csv", lambda: clinml.screen_table(model, read("other.csv"))
     yield (
         "A work list of 20",

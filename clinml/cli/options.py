@@ -110,7 +110,7 @@ _ROLES = {
     "inputs_picked": Annotated[bool, typer.Option("--inputs-picked", help="Mark the inputs as picked after results.")],
 }
 ALL_ROLES = tuple(_ROLES)
-SAMPLING_ROLES = ("prevalence", *Roles.DESIGN_COLUMNS)
+SAMPLING_ROLES = ("sampling", "prevalence", *Roles.DESIGN_COLUMNS)
 FOLLOW_UP_ROLES = ("time", "start", "time_unit", "competing", "at_zero")
 
 

@@ -1,11 +1,12 @@
 """What in a file says that its patients are not everyone who came."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import clinml
 from clinml.data.sampling import WAYS
-from tests.support import cli, codes, cohort_of, simulated
+from tests.support import cli, codes, cohort_of, followed, run, simulated
 
 ROWS = 301
 RANDOM = np.random.default_rng(0)
@@ -100,3 +101,30 @@ def test_weights_are_no_follow_up_time_and_equal_rows_join_no_clusters():
     assert codes(question for question in questions if question.stops) == ["how-chosen"]
     assert "weight" not in {role for role, name in signs_of(frame).settings("survey").items() if name}
     assert len(cohort_of(frame, weight="WTMEC2YR", cluster="psu").target.sampling.strata) == 10
+
+
+def test_an_exact_ratio_is_a_sign_with_follow_up_too(tmp_path):
+    frame, truth = followed(9_000)
+    frame = frame.assign(y=(frame.pop("status") == 1).astype(int), risk=truth).groupby("y").head(300)
+    assert "exactly as many" in signs_of(frame, time="years", horizon=5, known="all").question.sentence
+    frame.to_csv(tmp_path / "chosen.csv", index=False)
+    given = ("--outcome", "y", "--risk", "risk", "--threshold", 0.2, "--time", "years", "--horizon", 5)
+    assert "exactly as many" in "".join(cli("metrics", tmp_path / "chosen.csv", *given)[1:])
+
+
+def test_what_a_matched_set_shares_is_no_patients_id():
+    frame = matched("trio")[:300]
+    frame = frame.assign(age=50 + frame["trio"] // 2 * 7 % 40, pooled=frame["trio"] // 2 + 1)
+    cohort = cohort_of(frame, matched="trio", prevalence=0.1)
+    assert cohort.patients == 300
+    assert [each.name for each in clinml.study_results(run(cohort)).baselines] == ["logistic"]  # and not age alone
+
+
+@pytest.mark.parametrize("start", ["visit_age", "entry_age"])
+def test_an_age_from_which_follow_up_starts_is_the_patients_age(start):
+    frame = followed(300)[0].rename_axis("patient_id").reset_index()
+    first = (70 + 5 * frame["x3"]).round(1)
+    frame = frame.assign(end_age=first + 1 + frame.pop("years"), status=frame["status"] % 2)
+    visits = pd.concat([frame.assign(**{start: first + later}) for later in (0, 1)])
+    cohort = cohort_of(visits, "status", time="end_age", start=start, horizon=5, visits="any")
+    assert {each.name: each.analyte for each in cohort.inputs}[start] == "age"

@@ -108,7 +108,7 @@ def test_a_clear_gap_by_a_column_that_is_no_input_is_in_the_summary():
     for results in (clinml.study_results(study), elsewhere):
         assert {group.column for group in results.subgroups} == {"race", "language"}
         said = " ".join(sentences.summary(results))
-        assert ("by race" in said, "by language" in said) == (True, False)
+        assert ("Where race is" in said, "Where language is" in said) == (True, False)
 
 
 def test_headers_of_demographics():

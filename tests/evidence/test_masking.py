@@ -12,6 +12,8 @@ import pytest
 
 import clinml
 from clinml.evidence.masking import masked
+from clinml.reporting.exhibits.performance import subgroups
+from clinml.reporting.exhibits.table_one import characteristics
 from clinml.reporting.writers.outputs import report_bytes
 from clinml.storage.model_file import model_bytes
 from tests.support import cohort_of, quick, run, simulated
@@ -115,8 +117,8 @@ def test_the_workbook_does_not_give_a_masked_count(seed):
     assert rare not in known
     assert len(known) <= len(WARDS) - 1, "the only unknown count is the total less the others"
     (shift,) = (row for name, row in sheet(book, "site-1-shift").items() if name.startswith("ward"))
-    assert {shift["Mean in training"], shift["Mean here"], shift["Shift"]} == {"masked"}
-    assert rare or shift["Missing in training"] == shift["Missing here"] == "masked"
+    assert {shift["Mean in the study"], shift["Mean here"], shift["Shift"]} == {"masked"}
+    assert rare or shift["Missing in the study"] == shift["Missing here"] == "masked"
     for row in sheet(book, "subgroups").values():
         if "masked" in (row["With the outcome"], row["Without it"]):
             assert 100 % Fraction(str(row["AUC"])).denominator == 0
@@ -132,3 +134,13 @@ def test_the_synthetic_section_gives_no_share_of_a_category():
     book = openpyxl.load_workbook(io.BytesIO(report_bytes(study, "xlsx", ["synthetic"])))
     assert "overlay-smote" not in book
     assert all(row["D"] == round(row["D"], 2) for row in sheet(book, "ks-smote").values())
+
+
+def test_two_tables_hide_the_same_counts_of_ordered_grades():
+    frame = simulated(240, events=0.35).sort_values("y", ascending=False)
+    schooling = ["0-5yrs"] * 4 + ["6-11yrs"] * 41 + ["12+ yrs"] * 39 + ["0-5yrs", "6-11yrs", "12+ yrs"] * 52
+    frame = frame.assign(schooling=schooling).sort_index()
+    study = run(cohort_of(frame), quick(validation=NESTED, subgroups=["schooling"]))
+    first = characteristics(study.cohort).table.iloc[-3:, 2].tolist()
+    second = subgroups(clinml.study_results(study)).table.iloc[:, 1].tolist()
+    assert (first[:2], second) == (["<5", "masked"], ["<5", "masked", 39])

@@ -158,7 +158,7 @@ def test_the_command_line_drafts_and_takes_a_mapping(base, tmp_path):
         ("[factors]\ncrp = 0", "above 0"),
         ("[labels]\nsex = 2", "at labels.sex"),
         ("a = " + "[" * 5000, "not a readable"),
-        (b"\xff\xfe", "not a readable"),
+        (b"\x89PNG\r\n\x1a\n\x00", "not a readable"),
     ],
     ids=range(6),
 )

@@ -15,14 +15,14 @@ from clinml.data.audit.row_filter import filter_rows
 from clinml.data.audit.site_or_period import with_site
 from clinml.data.audit.when_known import ask_what_was_known, with_later_columns
 from clinml.data.choices import Choices
-from clinml.data.columns import NO_LAB, CodeChoices, Input, ages_in, describe, rare_code_question, with_parts
+from clinml.data.columns import NO_LAB, CodeChoices, Header, Input, ages_in, describe, rare_code_question, with_parts
 from clinml.data.identity import SharedIds, choose_id, long_file_findings, person_numbers
 from clinml.data.leakage import (
     Doubt,
     habit_findings,
 )
 from clinml.data.origin import Origin
-from clinml.data.outcome import dropped_rows, outcome_from, with_stated_cut_off
+from clinml.data.outcome import dropped_rows, outcome_from, unit_of, with_stated_cut_off
 from clinml.data.roles import NO_CODES, Roles
 from clinml.data.rows import change_name, made_up_questions, repeat_questions, with_changes
 from clinml.data.table import Table
@@ -42,6 +42,7 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
     if table.origin:
         labs = {name: lab for name, lab in table.origin.labs.items() if table.find(name)}
         roles = replace(roles, labs=labs | roles.labs)
+    roles = _with_age_as_clock(table, roles)
     findings = [*table.findings, *long_file_findings(table)]
     id_column = choose_id(
         table,
@@ -60,6 +61,16 @@ def inspect_table(table: Table, roles: Roles | None = None) -> Inspection:
     _ask_about_made_up_rows(inspection)
     ask_what_was_known(inspection, described, doubts)
     return inspection
+
+
+def _with_age_as_clock(table: Table, roles: Roles) -> Roles:
+    """Follow-up starts on the day of screening. So an age from which it starts is the patient's age, by any name."""
+    start = roles.start and table[roles.start]
+    if not start or not Header(start.name).says_age or unit_of(start) != "years":
+        return roles
+    others = (column for column in table if column.name not in (start.name, roles.time, *roles.exclude))
+    is_only_age = ages_in(others, roles.labs, roles.units) is None
+    return replace(roles, labs={start.name: "age"} | roles.labs) if is_only_age else roles
 
 
 def _with_eligible(inspection: Inspection) -> Inspection:
@@ -188,7 +199,8 @@ def _with_roles(
         name = each.audited.name
         is_clock = visits and name in (roles.start, roles.visit_time) and name not in roles.keep
         is_of_follow_up = timing and name in (timing.column, timing.competing_column)
-        if not each.audited.is_recognised if is_clock else is_of_follow_up:  # the age at each visit is an input too
+        is_measured = each.audited.is_recognised or Header(name).says_age  # the age at each visit is an input too
+        if not is_measured if is_clock else is_of_follow_up:
             settled[name] = Examined(table[name], "outcome", Input(name), each.values)
             continue
         doubt = None if is_clock else doubts.get(name)
@@ -224,7 +236,7 @@ def _ask_about_made_up_rows(inspection: Inspection) -> None:
     if inspection.events is None:
         return
     usable = [each.column for each in inspection.columns if each.role == "input"]
-    questions = made_up_questions(usable, inspection.events, inspection.has_visits)
+    questions = made_up_questions(usable, inspection.events, inspection.has_visits or bool(inspection.roles.matched))
     if not inspection.roles.real_rows:
         inspection.questions[:0] = questions  # no other answer matters until the rows are real
     elif questions:

@@ -68,19 +68,32 @@ def person_numbers(column: Column | None, table: Table, outcome: Column | None, 
     return pd.factorize(np.where(persons < 0, len(table) + np.arange(len(table)), persons))[0]
 
 
+def _telling_people(columns: list[Column], roles: Roles | None) -> list[Column]:
+    """What the members of each matched set share tells nothing of who they are, unless its header says so."""
+    sets = next((column for column in columns if roles and column.name == roles.matched), None)
+    if sets is None:
+        return columns
+    return [
+        each
+        for each in columns
+        if names_person(each) or pd.Series(each.levels).groupby(sets.levels).nunique().max() > 1
+    ]
+
+
 def choose_id(table: Table, roles: Roles, outcome: Column | None, findings: list[Finding]) -> IdColumn | None:
     """The user's ID column, or else the one that is found."""
+    columns = _telling_people(table.columns, roles)
     if roles.id is not None:
         column = table[roles.id] if roles.id else None
     else:
         design = [table[name] for name in roles.design_columns]
-        column = find_id([each for each in table if each not in design], outcome)
+        column = find_id(without(columns, *design), outcome)
         if column is None or (column.name in roles.keep and distinct(column) == len(table)):
             return None
         findings.append(Finding.of("patient-id", column.name))
     if column is None:
         return None
-    found = _find_persons(column, table.columns, outcome, findings)
+    found = _find_persons(column, columns, outcome, findings)
     patients = column.levels if found is None else pd.factorize(id_keys(found))[0]
     if site := numbering_site(patients, without(table.columns, column), roles):
         _note(findings, Finding.of("ids-by-site", site.name))
@@ -92,7 +105,7 @@ def identify(
     column: Column, columns: list[Column], outcome: Column | None, findings: list[Finding], roles: Roles | None = None
 ) -> Identity:
     """Whose each row is, given the ID column."""
-    identity = _by_id_alone(column, columns, outcome, findings)
+    identity = _by_id_alone(column, _telling_people(columns, roles), outcome, findings)
     patients = pd.factorize(identity.persons)[0]
     site = numbering_site(patients, without(columns, column), roles or Roles())
     if site is None:

@@ -82,7 +82,7 @@ class FollowUp(Target):
         counts = np.clip(LARGEST_WEIGHT * replace(self, leaving=unbounded).chance_followed, _LEAST_COUNT, 1)
         return replace(self, leaving=replace(unbounded, counts=counts))
 
-    def with_case_weights(self, prevalence: float | None) -> Self:
+    def with_case_weights(self, prevalence: float | None) -> "FollowUp":
         """Chosen cases are too many whenever their event came. So those after the horizon, who count among the well,
         lose weight with the rest: all by the one factor that gives the stated share."""
         from scipy.optimize import brentq
@@ -90,7 +90,7 @@ class FollowUp(Target):
         if not (self.sampling.is_case_control and prevalence):
             return self
 
-        def weighted(log_weight: float) -> Self:
+        def weighted(log_weight: float) -> "FollowUp":
             weights = np.exp(log_weight * (self.status == EVENT))
             return self.sampled(replace(self.sampling, weights=weights / weights.mean(), class_weights=None))
 

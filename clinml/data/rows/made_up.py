@@ -25,10 +25,10 @@ _LEAST_SHARE = 0.1  # of one outcome's rows
 _TIMES_CHANCE = 3
 
 
-def made_up_questions(columns: Sequence[Column], events: Floats, has_visits: bool) -> list[Clarification]:
-    """``columns`` are the inputs. Where an ID repeats, a patient's copies stay together anyway."""
+def made_up_questions(columns: Sequence[Column], events: Floats, are_grouped: bool) -> list[Clarification]:
+    """``columns`` are the inputs. Where rows ``are_grouped``, by a patient or a set, copies stay together anyway."""
     rows = ~np.isnan(events)
-    found = [_oversampled(columns, events), None if has_visits else _copies(columns, rows, events[rows])]
+    found = [_oversampled(columns, events), None if are_grouped else _copies(columns, rows, events[rows])]
     return [question for question in found if question]
 
 

@@ -29,6 +29,8 @@ class Recruitment:
         The column of the sites, where there are several.
     cases_were_chosen
         The file's share of cases is the researcher's choice, so there is no risk without a stated prevalence.
+    matched_on
+        The inputs in which the members of a matched set are alike.
     leaving_is_modelled
         Leaving follow-up may depend on the inputs. A study that was made without this keeps its figures.
     """
@@ -36,6 +38,7 @@ class Recruitment:
     site: str | None = None
     cases_were_chosen: bool = False
     leaving_is_modelled: bool = False
+    matched_on: tuple[str, ...] = ()
 
 
 def _weights(column: Column) -> Floats:
@@ -126,7 +129,7 @@ def _matched_on(inputs: pd.DataFrame, sets: Ints) -> tuple[str, ...]:
             within = codes.diff()[1:][is_pair].dropna().ne(0).mean()
             chance = 1 - (values.value_counts(normalize=True) ** 2).sum()
         if within < _MATCHED_ON * chance:
-            matched.append(f"'{name}'")
+            matched.append(str(name))
     return tuple(matched)
 
 
@@ -145,10 +148,11 @@ def recruit(
     if roles.weight and sampling.weights is not None:
         effective = sampling.weights.sum() ** 2 / (sampling.weights**2).sum()
         findings.append(Finding.of("survey-design", roles.weight, count=round(effective)))
+    alike = _matched_on(inputs, joined_by([table[roles.matched].levels[rows]], len(rows))) if roles.matched else ()
     if roles.matched:
-        alike = _matched_on(inputs, joined_by([table[roles.matched].levels[rows]], len(rows)))
-        findings.append(Finding.of("matched-sets", roles.matched, case="" if alike else "unknown", inputs=alike))
+        quoted = tuple(f"'{name}'" for name in alike)
+        findings.append(Finding.of("matched-sets", roles.matched, case="" if alike else "unknown", inputs=quoted))
     signs = Signs.of(table, roles, rows, target)
     findings += [Finding.of("sampling-overruled", sign=sign) for sign in signs.overruled]
-    recruitment = Recruitment(None if sampling.sites is None else roles.site, signs.cases_were_chosen, True)
+    recruitment = Recruitment(None if sampling.sites is None else roles.site, signs.cases_were_chosen, True, alike)
     return target.sampled(replace(sampling, is_case_control=signs.cases_were_chosen)), recruitment

@@ -8,7 +8,7 @@ import numpy as np
 
 from clinml.base import Answer, Clarification, Ints, listing
 from clinml.clinical import WORDS, header_words, squash, unaccented
-from clinml.data.outcome import FollowUp, Target
+from clinml.data.outcome import EVENT, FollowUp, Target
 from clinml.data.roles import Roles
 from clinml.data.table import Column, Table
 
@@ -116,7 +116,7 @@ class Signs:
     def of(cls, table: Table, roles: Roles, rows: Ints, target: Target) -> "Signs":
         """``target`` is that of the ``rows``."""
         outcome = table[roles.outcome or ""]
-        answers = target.question.answers
+        answers = (target.status == EVENT).astype(np.int64) if isinstance(target, FollowUp) else target.question.answers
         free = [each for each in table if each.name not in (roles.outcome, roles.time, roles.id, *roles.keep)]
         parts = {column.name: sampling_part(column) for column in free}
 
@@ -133,7 +133,7 @@ class Signs:
             and _holds_sets(each, rows, answers)
         ]
         cases = int(answers.sum())
-        is_plain = not (roles.above or roles.below or roles.label_groups or isinstance(target, FollowUp))
+        is_plain = not (roles.above or roles.below or roles.label_groups)
         chosen = None
         if _says_case_and_control(outcome):
             chosen = f"'{outcome.name}' speaks of cases and controls."

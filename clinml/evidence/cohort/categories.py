@@ -43,10 +43,11 @@ def feature_words(features: Iterable[str], inputs: Sequence[Input]) -> list[str]
 
 
 def columns_in_words(columns: pd.DataFrame, inputs: Sequence[Input]) -> pd.DataFrame:
-    """The same columns, with the categories of those that are inputs in words."""
+    """The same columns, with the categories of those that are inputs in words. They keep the input's order, so
+    that every table masks the same counts."""
     columns = columns.copy()
     for each in inputs:
-        if each.name in columns and category_words(each) != each.categories:
-            words = dict(zip(each.categories, category_words(each), strict=True))
-            columns[each.name] = columns[each.name].astype("str").replace(words)
+        if each.name in columns and each.categories:
+            codes = pd.Index(each.categories).get_indexer(columns[each.name].astype("str"))
+            columns[each.name] = pd.Categorical.from_codes(codes, category_words(each))
     return columns

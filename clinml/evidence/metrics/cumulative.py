@@ -1,6 +1,6 @@
 """How the outcome builds up during follow-up: in everyone, and by predicted risk."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -86,7 +86,8 @@ def incidence(target: Target, timing: Timing | None) -> Incidence | None:
 
 
 def observed_risk(scored: Scored) -> Interval:
-    return scored.proportion(scored.question.answers == 1, np.ones(len(scored), bool))
+    """No fitted model has a part in it, so its interval is not widened."""
+    return replace(scored, widening=1.0).proportion(scored.question.answers == 1, np.ones(len(scored), bool))
 
 
 def over_time(scored: Scored, timing: Timing | None) -> OverTime | None:

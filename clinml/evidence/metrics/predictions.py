@@ -95,8 +95,11 @@ def scored_table(
         patient = pd.factorize(identify(id_column, others, target, findings).persons)[0]
     groups = np.where(patient < 0, len(table) + np.arange(len(table)), patient)[used]
     sampling = read_sampling(table, roles, np.flatnonzero(used), groups)
-    is_case_control = bool(roles.prevalence) and Signs.of(table, roles, np.flatnonzero(used), known).cases_were_chosen
-    known = known.sampled(replace(sampling, is_case_control=is_case_control)).at_prevalence([roles.prevalence or None])
+    signs = Signs.of(table, replace(roles, keep=(column.name,)), np.flatnonzero(used), known)
+    findings += [Finding.of("sampling-overruled", case="open", sign=sign) for sign in signs.open.values()]
+    known = known.sampled(replace(sampling, is_case_control=signs.cases_were_chosen)).at_prevalence(
+        [roles.prevalence or None]
+    )
     scored = Scored(known, risks[used], np.full(used.sum(), threshold), groups)
     if id_column and scored.repeats:
         findings.append(Finding.of("patient-id", id_column.name, case="intervals"))

@@ -71,7 +71,7 @@ def _pool_lone(labels: pd.Series, patients: Ints) -> pd.Series:
         return labels
     holders = pd.Series(patients).groupby(labels, observed=True).nunique()
     lone = rare_labels(holders.to_dict())
-    return labels.astype("str").mask(labels.isin(lone), LONE) if len(lone) else labels
+    return labels.astype("category").cat.add_categories(LONE).mask(labels.isin(lone), LONE) if len(lone) else labels
 
 
 def subgroups(scored: Scored, columns: pd.DataFrame) -> list[Subgroup]:

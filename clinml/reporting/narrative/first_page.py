@@ -50,6 +50,8 @@ def calibration_sentence(results: Results) -> str:
     figures = sites if sites and not math.isnan(sites.calibration_slope.value) else results.performance
     slope, ratio = (Formatted.of(each, ".2f") for each in (figures.calibration_slope, figures.observed_expected))
     start = "At the average site, the" if figures is sites else "The"
+    if isinstance(results, StudyResults) and results.prevalence:
+        return f"{start} calibration slope is {slope}; 1 is ideal. The stated prevalence sets the level of the risks."
     return f"{start} calibration slope is {slope}, and observed/expected {ratio}; 1 is ideal for both."
 
 

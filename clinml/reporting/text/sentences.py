@@ -94,6 +94,8 @@ def trust(results: Results) -> str:
         *(["too low"] if ratio.low > 1 else ["too high"] if ratio.high < 1 else []),
         *(["too extreme"] if slope.high < 1 else ["too close together"] if slope.low > 1 else []),
     ]
+    if not faults and isinstance(results, StudyResults) and results.prevalence:
+        return "The risks rise and fall as they should. Their level is only as true as the prevalence that you gave."
     if not faults:
         return "In these patients, the model's risks agree with what happened, within the play of chance."
     meaning = ": high ones overstate, and low ones understate" if faults == ["too extreme"] else ""

@@ -133,19 +133,18 @@ def find_site_patients(
 def _questions(
     model: ScreeningModel, table: Table, roles: Roles, outcome: Outcome, observed: Observed, persons: Ints
 ) -> list[Clarification]:
-    """A trained model has answered those on its outcome. A published one has never seen a file."""
+    """A trained model has answered those on its labels, but this file may keep its deaths in another way, or hold
+    patients who were ill from the start. A published one has never seen a file."""
     outcome = replace(outcome, column=roles.outcome or outcome.column)
     is_open = outcome.timing and not model.outcome.visits
     questions = repeat_questions(table, roles, outcome, persons, None) if is_open else []
-    if not model.outcome.is_defined:
-        deaths = find_censored_deaths(table, outcome, observed, roles)
-        said = replace(
-            roles,
-            horizon_unit=outcome.timing.unit if outcome.timing else None,
-            at_zero="keep" if questions else roles.at_zero,
-        )
-        questions += follow_up_questions(table, said, outcome, observed, deaths)
-    return questions
+    unit = outcome.timing.unit if outcome.timing else None
+    said = replace(roles, horizon_unit=unit, at_zero="keep" if questions else roles.at_zero)
+    deaths = find_censored_deaths(table, outcome, observed, roles)
+    if model.outcome.is_defined:
+        said = replace(said, positive=outcome.positive, negative=outcome.negative)
+        deaths = deaths if model.outcome.timing and model.outcome.timing.competing else None
+    return questions + follow_up_questions(table, said, outcome, observed, deaths)
 
 
 def observed_at_site(model: ScreeningModel, table: Table, roles: Roles, study: Study | None) -> Observed:

@@ -130,6 +130,8 @@ def baseline_candidates(cohort: Cohort, recipe: Recipe) -> dict[str, Candidate]:
     basic = basic_positions(cohort.inputs, cohort.roles.basic)
     if basic and not (age and set(basic) == {*age, *sex}):
         simplest["basic"] = replace(plain, columns=basic)
+    if age and cohort.inputs[age[0]].name in cohort.recruitment.matched_on and not cohort.roles.basic:
+        simplest = {}  # matching left age nothing to predict, so any model would seem to add to it
     is_printed = all(each.method("classifier").is_printed for each in recipe.expand().values())
     automatic = {"auto": next(iter(preset().expand().values()))} if is_printed else {}
     return {**automatic, name: plain, **simplest}

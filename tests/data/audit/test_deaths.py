@@ -8,7 +8,7 @@ import clinml
 from clinml.base.errors import DataError
 from clinml.reporting.text.wording import naming_advice
 from clinml.ui.actions import data, question
-from tests.support import SHARED, cli, codes, cohort_of, followed, needs_shared
+from tests.support import SHARED, cli, codes, cohort_of, followed, needs_shared, run
 from tests.ui.test_workspace import tab, upload
 
 BY_FIVE = {"time": "years", "horizon": 5}
@@ -134,3 +134,13 @@ def test_the_default_risk_in_mgus_is_aalen_johansens(home):
     assert space.roles == clinml.Roles("pstat", time="ptime", horizon=120, time_unit="months", competing="death=1")
     data.set_input(space, "mspike", True)
     assert space.cohort.target.question.prevalence == pytest.approx(risk, abs=1e-9)
+
+
+def test_another_hospitals_deaths_are_asked_about():
+    model = clinml.screening_model(run(cohort_of(followed(600)[0], "status", time="years", horizon=5, competing=2)))
+    frame = followed(1_500, seed=1)[0]
+    apart = clinml.read_table(frame.assign(death=frame["status"] // 2, status=frame["status"] % 2))
+    with pytest.raises(DataError, match="--competing death=1"):
+        clinml.validate_model(model, apart)
+    said = clinml.validate_model(model, apart, clinml.Roles(competing="death=1")).results
+    assert said.performance == clinml.validate_model(model, clinml.read_table(frame)).results.performance
