@@ -109,6 +109,9 @@ def test_chosen_cases_give_the_cohorts_hazard_ratio():
     roles = {"time": "years", "horizon": 5, "sampling": "cases", "prevalence": 1 - np.exp(-5 * hazard).mean()}
     study = run(cohort_of(frame.groupby("y").head(1_500), **roles), quick(classifier="hazards", validation=NESTED))
     assert np.log(hazard_ratios(study)["ratio"][0]) == pytest.approx(1, abs=0.15)  # 0.6 without weights
+    unsaid = run(cohort_of(frame.groupby("y").head(400)[1:], **roles | {"sampling": None}))
+    said = ["sampling-unsaid" in codes(clinml.study_results(each).findings) for each in (study, unsaid)]
+    assert said == [False, True]
 
 
 def test_a_prevalence_moves_every_stage():

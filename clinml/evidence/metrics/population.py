@@ -7,7 +7,7 @@ import numpy as np
 from clinml.base import Bools, Floats
 from clinml.base.findings import Finding
 from clinml.data.columns import Input
-from clinml.data.outcome import FollowUp
+from clinml.data.outcome import EVENT, FollowUp
 from clinml.evidence.masking import SMALL
 from clinml.evidence.metrics.scored import Scored
 
@@ -49,6 +49,11 @@ def population_findings(scored: Scored, inputs: Sequence[Input], X: Floats) -> l
     findings = []
     if target.sampling.class_weights is not None:
         findings.append(stated_prevalence(scored.question.prevalence))
+        if isinstance(target, FollowUp) and not (
+            target.sampling.is_case_control or target.sampling.weights is not None
+        ):
+            later = np.count_nonzero((target.status == EVENT) & (target.time > target.horizon))
+            findings += [Finding.of("sampling-unsaid", count=later)] if later >= SMALL else []
     if isinstance(target, FollowUp) and target.leaving:
         findings.append(Finding.of("leaving-modelled", *(inputs[at].name for at in target.leaving.inputs)))
         rows = target.chance_followed < _HARDLY_FOLLOWED
