@@ -267,7 +267,7 @@ def test_a_sites_coding_outlasts_a_page_switch_and_only_a_click_adds_it(app, fol
 
     app.segmented_control[0].set_value("Update").run()
     widget(app.radio, "How far to update it").set_value("slope").run()
-    assert "or more then screens positive" in text_of(app)
+    assert "or more screens positive" in text_of(app)
     widget(app.button, "Use this model").click().run()
     assert "updated to cohort.csv" in space.model.name
 
