@@ -167,8 +167,9 @@ def _time_axis(watched: Monitoring) -> Axis:
     return Axis(names=[each.name for each in watched.periods])
 
 
-def shares(model: ScreeningModel, watched: Monitoring) -> Exhibit:
-    places = list(range(len(watched.periods)))
+def shares(model: ScreeningModel, watched: Monitoring) -> Exhibit | None:
+    if len(places := list(range(len(watched.periods)))) < 2:
+        return None
     lines: list[Layer] = [
         Line(places, [getattr(each, field) for each in watched.periods], name, colour, dash, marked=True)
         for field, name, colour, dash in (

@@ -8,7 +8,7 @@ from clinml.reporting.charts import Exhibit, Formatted, risk_text, table_of
 _SIGNIFICANCE = 0.05
 _ADVICE = {
     "as-it-is": "Use the model as it is: no update does clearly better in these patients.",
-    "intercept": "The risks are too high or too low overall. Moving them all (a new intercept) is enough.",
+    "intercept": "The risks are off in the same way for everyone, so moving them all (a new intercept) is enough.",
     "slope": "The risks need a new level and a new spread (intercept and slope). Refitting does no clearly better.",
     "refit": "Refit the coefficients: some inputs count for more or less here than they did in the paper.",
 }
