@@ -56,10 +56,11 @@ def test_a_whole_weight_counts_as_that_many_rows(seed):
     ours, theirs = performance(scored(Weighted(question), risk)), performance(scored(repeated, risk[rows]))
     for name in LABELS.keys() - {"observed_expected"}:
         assert ours[name].value == pytest.approx(theirs[name].value, abs=1e-7), name
-    for table in (curves, risk_distribution):
-        pd.testing.assert_frame_equal(
-            pd.DataFrame(plain(table(question, risk))), pd.DataFrame(plain(table(repeated.question, risk[rows])))
-        )
+    for tables in (
+        (curves(scored(Weighted(question), risk)), curves(scored(repeated, risk[rows]))),
+        (risk_distribution(question, risk), risk_distribution(repeated.question, risk[rows])),
+    ):
+        pd.testing.assert_frame_equal(*(pd.DataFrame(plain(table)) for table in tables))
     for rule in ("sensitivity", "specificity"):
         weighted = choose_threshold(question, risk, Threshold(rule=rule))
         counted = choose_threshold(repeated.question, risk[rows], Threshold(rule=rule))
