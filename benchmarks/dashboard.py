@@ -1,13 +1,19 @@
-"""How long the dashboard takes to answer in Chromium at 14,763 rows: from a click until the page's script has run."""
+"""How long the dashboard takes to answer in Chromium, on a small and a large synthetic cohort.
+
+A response runs from a click until the page's script has run. Name the numbers of rows, or none for the usual two.
+"""
 
 import statistics
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import chdir, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks.common import PAPER_ROWS, make_cohort, scratch
+from benchmarks.common import scratch
+from benchmarks.features import SIZES, write_files
 from tests.browser.driver import Server, Visit, launch_chromium
 
 PAGES = ["Data", "Explore", "Design", "Results", "Synthetic data", "Explain", "Screen", "Report", "Saved studies"]
@@ -40,27 +46,30 @@ def report(what: str, seconds: list[float]) -> None:
     print(f"{what}: median {statistics.median(seconds):.2f} s, longest {max(seconds):.2f} s", flush=True)
 
 
-def until_finished(visit: Any, page: str) -> float:
+@contextmanager
+def waited(visit: Any, what: str) -> Iterator[None]:
+    """Until any work in the background has ended too. The driver's own pauses add some tenths of a second."""
     start = time.perf_counter()
-    visit.go(page)
+    yield
     visit.finish()
-    return time.perf_counter() - start
+    print(f"{what}: {time.perf_counter() - start:.1f} s", flush=True)
 
 
-def use(visit: Any, method: str) -> None:
+def use(visit: Any, folder: Path) -> None:
     visit.go("Design")
-    visit.choose("Method", method)
-    visit.click("Train and test")
-    report(f"{method}: pages during training", [response(visit, partial(visit.go, page)) for page in PAGES[:3] * 2])
-    visit.finish()
-    print(
-        f"{method}: t-SNE {until_finished(visit, 'Synthetic data'):.1f} s, SHAP "
-        f"{until_finished(visit, 'Explain'):.1f} s"
-    )
-    until_finished(visit, "Report")
-    report(f"{method}: pages", [response(visit, partial(visit.go, page)) for page in PAGES * 2])
+    with waited(visit, "Train and test"):
+        visit.click("Train and test")
+        report("A page during training", [response(visit, partial(visit.go, page)) for page in PAGES[:3]])
+    for what, page in (("t-SNE and K-S", "Synthetic data"), ("Importances", "Explain")):
+        with waited(visit, what):
+            visit.go(page)
+    with waited(visit, "Then the report, as PDF"):
+        visit.go("Report")
+        visit.finish()
+        visit.download("Report (PDF)", folder / "report.pdf")
+    report("A page", [response(visit, partial(visit.go, page)) for page in PAGES * 2])
     visit.go("Results")
-    report(f"{method}: controls", [response(visit, partial(visit.view, view)) for view in VIEWS * 2])
+    report("A tab", [response(visit, partial(visit.view, view)) for view in VIEWS * 2])
     visit.go("Screen")
     seconds = []
     for label, text in PATIENT.items():
@@ -68,24 +77,39 @@ def use(visit: Any, method: str) -> None:
     for age in range(70, 75):
         visit.type("Age", str(age))
         seconds.append(response(visit, partial(visit.click, "Screen this patient")))
-    report(f"{method}: one patient, scored and explained", seconds)
+    report("One patient, scored and explained", seconds)
 
 
-def main() -> None:
-    with scratch() as folder, launch_chromium() as browser:
-        data = make_cohort(Path(folder), PAPER_ROWS)
+def use_elsewhere(visit: Any, other: Path) -> None:
+    visit.view("Many patients")
+    for what, page in (
+        ("A file, with its list", "Screen"),
+        ("Monitor", "Still right?"),
+        ("Validate", "Another hospital"),
+    ):
+        visit.go(page)
+        with waited(visit, what):
+            visit.upload(other, "Upload" if page != "Another hospital" else "another hospital")
+
+
+def main(rows: int) -> None:
+    with scratch() as name, chdir(name), launch_chromium() as browser:
+        folder = Path(name)
+        write_files(rows)
         start = time.perf_counter()
-        server = Server(home=Path(folder) / "home", cwd=folder)
+        server = Server(home=folder / "home", cwd=folder)
         try:
             visit = Visit(browser, server.address())
-            print(f"From the command to the first page: {time.perf_counter() - start:.1f} s")
-            visit.upload(data)
-            visit.choose("Outcome column", "dementia")
-            for method in ("Automatic", "Extra Trees for dementia"):
-                use(visit, method)
+            print(f"{rows:,} rows. From the command to the first page: {time.perf_counter() - start:.1f} s")
+            with waited(visit, "Upload and inspect"):
+                visit.upload(folder / "train.csv")
+                visit.choose("Outcome column", "dementia")
+            use(visit, folder)
+            use_elsewhere(visit, folder / "other.csv")
         finally:
             server.stop()
 
 
 if __name__ == "__main__":
-    main()
+    for size in sys.argv[1:] or SIZES:
+        main(int(size))

@@ -19,6 +19,7 @@ from benchmarks.common import CLINML, make_cohort, measure, scratch
 
 FORMULA = 'name = "By age"\noutcome = "dementia"\nrisk = "logistic(0.1 * age - 9)"\nthreshold = 0.2\n'
 ROLES = clinml.Roles("dementia")
+SIZES = [2_000, 20_000]
 SAMPLES = 10  # of the bootstrap; the default is 100
 
 
@@ -95,5 +96,5 @@ def timed(rows: int) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    sizes = [int(rows) for rows in sys.argv[1:]] or [2_000, 20_000]
+    sizes = [int(rows) for rows in sys.argv[1:]] or SIZES
     print(pd.concat(map(timed, sizes), axis=1, keys=sizes).round(1).to_string())
