@@ -15,6 +15,7 @@ from clinml.data.outcome import LARGEST_WEIGHT, FollowUp
 from clinml.evidence import pooled_validations
 from clinml.evidence.explanation import hazard_ratios
 from clinml.evidence.metrics import held_out, performance
+from clinml.reporting.exhibits.sites import forest
 from clinml.reporting.narrative import methods_of, repeat_command
 from clinml.reporting.text import sentences
 from clinml.screening.validation.external import SiteRows
@@ -330,3 +331,13 @@ def test_an_older_studys_prevalence_moves_no_risk(tmp_path):
     study = clinml.with_threshold(clinml.load_study(folder), "youden")
     assert study.risk_fingerprint == before.risk_fingerprint
     assert "2.0%" in next(each.sentence for each in study.cohort.findings if each.code == "stated-prevalence")
+
+
+def test_another_hospital_is_asked_whether_practice_is_a_site():
+    model = clinml.screening_model(run(cohort_of(people(503, -1)[0])))
+    table = clinml.read_table(hospitals(4, 150).rename(columns={"centre": "practice"}))
+    with pytest.raises(OpenQuestions, match="which hospital or practice"):
+        clinml.validate_model(model, table)
+    results = clinml.validate_model(model, table, clinml.Roles(site="practice")).results
+    assert len(forest(results.sites, "observed_expected").chart.x.log_ticks) >= 4
+    assert clinml.validate_model(model, table, clinml.Roles(site="")).results.sites is None

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .inspection import Inspection
     from .names import with_true_names
     from .row_filter import conditions_of, failing_rows
-    from .site_or_period import in_periods, with_site
+    from .site_or_period import in_periods, site_questions, with_site
     from .steps import inspect_table
 else:
     __getattr__, __dir__, __all__ = on_first_use(__name__, __file__)

@@ -10,6 +10,7 @@ from datetime import date
 
 import pandas as pd
 
+from clinml.base import Answer, Clarification
 from clinml.clinical import WORDS, header_words, squash, unaccented
 from clinml.data.columns import MOST_SUBGROUPS, AuditedColumn, Header, Input
 from clinml.data.roles import Roles
@@ -74,11 +75,30 @@ def with_site(table: Table, roles: Roles) -> Roles:
     return replace(roles, site=max(sites, key=lambda column: column.levels.max()).name) if sites else roles
 
 
+def site_questions(table: Table, roles: Roles) -> list[Clarification]:
+    """For a file on which a model is only tested. ``roles.keep`` has the model's inputs."""
+    free = [] if roles.site is not None else [each for each in table if each.name not in roles.columns]
+    return [
+        Clarification(
+            "site-or-score",
+            (each.name,),
+            f"Does '{each.name}' say which hospital or practice each patient came from?",
+            (Answer.of("Yes", site=each.name), Answer.of("No", site="")),
+        )
+        for each in free
+        if WORDS["hospital_or_score"].in_header(each.words) and is_site_or_score(_as_labels(each))
+    ]
+
+
+def _as_labels(column: Column) -> AuditedColumn:
+    return AuditedColumn(column, Input(column.name), column.labels, None)
+
+
 def _holds_sites(column: Column) -> bool:
     words = {unaccented(word) for word in column.words if not word.isdigit()}
     if not (_names(_HOSPITAL, words) or _names(_SITE, words)):
         return False
-    return site_or_period(AuditedColumn(column, Input(column.name), column.labels, None)) == "a site"
+    return site_or_period(_as_labels(column)) == "a site"
 
 
 def may_hold_sites(audited: AuditedColumn) -> bool:

@@ -52,7 +52,7 @@ def population_findings(scored: Scored, inputs: Sequence[Input], X: Floats) -> l
         if isinstance(target, FollowUp) and not (
             target.sampling.is_case_control or target.sampling.weights is not None
         ):
-            later = np.count_nonzero((target.status == EVENT) & (target.time > target.horizon))
+            later = int(np.count_nonzero((target.status == EVENT) & (target.time > target.horizon)))
             findings += [Finding.of("sampling-unsaid", count=later)] if later >= SMALL else []
     if isinstance(target, FollowUp) and target.leaving:
         findings.append(Finding.of("leaving-modelled", *(inputs[at].name for at in target.leaving.inputs)))

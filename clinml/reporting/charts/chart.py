@@ -7,6 +7,13 @@ import numpy as np
 
 from clinml.data.outcome import Outcome
 
+_RATIO_TICKS = (
+    (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100),
+    (0.1, 0.25, 0.5, 1, 2, 4, 8, 16),
+    (0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.25, 1.5, 2, 2.5, 3),
+    (0.7, 0.8, 0.9, 0.95, 1, 1.05, 1.1, 1.2, 1.3, 1.4),
+)
+
 
 @dataclass(frozen=True)
 class Box:
@@ -152,6 +159,12 @@ class Axis:
     names: list[str] | None = None
     bare: bool = False
     log_ticks: tuple[float, ...] = ()
+
+    @classmethod
+    def of_ratios(cls, title: str, low: float, high: float) -> "Axis":
+        """Logarithmic, with the coarsest round ticks that give a few between these ends."""
+        choices = [tuple(tick for tick in ticks if min(low, 1) <= tick <= max(high, 1)) for ticks in _RATIO_TICKS]
+        return cls(title, log_ticks=next((ticks for ticks in choices if len(ticks) >= 4), choices[-1]))
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ from clinml.reporting.charts import MODEL, REFERENCE, Axis, Band, Chart, Dots, E
 from clinml.screening import ScreeningModel, screening_model
 from clinml.study import Study
 
-_TICKS = (0.01, 0.03, 0.1, 0.25, 0.5, 1, 2, 4, 10, 30, 100)
 _RISKS = np.array([0.001, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99])
+_WIDEST_RATIO = 100
 _MOST_SCALES = 16
 _FEWEST_POINTS = 2  # of a scale that is worth drawing
 _LETTER = 1.15  # its width, in points of the nomogram
@@ -32,13 +32,16 @@ def effects(study: Study) -> list[Exhibit]:
     equation = model.pipeline.classifier
     curved = {each.position for each in equation.curves} if isinstance(equation, Equation) else set()
     for at, table in sorted(input_effects(study).items(), key=lambda item: item[0] not in curved):
-        low, high = max(min(table["low"].min(), 0.5), _TICKS[0]), min(max(table["high"].max(), 2), _TICKS[-1])
+        low, high = (
+            max(min(table["low"].min(), 0.5), 1 / _WIDEST_RATIO),
+            min(max(table["high"].max(), 2), _WIDEST_RATIO),
+        )
         layers: list[Layer] = [
             Band(table["value"], table["low"].clip(low, high), table["high"].clip(low, high)),
             Line(table["value"].iloc[[0, -1]], [1, 1], colour=REFERENCE, dash="dot"),
             Line(table["value"], table["ratio"].clip(low, high)),
         ]
-        up = Axis("Odds ratio", log_ticks=tuple(tick for tick in _TICKS if low <= tick <= high))
+        up = Axis.of_ratios("Odds ratio", low, high)
         chart = Chart(Axis(with_unit(model.labels[at], model.inputs[at].unit)), up, layers)
         shape = "A curve" if at in curved else "Fitted as a straight line"
         if any(at in each.positions for each in model.pipeline.derived):

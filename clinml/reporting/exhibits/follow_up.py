@@ -32,8 +32,6 @@ from clinml.screening import Screening
 _HEADROOM = 1.15
 _MOST_TERMS_DRAWN = 25
 _WIDEST_RATIO = 16
-_RATIOS = (0.1, 0.25, 0.5, 1, 2, 4, 8, 16)
-_FINE_RATIOS = (0.3, 0.4, 0.5, 0.6, 0.8, 1, 1.25, 1.5, 2, 2.5, 3)
 _COMPETING = "Died first, or another end"
 _GROUP_LOOKS = ((NO_EVENT, "dash"), (RIVALS[0], "dashdot"), (EVENT, "solid"))
 
@@ -118,8 +116,7 @@ def forest_plot(ratios: pd.DataFrame, axis: str) -> Chart | None:
     ratio, low, high = (drawn[end].clip(1 / _WIDEST_RATIO, _WIDEST_RATIO) for end in ("ratio", "low", "high"))
     layers: list[Layer] = [Rule(1), Dots(ratio, np.arange(len(drawn)), low=low, high=high)]
     ends = (min(low.min(), 1), max(high.max(), 1))
-    ticks = _FINE_RATIOS if ends[0] >= _FINE_RATIOS[0] and ends[1] <= _FINE_RATIOS[-1] else _RATIOS
-    across = Axis(axis, log_ticks=tuple(tick for tick in ticks if ends[0] <= tick <= ends[1]))
+    across = Axis.of_ratios(axis, *ends)
     return Chart(across, Axis(names=drawn["term"].tolist()), layers)
 
 

@@ -29,7 +29,6 @@ _FIGURES = {
     "calibration_slope": (1.0, (-1.0, 3.0), "1 is ideal. Below it, the risks are too extreme."),
     "observed_expected": (1.0, (0.1, 10.0), f"1 is ideal. Above it, the risks are too low. {_PICKED}"),
 }
-_RATIOS = (0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 4, 10)
 
 
 def _foretells(sites: Sites) -> bool:
@@ -83,8 +82,8 @@ def forest(sites: Sites, name: str = "auc") -> Exhibit | None:
     groups += [(np.array([at]), *looks[at]) for at in range(len(drawn), len(lines))]
     layers: list[Layer] = [Rule(mark)]
     layers += [Dots(value[at], at, "", colour, low[at], high[at], marker) for at, colour, marker in groups]
-    ticks = tuple(tick for tick in _RATIOS if min(low.min(), 1) <= tick <= max(high.max(), 1))
-    across = Axis(LABELS[name], log_ticks=ticks if name == "observed_expected" else ())
+    is_ratio = name == "observed_expected"
+    across = Axis.of_ratios(LABELS[name], low.min(), high.max()) if is_ratio else Axis(LABELS[name])
     return Exhibit(
         key=f"sites-{name.replace('_', '-')}",
         title=f"{LABELS[name]} at each site",

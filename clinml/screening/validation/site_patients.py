@@ -8,7 +8,7 @@ import pandas as pd
 from clinml.base import Bools, Clarification, DataError, Floats, Ints, count, require_answered
 from clinml.base.findings import Finding
 from clinml.data import Column, FlowStep, Roles, Table, flow_steps
-from clinml.data.audit import find_censored_deaths, follow_up_questions, inspect_table, with_site
+from clinml.data.audit import find_censored_deaths, follow_up_questions, inspect_table, site_questions, with_site
 from clinml.data.identity import count_patients, find_id, group_rows, identify, named_as_id, person_numbers
 from clinml.data.outcome import Observed, Outcome, Target, outcome_labels
 from clinml.data.rows import repeat_questions
@@ -108,7 +108,7 @@ def find_site_patients(
         identity, [inputs, np.column_stack([inputs, *(each.levels[used] for each in others)])], findings
     )
     signs = sampling_signs(model, table, roles, study)
-    require_answered(filter(None, [signs.question]))
+    require_answered(filter(None, [signs.question, *([] if is_later else site_questions(table, signs.roles))]))
     target, _ = recruit(
         table, signs.roles, np.flatnonzero(used), target, groups, identity, pd.DataFrame(index=groups), findings
     )
