@@ -13,6 +13,7 @@ import pandas as pd
 
 import clinml
 
+FIRST_SEED = 1_000  # the rules were developed on earlier ones
 QUARTERS = 8
 CHANGED_FROM = 4
 START = pd.Timestamp("2025-01-01")
@@ -80,7 +81,7 @@ def as_of(frame: pd.DataFrame, quarters: int, is_followed: bool) -> clinml.Table
 def alarms(clinics: int, per_quarter: int, is_followed: bool) -> dict[str, float]:
     """The share of steady clinics with any alarm, and of the others with the right one in time."""
     hits = dict.fromkeys(["steady", *RIGHT_VERDICT], 0)
-    for seed in range(clinics):
+    for seed in range(FIRST_SEED, FIRST_SEED + clinics):
         random = np.random.default_rng([seed, per_quarter, is_followed])
         model = trained(random, is_followed)
         for change in hits:
