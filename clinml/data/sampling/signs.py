@@ -133,7 +133,7 @@ class Signs:
             and _holds_sets(each, rows, answers)
         ]
         cases = int(answers.sum())
-        is_plain = not (roles.above or roles.below or roles.label_groups)
+        is_plain = not (roles.above or roles.below or roles.label_groups or table.is_synthetic)
         chosen = None
         if _says_case_and_control(outcome):
             chosen = f"'{outcome.name}' speaks of cases and controls."

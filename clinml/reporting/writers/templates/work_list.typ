@@ -12,7 +12,7 @@
 #set table.cell(breakable: false)
 #table(
   columns: (auto, 3fr, 2fr, 10fr, auto), stroke: rules, inset: (x: 4pt, y: 3.2pt), align: horizon,
-  table.header(..data.header.slice(0, 4).map(strong), strong[Seen]),
+  table.header(..data.header.slice(0, 2).map(strong), table.cell(colspan: 2)[*#data.header.at(2), and its main reasons*], strong[Seen]),
   ..data.rows.map(((rank, who, risk, reasons, note)) => (
     rank, strong(who), strong(risk), if note == "" { reasons } else [#reasons \ #aside(note)], box(width: 3.5mm, height: 3.5mm, stroke: 0.6pt),
   )).flatten(),
