@@ -25,7 +25,7 @@ with page("design") as space:
         what = f" and compare {cost.candidates:,} methods" if cost.candidates > 1 else ""
         answer(f"Ready to train{what}, on {count(len(cohort.inputs), 'input')}. It takes about {time}.")
     if not space.borrowed and (advice := wording.naming_advice(cohort.outcome, cohort.origin)):
-        st.info(literal(f"{advice} That is asked on the Data page."), icon=":material/edit:")
+        st.info(literal(f"{advice.sentence} That is asked on the Data page."), icon=":material/edit:")
     choose_preset(space)
     with st.container():
         if lacking:

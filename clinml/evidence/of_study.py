@@ -100,7 +100,7 @@ def _results(study: Study) -> StudyResults:
         threshold=study.final.threshold,
         threshold_rule=ThresholdRule.of(study.threshold_rule),
         findings=[
-            *performance_findings(scored, assessment.performance),
+            *performance_findings(scored, assessment.performance, assessment.calibrated),
             *population_findings(scored, cohort.inputs, cohort.matrix[study.scores.tested]),
             *_study_findings(study, assessment.performance, size),
             *cohort.findings,

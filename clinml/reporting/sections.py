@@ -114,7 +114,7 @@ def by_target(results: Results) -> list[Exhibit]:
     exhibits: list[Exhibit | None] = []
     if results.over_time:
         exhibits += [
-            follow_up.incidence(results.over_time.incidence),
+            follow_up.incidence(results.over_time.incidence, results.tested.are_weighted),
             None if results.is_score else follow_up.by_risk_group(results.over_time),
         ]
     if results.stages:

@@ -19,7 +19,7 @@ from clinml.evidence.diagnostics import (
     stability,
 )
 from clinml.evidence.explanation import smallest_panel
-from clinml.evidence.metrics import Sites
+from clinml.evidence.metrics import Sites, clear_gaps
 from clinml.methods.fitted import Equation
 from clinml.reporting.charts import EVENT, MODEL, Exhibit, joined, risk_text
 from clinml.reporting.exhibits import (
@@ -39,7 +39,7 @@ from clinml.reporting.text import headline, sentences
 from clinml.screening import screening_model
 from clinml.study import METRICS, Study
 from clinml.study.design import PRESETS, preset_name
-from clinml.study.run import Workers, with_threshold
+from clinml.study.run import Workers
 from clinml.ui.actions import study as actions
 from clinml.ui.shell import act_and_go
 from clinml.ui.state import Workspace, host_workers
@@ -110,7 +110,7 @@ def overview(results: StudyResults | ValidationResults) -> None:
         table = by_risk and replace(by_risk, title="Predicted and observed risk", reading=_RISK_GROUPS, chart=None)
         table = by_risk if by_site else table
         show(table)
-        show(follow_up.incidence(results.over_time.incidence))
+        show(follow_up.incidence(results.over_time.incidence, results.tested.are_weighted))
     for figures, *curves in comparators.head_to_head(results):
         show(figures)
         show(*curves)
@@ -137,34 +137,34 @@ def site_by_site(found: Sites | None) -> None:
 
 
 def _threshold(space: Workspace, study: Study) -> None:
-    chosen = space.previews.threshold or study.threshold_rule
-    trial = space.memo(
-        "threshold", (study, chosen), lambda: with_threshold(study, chosen.rule, chosen.value, study.asked)
-    )
+    previews = space.previews
+    chosen = previews.threshold or study.threshold_rule
+    trial = space.memo("threshold", (study, chosen, previews.prevalence), lambda: actions.previewed(study, previews))
     results = study_results(trial)
     verdict(joined(trial is not study and sentences.headline(results.performance), sentences.threshold(results)))
     choose_threshold(chosen, partial(setattr, space.previews, "threshold"), "threshold")
+    ask_prevalence(
+        "prevalence",
+        trial.prevalence,
+        partial(actions.try_prevalence, space, study),
+        "Adapts the model to your clinic, without new data. Its risks, threshold, figures and exports all follow. "
+        "Left empty, they are for this file's own share.",
+    )
     with st.container():
         if trial is study:
             whose = "question" if study.cohort.outcome.question_names else "model"
             used = "Every page, report and export uses it."
-            if other := space.other_model:
+            if study.asked:
+                used = f"Referral goes by the first question, {study.cohort.outcome.question_names[0]}."
+            elif other := space.other_model:
                 used = (
                     f"Screen does not use it: it has '{other.name}', whose threshold is {risk_text(other.threshold)}."
                 )
             st.caption(literal(f"This is the {whose}'s threshold. {used}"))
         else:
-            st.button(
-                "Use this threshold", type="primary", on_click=act(actions.use_threshold, space, chosen, study.asked)
-            )
+            label = "Use this threshold" if trial.prevalence == study.prevalence else "Adapt the model to my clinic"
+            st.button(label, type="primary", on_click=act(actions.use_previewed, space, study.asked))
             st.caption("This is a preview until you use it.")
-    ask_prevalence(
-        "prevalence",
-        study.prevalence,
-        lambda new: actions.set_prevalence(space, new, study.asked),
-        "Adapts the model to your clinic, without new data. Its risks, threshold, figures and exports all follow. "
-        "Left empty, they are for this file's own share.",
-    )
     show(performance.thousand(results), performance.risk_distribution(results))
 
 
@@ -172,7 +172,10 @@ def _subgroups(space: Workspace, study: Study) -> None:
     if study_results(study).subgroups:
         limits = list(subgroup_limits(study_results(study), study.cohort.inputs))
         is_unequal = any(each.in_abstract for each in limits)
-        verdict("Some groups are served worse than others." if is_unequal else "No group is clearly served worse.")
+        said = "No group is clearly served worse."
+        if clear_gaps(study_results(study).subgroups):
+            said = "With one threshold for everyone, the model misses more of the cases at some ages than at others."
+        verdict("Some groups are served worse than others." if is_unequal else said)
         st.markdown(bullets([joined(each.fact, each.effect) for each in limits]))
     st.multiselect(
         "Also report by",
@@ -216,7 +219,7 @@ def _candidates(space: Workspace, study: Study) -> None:
     else:
         verdict("This study tried one method. To compare several, choose them under Steps on the Design page.")
     show(comparison.failures(results))
-    with panel("Every figure of every method", "leaderboard", expanded=not compared) as fold:
+    with panel("Every figure of every method", "leaderboard") as fold:
         if fold.open:
             parts = comparison.PARTS
             part = st.radio("Figures", list(parts), format_func=lambda part: capitalised(parts[part]), horizontal=True)

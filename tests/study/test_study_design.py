@@ -341,3 +341,12 @@ def test_another_hospital_is_asked_whether_practice_is_a_site():
     results = clinml.validate_model(model, table, clinml.Roles(site="practice")).results
     assert len(forest(results.sites, "observed_expected").chart.x.log_ticks) >= 4
     assert clinml.validate_model(model, table, clinml.Roles(site="")).results.sites is None
+
+
+def test_a_rare_stated_prevalence_loses_no_site():
+    study = run(cohort_of(hospitals(5, 250).drop(columns="x2")), quick(validation={}))
+    results = clinml.study_results(study)
+    own, rare = results.sites, clinml.study_results(clinml.with_prevalence(study, 0.01)).sites
+    spans = [each.observed_expected.prediction_high / each.observed_expected.prediction_low for each in (own, rare)]
+    assert np.log(spans[1]) < 2 * np.log(spans[0])  # odds differ more than shares do
+    assert "too high or too low at" in sentences.trust(results)

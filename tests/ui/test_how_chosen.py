@@ -4,7 +4,6 @@ import numpy as np
 
 from clinml.storage import Upload
 from clinml.ui.actions import data, design, models, training
-from clinml.ui.actions import study as actions
 from tests.support import quick, simulated
 from tests.ui.test_pages import app, go, well, widget  # noqa: F401
 from tests.ui.test_workspace import text_of, wait
@@ -55,7 +54,10 @@ def test_chosen_cases_from_several_hospitals(app):  # noqa: F811
     wait(space.training)
     assert "6 in 100" in text_of(go(app, "results"))
     assert "new hospital" in text_of(app)
-    actions.set_prevalence(space, 0.2)
+    widget(app.button_group, "View").set_value("Threshold").run()
+    widget(app.number_input, SHARE).set_value(20).run()
+    assert space.study.prevalence == 0.06
+    widget(app.button, "Adapt the model to my clinic").click().run()
     assert (space.roles.prevalence, space.study_has_this_design) == (0.2, True)
 
     models.use_patients(space.site, upload(simulated(200, events=0.5, seed=1)))

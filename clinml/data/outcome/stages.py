@@ -127,7 +127,7 @@ class StagedOutcome(Outcome):
         return True
 
     def predicted(self, event: str) -> str:
-        return f"the stage of {event}"
+        return event if "stage" in event.casefold() else f"the stage of {event}"
 
     @property
     def subject(self) -> str:

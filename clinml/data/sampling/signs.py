@@ -133,7 +133,10 @@ class Signs:
             and _holds_sets(each, rows, answers)
         ]
         cases = int(answers.sum())
-        is_plain = not (roles.above or roles.below or roles.label_groups or table.is_synthetic)
+        is_everyone = table.is_synthetic or bool(
+            table.origin and table.origin.definition and isinstance(target, FollowUp)
+        )
+        is_plain = not (roles.above or roles.below or roles.label_groups or is_everyone)
         chosen = None
         if _says_case_and_control(outcome):
             chosen = f"'{outcome.name}' speaks of cases and controls."

@@ -9,6 +9,7 @@ from clinml.base import Figure, Floats
 from clinml.evidence.metrics import Difference, Interval, Scored, auc_difference
 from clinml.methods import fit_logistic
 
+_SIGNIFICANCE = 0.05
 _NEARLY_CERTAIN = 1e-12
 _MOSTLY_DISTINCT = 0.95  # of the rows: a few equal rows do not undo a test
 
@@ -34,6 +35,10 @@ class AddedValue:
     brier: Interval
     net_benefit: Interval
     threshold: float
+
+    @property
+    def is_shown(self) -> bool:
+        return self.p < _SIGNIFICANCE
 
 
 def log_odds(risks: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from clinml.base.findings import Finding
@@ -47,6 +48,12 @@ class Assessment:
     subgroups: list[Subgroup]
     sites: Sites | None = None
 
+    @property
+    def calibrated(self) -> Performance | Sites:
+        """Whose slope and observed/expected to judge the risks by. Over all rows together, sites that differ in their
+        share of cases would bend the slope."""
+        return self.sites if self.sites and not np.isnan(self.sites.calibration_slope.value) else self.performance
+
 
 def assess(scored: Scored, groups: pd.DataFrame, sites_were_unseen: bool = True) -> Assessment:
     """``groups`` has the columns to form subgroups by."""
@@ -79,7 +86,9 @@ def assess(scored: Scored, groups: pd.DataFrame, sites_were_unseen: bool = True)
     )
 
 
-def performance_findings(scored: Scored, figures: Performance) -> list[Finding]:
+def performance_findings(
+    scored: Scored, figures: Performance, calibrated: Performance | Sites | None = None
+) -> list[Finding]:
     findings = []
     if not figures.beats_chance:
         findings.append(Finding.of("no-better-than-chance"))
@@ -88,7 +97,7 @@ def performance_findings(scored: Scored, figures: Performance) -> list[Finding]:
     if scored.fewest_patients < _FEW_TESTED:
         findings.append(Finding.of("few-tested-events", count=scored.fewest_patients))
     intercept = figures.calibration_intercept
-    slope = figures.calibration_slope
+    slope = (calibrated or figures).calibration_slope
     is_shifted = intercept.low > _TOLERANCE or intercept.high < -_TOLERANCE
     is_stretched = slope.low > 1 + _TOLERANCE or slope.high < 1 - _TOLERANCE
     if figures.beats_chance and (is_shifted or is_stretched):

@@ -63,11 +63,13 @@ def _log_ratios(scored: Scored, sites: Ints) -> list[Estimate]:
     """
     question = scored.question
     overall = question.prevalence / max(question.mean(scored.risk), 1e-12)
+    of_cases = question.weights * question.answers
+    case_weight = of_cases @ of_cases / of_cases.sum()  # it is the cases among the rows that carry the evidence
     estimates = []
     for site in np.flatnonzero(np.bincount(sites, question.has_answer) >= _FEW_EVENTS):
         own = scored.at_site(sites == site)
         risk, weights = own.question.mean(own.risk), own.question.weights
-        rate, rows = min(overall * risk, _SUREST), weights.sum() ** 2 / (weights @ weights)
+        rate, rows = min(overall * risk, _SUREST), weights.sum() / case_weight
         if rate * rows >= _MANY_EVENTS and own.fewest_patients:
             estimates.append(_log_ratio(own))
         elif rate * rows >= _FEW_EVENTS:

@@ -43,7 +43,7 @@ def _chart(curve: Incidence, title: str, lines: list[Line]) -> Chart:
     return Chart(Axis(axis, (0, scale * curve.times[-1])), Axis(title, (0, top), percent=True), layers)
 
 
-def incidence(curve: Incidence) -> Exhibit:
+def incidence(curve: Incidence, is_weighted: bool = False) -> Exhibit:
     lines = [Line(curve.times, curve.event, "The outcome", EVENT)]
     at_risk = [MASKED if curve.at_risk[at] is None else curve.at_risk[at] for at in LISTED]
     rows: list[tuple[object, ...]] = [
@@ -55,10 +55,8 @@ def incidence(curve: Incidence) -> Exhibit:
         rows.append((_COMPETING, *(Formatted(curve.competing[at], ".1%") for at in LISTED)))
     axis, scale = curve.as_said
     table = table_of(rows, axis, *(plain_number(scale * curve.times[at], 4) for at in LISTED))
-    reading = (
-        f"Of {curve.at_risk[0]:,} rows, {curve.event[-1]:.1%} have the outcome {curve.within}, allowing for those who "
-        "left follow-up."
-    )
+    whom = "In the population that the figures are for" if is_weighted else f"Of these {curve.at_risk[0]:,} rows"
+    reading = f"{whom}, {curve.event[-1]:.1%} have the outcome {curve.within}, allowing for those who left follow-up."
     if MASKED in at_risk:
         reading += f" A number at risk is masked if it, or its fall, is under {SMALL}."
     return Exhibit("incidence", "Cumulative incidence", reading, table, _chart(curve, "Share of patients", lines))

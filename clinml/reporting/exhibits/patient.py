@@ -57,7 +57,8 @@ def risk_name(model: ScreeningModel) -> str:
     if outcome.chances_add_up:
         return f"Chance{outcome.of_risk}"
     if outcome.question_names:
-        return f"Risk of {outcome.name or wording.spoken(outcome.column)} {outcome.state}"
+        name = outcome.name or wording.spoken(outcome.column)
+        return f"Risk{outcome.of_risk} ({name})" if "stage" in name.casefold() else f"Risk of {name} {outcome.state}"
     return f"Risk of {wording.outcome_words(outcome, model.origin)}"
 
 
@@ -122,6 +123,13 @@ def cautions(screening: Screening) -> list[str]:
     """What must be read before this patient's risk is acted on, beside the model's ``limits``."""
     model = screening.model
     messages = []
+    later = zip(model.outcome.question_names[1:], screening.at_least[1:], model.questions[1:], strict=True)
+    for name, risk, question in () if screening.positive or model.outcome.chances_add_up else later:
+        if risk >= question.threshold:
+            messages.append(
+                f"The risk of {name}, {risk_text(risk)}, is above that stage's own level of "
+                f"{risk_text(question.threshold)}. Consider a referral all the same."
+            )
     for at, other in screening.doubted_units.items():
         messages.append(
             f"Check the unit of {model.labels[at]} {screening.typed[at]}. SI and conventional units are mixed here, "

@@ -223,7 +223,9 @@ def decision_curve(results: Results) -> Exhibit:
 
 def risk_distribution(results: Results) -> Exhibit:
     table = pd.DataFrame(asdict(results.risk_distribution))
-    layers = [*by_outcome(table["risk"], table["events"], table["others"]), Rule(results.threshold, "Threshold")]
+    edges = np.repeat(np.linspace(0, table["risk"].iloc[[0, -1]].sum(), len(table) + 1), 2)[1:-1]
+    steps = by_outcome(edges, np.repeat(table["events"], 2), np.repeat(table["others"], 2))
+    layers = [*steps, Rule(results.threshold, "Threshold")]
     top = axis_top(*table["risk"], results.threshold)
     chart = Chart(Axis("Predicted risk", (0, top), percent=True), Axis("Share of the group", percent=True), layers)
     return Exhibit(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clinml.evidence import masked
+from clinml.evidence import SMALL, masked
 from clinml.evidence.metrics import StageResults
 from clinml.reporting.charts import Axis, Bars, Chart, Exhibit, Formatted, Layer, class_colours, risk_text, table_of
 from clinml.reporting.text import sentences
@@ -16,7 +16,9 @@ def confusion(stages: StageResults) -> Exhibit:
     ]
     table = table_of(rows, f"True {stages.noun}", *(f"Predicted {name}" for name in stages.names))
     rule = "the worst that is at least as likely as not" if stages.are_ordered else "the likeliest"
-    reading = f"The predicted {stages.noun} is {rule}. {sentences.agreement(stages)}"
+    reading = f"The predicted {stages.noun} is {rule}. {sentences.agreement(stages)} 0 is chance, and 1 is perfect."
+    if any(isinstance(cell, str) for row in rows for cell in row[1:]):
+        reading += f" So that no patient can be picked out, counts under {SMALL} are masked, with any that reveal them."
     return Exhibit(
         "stage-confusion", f"True and predicted {'stages' if stages.are_ordered else 'classes'}", reading, table
     )
@@ -36,7 +38,7 @@ def questions(stages: StageResults) -> Exhibit:
     ]
     table = table_of(rows, "Question", "AUC", "Threshold", "Sensitivity", "Specificity", "Observed / expected")
     title = f"{stages.noun.capitalize()} by {stages.noun}"
-    return Exhibit("stage-questions", title, "Each question has its own model and threshold.", table)
+    return Exhibit("stage-questions", title, "Each has its own model and threshold. Referral goes by the first.", table)
 
 
 def patient_stages(screening: Screening) -> Exhibit | None:

@@ -1,6 +1,5 @@
 """The rows that a resampler made."""
 
-from clinml.base import count
 from clinml.evidence.diagnostics import KS_LIMIT, MAP_ROWS, SyntheticCheck
 from clinml.evidence.diagnostics import SYNTHETIC as SYNTHETIC_KIND
 from clinml.reporting.charts import (
@@ -37,7 +36,7 @@ def sentence(check: SyntheticCheck) -> str:
     if not made:
         return f"{label(check)} made no synthetic rows."
     differ = (distances["d"] > KS_LIMIT).sum()
-    inputs = count(len(distances), "input")
+    inputs = f"{len(distances)} inputs and ratios" if len(distances) > 1 else "1 input"
     verdict = (
         f"differ from the real ones in {differ} of {inputs}" if differ else f"are like the real ones in all {inputs}"
     )
@@ -52,11 +51,12 @@ def summary(checks: list[SyntheticCheck]) -> Exhibit:
         largest = Formatted(round(distances.max(), _DECIMALS), ".2f") if len(distances) else ""
         above = f"{(distances > KS_LIMIT).sum()} of {len(distances)}" if len(distances) else ""
         rows.append((label(check), *check.counts["after"].tolist(), above, largest))
-    table = table_of(rows, "Training rows", *checks[0].counts["kind"], f"Features with D above {KS_LIMIT}", "Largest D")
+    table = table_of(rows, "Training rows", *checks[0].counts["kind"], "Differ in", "Largest gap")
     return Exhibit(
         "resampling",
         "Before and after resampling",
-        "Synthetic rows are only trained on. They never reach a figure or a patient count.",
+        f"Made-up patients lie between real ones, so gaps (K-S D) a little over {KS_LIMIT} are usual. They are only "
+        "trained on, and never reach a figure: the results on real patients show whether they help.",
         table,
     )
 

@@ -5,7 +5,6 @@ from clinml.evidence import RUNGS, Markers, Updating
 from clinml.evidence.comparison import AddedValue
 from clinml.reporting.charts import Exhibit, Formatted, risk_text, table_of
 
-_SIGNIFICANCE = 0.05
 _ADVICE = {
     "as-it-is": "Use the model as it is: no update does clearly better in these patients.",
     "intercept": "The risks are off in the same way for everyone, so moving them all (a new intercept) is enough.",
@@ -44,7 +43,7 @@ def _p(value: AddedValue) -> str:
 
 
 def gain_sentence(subject: str, value: AddedValue) -> str:
-    if not value.p < _SIGNIFICANCE:
+    if not value.is_shown:
         return f"{subject} has not been shown to add anything ({_p(value)})."
     benefit = value.net_benefit
     decisions = "It also improves" if benefit.low > 0 else "It has not been shown to improve"
@@ -64,7 +63,10 @@ def gain(value: AddedValue, key: str, title: str, whom: str = "") -> Exhibit:
         ("Change in Brier score (lower is better)", Formatted.of(value.brier, "+.4f")),
         (f"Change in net benefit at a risk of {risk_text(value.threshold)}", Formatted.of(value.net_benefit, "+.4f")),
     ]
-    reading = f"{whom}The test is the most sensitive of the four. The changes are cross-validated, with 95% intervals."
+    reading = (
+        f"{whom}The test can find a gain that is too small to show in the three changes below it. Those are from "
+        "unseen patients, with 95% intervals."
+    )
     return Exhibit(key, title, reading, table_of(rows, "Measure", "Result"))
 
 

@@ -1,7 +1,5 @@
 """Page one of the report: a title that states the question, and a structured abstract."""
 
-import math
-
 from clinml.base import count
 from clinml.evidence import Results, StudyResults, own_validations, study_results
 from clinml.reporting.charts import Formatted, Paragraph, joined
@@ -46,10 +44,9 @@ def objective(study: Study) -> str:
 
 
 def calibration_sentence(results: Results) -> str:
-    sites = results.sites
-    figures = sites if sites and not math.isnan(sites.calibration_slope.value) else results.performance
+    figures = results.calibrated
     slope, ratio = (Formatted.of(each, ".2f") for each in (figures.calibration_slope, figures.observed_expected))
-    start = "At the average site, the" if figures is sites else "The"
+    start = "At the average site, the" if figures is results.sites else "The"
     if isinstance(results, StudyResults) and results.prevalence:
         return f"{start} calibration slope is {slope}; 1 is ideal. The stated prevalence sets the level of the risks."
     return f"{start} calibration slope is {slope}, and observed/expected {ratio}; 1 is ideal for both."

@@ -223,7 +223,7 @@ def subgroup_limits(results: StudyResults, inputs: Sequence[Input]) -> Iterator[
         # Any threshold on a risk that rises with age finds more of the old cases.
         ages = {each.name for each in inputs if each.analyte == "age"}
         telling = [name for name in unequal if name not in ages]
-        fact = f"The one threshold acts unequally by {wording.and_list([repr(name) for name in telling or unequal])}."
+        fact = f"The one threshold acts unequally by {wording.and_list([repr(name) for name in unequal])}."
         yield Limit(heading, fact, joined(*sentences.unequal_rates(shown)), bool(telling))
     if small := sum(group.too_few for group in shown) + len(results.subgroups) - len(shown):
         fact = f"For {small} of {count(len(results.subgroups), 'subgroup')}, figures are masked or patients too few."

@@ -52,15 +52,17 @@ class Verdict:
 def verdicts(results: Results) -> list[Verdict]:
     """What a doctor asks first. A comparison is of AUCs."""
 
-    def against(rival: Baseline | Comparator, no: str) -> str:
+    def against(rival: Baseline | Comparator, no: str, unclear: str = "Not clearly") -> str:
         lead = rival.difference
-        word = "Yes" if lead.is_ahead else no if lead.is_behind else "Not clearly"
+        word = "Yes" if lead.is_ahead else no if lead.is_behind else unclear
         return f"{word}: its AUC is {rival.auc.value + lead.value:.3f}, against {rival.auc.value:.3f}."
 
     said = [Verdict("Can the risks be trusted?", trust(results))]
     for each in _simpler(results):
         if each.name in _BASIC:
-            said.append(Verdict(f"Does the model add anything to {_BASIC[each.name]}?", against(each, "No")))
+            adds = any(own.added and own.added.is_shown and own.label == each.label for own in results.comparators)
+            answer = against(each, "No", "Something, though how much is uncertain" if adds else "Not clearly")
+            said.append(Verdict(f"Does the model add anything to {_BASIC[each.name]}?", answer))
     for score in _scores(results):
         said.append(Verdict(f"Is it better than {score.label}?", against(score, "No, it is worse")))
     return said

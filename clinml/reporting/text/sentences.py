@@ -26,6 +26,8 @@ from clinml.reporting.charts import Formatted, percent, risk_text
 from clinml.study import Study
 
 _SIGNIFICANCE = 0.05  # to match the 95% intervals
+_WIDEST_RATIOS = 25  # from a fifth to five times as many cases as predicted
+_MANY_SITES = 0.15  # of them with risks that are off; chance alone gives 0.05
 _WIDEST_RANGE = 0.6  # of AUCs; a wider one promises nothing
 _LEAST_PRINTED = 0.0005  # a smaller difference in AUC is printed as 0.000
 
@@ -62,6 +64,8 @@ def new_hospital(sites: Sites | None) -> list[str]:
     said = f"At a new hospital like these, expect an AUC of {area.prediction_low:.2f} to {area.prediction_high:.2f}"
     if math.isnan(ratio.value):
         return [f"{said}."]
+    if ratio.prediction_high > _WIDEST_RATIOS * ratio.prediction_low:
+        return [f"{said}. These sites cannot tell how far its risks may be too high or too low there."]
     return [f"{said}, and {ratio.prediction_low:.2f} to {ratio.prediction_high:.2f} times as many cases as predicted."]
 
 
@@ -89,11 +93,18 @@ def trust(results: Results) -> str:
         return "The model has not been shown to predict the outcome in these patients, and should not be used for them."
     if results.is_score:
         return "The score ranks these patients better than chance. It gives no risks, until it is updated."
-    ratio, slope = results.performance.observed_expected, results.performance.calibration_slope
+    ratio, slope = results.calibrated.observed_expected, results.calibrated.calibration_slope
     faults = [
         *(["too low"] if ratio.low > 1 else ["too high"] if ratio.high < 1 else []),
         *(["too extreme"] if slope.high < 1 else ["too close together"] if slope.low > 1 else []),
     ]
+    each = results.sites.each if results.sites else []
+    off = sum(site.observed_expected.low > 1 or site.observed_expected.high < 1 for site in each)
+    if not faults and off > _MANY_SITES * len(each):
+        return (
+            f"On average, the risks agree with what happened. But they are too high or too low at {off} of "
+            f"{count(len(each), 'site')}, so check them at your own."
+        )
     if not faults and isinstance(results, StudyResults) and results.prevalence:
         return "The risks rise and fall as they should. Their level is only as true as the prevalence that you gave."
     if not faults:
@@ -291,12 +302,10 @@ def sample_size(size: SampleSize) -> str:
 
 def enough_patients(size: SampleSize) -> str:
     """``sample_size``, for a reader with no statistics."""
+    needs = f"{size.available:,} to learn from with a known outcome, where this many inputs need about {size.needed:,}."
     if size.available >= size.needed:
-        return f"There are enough patients: {size.available:,}, where this many inputs need about {size.needed:,}."
-    return (
-        f"There are few patients, so take each risk as rough: {size.available:,}, where this many inputs need about "
-        f"{size.needed:,}. Fewer inputs need fewer patients."
-    )
+        return f"There are enough patients: {needs}"
+    return f"There are few patients, so take each risk as rough: {needs} Fewer inputs need fewer patients."
 
 
 def comparison(compared: Comparison, candidates: list[CandidateRow]) -> str:

@@ -233,7 +233,7 @@ def _figures(model: ScreeningModel, scored: Scored, rows: SiteRows, findings: li
         "fingerprint": model.fingerprint,
         "threshold": model.threshold,
         "threshold_rule": ThresholdRule.of(model.threshold_rule),
-        "findings": [*performance_findings(scored, assessment.performance), *findings],
+        "findings": [*performance_findings(scored, assessment.performance, assessment.calibrated), *findings],
         "development": model.evidence.performance,
         "comparators": [_comparator(name, values, folds, scored) for name, values in rows.compared.items()],
     }
@@ -251,7 +251,7 @@ def _stages(model: ScreeningModel, rows: SiteRows, assessments: Sequence[Assessm
 def at_threshold_of(model: ScreeningModel, results: ValidationResults, rows: SiteRows) -> ValidationResults:
     """A validation computed again, for a model with the same risks and other thresholds."""
     scored = rows.scored(model, 0)
-    on_file = results.findings[len(performance_findings(scored, results.performance)) :]
+    on_file = results.findings[len(performance_findings(scored, results.performance, results.calibrated)) :]
     first = replace(results, **_figures(model, scored, rows, on_file))
     later = [assess(rows.scored(model, number), rows.grouping) for number in range(1, len(model.questions))]
     return replace(first, stages=_stages(model, rows, [first, *later]))

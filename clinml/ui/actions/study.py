@@ -14,6 +14,7 @@ from clinml.screening.validation import (
     without_validation,
 )
 from clinml.storage import Change, OpenStudy
+from clinml.study import Study
 from clinml.study.design import Threshold
 from clinml.study.run import refit_final, with_pipeline, with_prevalence, with_subgroups, with_threshold
 from clinml.ui.actions.design import borrow
@@ -102,6 +103,27 @@ def _change(space: Workspace, change: Change) -> None:
             catch_up(space)
 
 
+def previewed(study: Study, previews: Previews) -> Study:
+    """With the prevalence and the threshold that are being tried."""
+    if previews.prevalence is not None:
+        study = with_prevalence(study, previews.prevalence, study.asked)
+    chosen = previews.threshold or study.threshold_rule
+    return with_threshold(study, chosen.rule, chosen.value, study.asked)
+
+
+def try_prevalence(space: Workspace, study: Study, prevalence: float | None) -> None:
+    with_prevalence(study, prevalence, study.asked)  # which refuses one that cannot hold
+    space.previews.prevalence = prevalence or ""
+
+
+def use_previewed(space: Workspace, question: int) -> None:
+    previews = space.previews
+    if previews.prevalence is not None:
+        set_prevalence(space, previews.prevalence or None, question)
+    if previews.threshold:
+        use_threshold(space, previews.threshold, question)
+
+
 def use_threshold(space: Workspace, threshold: Threshold, question: int = 0) -> None:
     _change(
         space, lambda study: with_validations_current(with_threshold(study, threshold.rule, threshold.value, question))
@@ -109,12 +131,13 @@ def use_threshold(space: Workspace, threshold: Threshold, question: int = 0) -> 
     space.previews.threshold = None
 
 
-def set_subgroups(space: Workspace, columns: Sequence[str]) -> None:
-    _change(space, lambda study: with_subgroups(study, columns))
-
-
 def set_prevalence(space: Workspace, prevalence: float | None, question: int = 0) -> None:
     _change(space, lambda study: with_validations_current(with_prevalence(study, prevalence, question)))
+    space.previews.prevalence = None
+
+
+def set_subgroups(space: Workspace, columns: Sequence[str]) -> None:
+    _change(space, lambda study: with_subgroups(study, columns))
 
 
 def set_note(space: Workspace, name: str, text: str) -> None:

@@ -181,7 +181,7 @@ def ask_question(space: Workspace, names: tuple[str, ...]) -> int:
         return 0
 
     def show(number: int) -> None:
-        space.previews = replace(space.previews, question=number, threshold=None)
+        space.previews = replace(space.previews, question=number, threshold=None, prevalence=None)
 
     asked = min(space.previews.question, len(names) - 1)
     words = [capitalised(name) for name in names]

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from clinml.base import DataError, Progress
 from clinml.data import Roles
@@ -104,6 +104,7 @@ class Previews:
     """What is being looked at, but is no part of the study. It is cleared whenever the model changes."""
 
     threshold: Threshold | None = None
+    prevalence: float | Literal[""] | None = None  # '' for the file's own
     candidate: str | None = None
     resamplers: tuple[str, ...] | None = None
     question: int = 0

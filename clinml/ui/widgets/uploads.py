@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import streamlit as st
 from streamlit.typing import UploadedFile
 
-from clinml.base import DataError
+from clinml.base import DataError, count
 from clinml.ui.state import NewPatients, Workspace
 from clinml.ui.streamlit_internals import forget_uploads
 from clinml.ui.widgets.bound import act, bind
@@ -67,7 +67,8 @@ def reading_panel(
         title = "Read it another way"
         sheets = [options.sheet] if options.sheet else []
     else:
-        title = "Read as: " + "; ".join(f"{key.lower()} {value}" for key, value in table.how.items())
+        size = f"{count(len(table), 'row')}, {count(len(table.names), 'column')}"
+        title = f"Read as {size}: " + "; ".join(f"{key.lower()} {value}" for key, value in table.how.items())
         sheets = table.sheets
     with panel(literal(title), f"reading-{name}", "settings"), st.container(horizontal=True):
         st.selectbox("Separator", list(SEPARATORS.values()), None, help="What parts the cells.", **bound("separator"))

@@ -10,6 +10,7 @@ from clinml.base.errors import DataError
 from clinml.data.outcome.stages import stage_labels
 from clinml.evidence.diagnostics.synthetic import synthetic_check
 from clinml.reporting.document import study_document
+from clinml.reporting.exhibits.patient import cautions
 from clinml.reporting.exhibits.stages import patient_stages
 from clinml.study.held_out import predictions
 from tests.support import codes, cohort_of, quick, run, succeed
@@ -139,3 +140,13 @@ def test_joined_stages_do_not_read_as_a_decimal_number():
     joined = run(cohort_of(frame, stages=("0", "0.5", "1,2")), quick())
     assert str(joined.each_question[1].cohort.outcome) == "y: at least 1 or 2"
     assert "risk_at_least_1,2" in predictions(joined)
+
+
+def test_a_negative_patient_above_a_worse_stages_own_level_is_pointed_out(study):
+    patient = {each.name: 0 for each in study.cohort.inputs}
+    strict = clinml.with_threshold(study, "risk", 0.99)
+    said = [
+        cautions(clinml.screen_patient(clinml.screening_model(each), patient))
+        for each in (strict, clinml.with_threshold(strict, "risk", 0.001, question=1))
+    ]
+    assert (said[0], "above that stage's own level of 0.1%" in said[1][0]) == ([], True)
