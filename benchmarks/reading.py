@@ -1,11 +1,12 @@
-"""Reading 1,000,000 rows by 20 columns: python benchmarks/reading.py [SOURCE FOLDER OF ANOTHER VERSION]"""
+"""Reading 1,000,000 rows by 20 columns: python -m benchmarks.reading [SOURCE FOLDER OF ANOTHER VERSION]"""
 
 import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import measure, scratch
+
+from benchmarks.common import measure, scratch
 
 ROWS = 1_000_000
 MEASUREMENTS = 16

@@ -62,12 +62,12 @@ def known_questions(
     by_name = families(names)
     subjects = _subjects([column for column in inputs if column.name in unconfirmed], by_name)
     carrying: list[_Subject] = []
-    while rest := [subject for subject in subjects if subject not in carrying]:
-        unplaced = {column.name for subject in rest for column in subject.columns}
-        model = QuickModel([column for column in inputs if column.name not in unplaced], y, patients)
-        if not (more := _carrying(model, rest)):
-            break
+    known = [column for column in inputs if column.name not in unconfirmed]
+    model = QuickModel(known, y, patients)
+    while (rest := [each for each in subjects if each not in carrying]) and (more := _carrying(model, rest)):
         carrying += more
+        known += [column for subject in more for column in subject.columns]
+        model.know(known)
     # A later visit or a follow-up time would stand on the form as an input, even if it added nothing.
     looks_later = [
         subject
@@ -98,7 +98,8 @@ def _carrying(model: QuickModel, subjects: list[_Subject]) -> list[_Subject]:
     def columns(some: Sequence[_Subject]) -> list[AuditedColumn]:
         return [column for subject in some for column in subject.columns]
 
-    ranked = sorted(((model.gain(each.columns), each) for each in subjects), key=lambda pair: -pair[0].evidence)
+    gains = model.gains([each.columns for each in subjects])
+    ranked = sorted(zip(gains, subjects, strict=True), key=lambda pair: -pair[0].evidence)
     beyond_chance = 2 * math.log(len(subjects))
     clear = [(gain, subject) for gain, subject in ranked if gain.evidence > beyond_chance]
     groups = {len(some): some for some in (subjects, [subject for _, subject in clear])}  # noise can hide a signal

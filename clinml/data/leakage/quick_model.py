@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 
 from clinml.base import Floats, Ints, auc
 from clinml.data.columns import AuditedColumn
@@ -14,6 +14,7 @@ _MOST_COLUMNS = 250  # the strongest ones
 _MOST_LEVELS = 20  # the commonest ones
 _MOST_GRADES = 6  # a number with so few values may be a code
 _FOLDS = 5
+_BATCH_CELLS = 200_000
 _PENALTIES = (1.0, 60.0, 1500.0)
 
 
@@ -31,16 +32,21 @@ class QuickModel:
 
     def __init__(self, known: Sequence[AuditedColumn], y: Ints, patients: Ints) -> None:
         classes = [np.flatnonzero(y == value) for value in (0, 1)]
-        self._rows = np.concatenate([members[:: 1 + len(members) // _MOST_ROWS] for members in classes])
-        self._y = y[self._rows]
-        first, position = np.unique(patients[self._rows], return_index=True, return_inverse=True)[1:]
+        rows = np.concatenate([members[:: 1 + len(members) // _MOST_ROWS] for members in classes])
+        self._y = y[rows]
+        first, position = np.unique(patients[rows], return_index=True, return_inverse=True)[1:]
         self._fold = first.argsort().argsort()[position] % _FOLDS
-        self._known = np.hstack([np.zeros((len(self._y), 1)), *(_terms(each, self._rows) for each in _best(known))])
+        self._terms = cache(partial(_terms, rows=rows))
+        self.know(known)
+
+    def know(self, known: Sequence[AuditedColumn]) -> None:
+        """Start from these columns instead."""
+        self._known = np.hstack([np.zeros((len(self._y), 1)), *map(self._terms, _best(known))])
         centred = self._y - self._y.mean()
-        self._score = self._held_out(self._known, centred)
+        self._score = self._held_out(self._known[None], centred)[0]
         self._residual = centred - self._score
-        self._factor = cho_factor(self._known.T @ self._known + np.eye(self._known.shape[1]) * _PENALTIES[0])
-        self._added: dict[str, Floats] = {}
+        products = self._known.T @ self._known + np.eye(self._known.shape[1]) * _PENALTIES[0]
+        self._explained = np.linalg.solve(products, self._known.T)
         self.auc = auc(self._y, self._score)
 
     @staticmethod
@@ -48,30 +54,36 @@ class QuickModel:
         return bool(min(np.bincount(y, minlength=2)) >= 2 * _FOLDS)
 
     def gain(self, columns: Sequence[AuditedColumn]) -> Gain:
-        if not columns:
-            return Gain(0.0, 0.0)
-        added = self._held_out(np.hstack([self._new_in(each) for each in _best(columns)]), self._residual)
-        before, after = self._residual**2, (self._residual - added) ** 2
-        return Gain(auc(self._y, self._score + added) - self.auc, (before - after).sum() / max(before.mean(), 1e-12))
+        return self.gains([columns])[0] if columns else Gain(0.0, 0.0)
 
-    def _new_in(self, column: AuditedColumn) -> Floats:
-        """What the known columns do not already say of it, such as a later result's change from the first."""
-        if column.name not in self._added:
-            terms = _terms(column, self._rows)
-            self._added[column.name] = terms - self._known @ cho_solve(self._factor, self._known.T @ terms)
-        return self._added[column.name]
+    def gains(self, groups: Sequence[Sequence[AuditedColumn]]) -> list[Gain]:
+        """Of each group by itself. Those with equally many terms are fitted side by side."""
+        terms = [[self._terms(column) for column in _best(group)] for group in groups]
+        widths = np.array([sum(part.shape[1] for part in parts) for parts in terms])
+        before, gains = self._residual**2, {}
+        for width in np.unique(widths):
+            alike = np.flatnonzero(widths == width)
+            for batch in np.array_split(alike, min(len(alike), 1 + len(alike) * width * len(self._y) // _BATCH_CELLS)):
+                # Only what the known columns do not already say, such as a later result's change from the first.
+                new = np.hstack([part for at in batch for part in terms[at]])
+                new = (new - self._known @ (self._explained @ new)).reshape(len(self._y), len(batch), width)
+                for at, added in zip(batch, self._held_out(new.transpose(1, 0, 2), self._residual), strict=True):
+                    fall = (before - (self._residual - added) ** 2).sum() / max(before.mean(), 1e-12)
+                    gains[at] = Gain(auc(self._y, self._score + added) - self.auc, fall)
+        return [gains[at] for at in range(len(groups))]
 
     def _held_out(self, terms: Floats, target: Floats) -> Floats:
-        """The predictions under the penalty that does best."""
-        products, moments = terms.T @ terms, terms.T @ target
-        trials = np.zeros((len(_PENALTIES), len(target)))
-        ridges = np.multiply.outer(_PENALTIES, np.eye(len(products)))
+        """For each table of a stack, the predictions under the penalty that does best."""
+        terms = np.ascontiguousarray(terms)
+        products, moments = terms.mT @ terms, target @ terms
+        trials = np.zeros((len(_PENALTIES), len(terms), len(target)))
+        ridges = np.multiply.outer(_PENALTIES, np.eye(terms.shape[2]))[:, None]
         for fold in range(_FOLDS):
             rows = self._fold == fold
-            own = terms[rows]
-            rest, wanted = products - own.T @ own, moments - own.T @ target[rows]
-            trials[:, rows] = np.linalg.solve(rest + ridges, wanted) @ own.T
-        return trials[((trials - target) ** 2).sum(axis=1).argmin()]
+            own = terms[:, rows]
+            rest, wanted = products - own.mT @ own, moments - target[rows] @ own
+            trials[:, :, rows] = (own @ np.linalg.solve(rest + ridges, wanted[None, :, :, None]))[..., 0]
+        return trials[((trials - target) ** 2).sum(axis=2).argmin(axis=0), np.arange(len(terms))]
 
 
 def _best(columns: Sequence[AuditedColumn]) -> Sequence[AuditedColumn]:
