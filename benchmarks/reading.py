@@ -12,7 +12,7 @@ ROWS = 1_000_000
 MEASUREMENTS = 16
 READ = """
 import sys, time
-from clinml.data.reader import read_table
+from clinml import read_table
 start = time.process_time()
 read_table(sys.argv[1])
 print(time.process_time() - start)

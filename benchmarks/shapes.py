@@ -1,4 +1,4 @@
-"""CPU time of whole commands on synthetic tables of awkward shapes, and on ten times the rows or the columns.
+"""The time of whole commands on synthetic tables of awkward shapes, and on ten times the rows or the columns.
 
 Name the parts to run, or none for all: python -m benchmarks.shapes
 """
@@ -28,7 +28,7 @@ def timed(folder: Path, name: str, frame: pd.DataFrame, *command: object) -> Non
     frame.to_csv(folder / "data.csv", index=False)
     shutil.rmtree(folder / "out", ignore_errors=True)
     run = measure(CLINML, *command, cwd=folder)
-    print(f"{name}, {len(frame):,} x {frame.shape[1]:,}: {run.cpu_seconds:.1f} s, {run.megabytes:.0f} MB", flush=True)
+    print(f"{name}, {len(frame):,} x {frame.shape[1]:,}: {run.seconds:.1f} s, {run.megabytes:.0f} MB", flush=True)
 
 
 def inspect(folder: Path) -> None:
