@@ -167,3 +167,13 @@ def test_rows_do_not_leave_unencrypted_unless_told(tmp_path, monkeypatch):
         assert clinml.Workers(scheduler=address).are_remote
     status, _, errors = cli("run", "absent.csv", "--out", tmp_path / "s", "--scheduler", "tcp://cluster.invalid:8786")
     assert (status, "unencrypted" in errors) == (2, True)
+
+
+def test_a_rare_label_that_was_mapped_by_hand_is_not_passed_on():
+    model = clinml.screening_model(run(cohort_of(simulated(203).assign(ward=(["east", "west"] * 102)[:203]))))
+    table = clinml.read_table(simulated(203, seed=1).assign(ward=["Zebedee", *["east", "W"] * 101]))
+    said = clinml.FileMapping(labels={"ward": {"Zebedee": "", "W": "west"}})
+    results = clinml.validate_model(model, table, mapping=said).results
+    again = clinml.validate_model(model, table, mapping=clinml.FileMapping.from_toml(results.mapping)).results
+    assert "Zebedee" not in str(results.to_dict())
+    assert (again.rows, again.performance) == (203, results.performance)

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from clinml.base import DataError, parse_settings, require_fields, restore, settings_bytes
 from clinml.data import NOT_A_CODE, Column, Table
 from clinml.data.columns import CodeChoices
+from clinml.data.values import label_key, rare_labels
 
 UNDECIDED = "?"  # in a draft, a label that the user has yet to place
 ANY_OTHER = "*"  # stands for every label that the model does not know, and so names no patient's own
@@ -108,6 +109,15 @@ class FileMapping:
             confirmed=tuple(present(dict.fromkeys(self.confirmed))),
             missing=present(self.missing),
         )
+
+    def to_pass_on(self, table: Table) -> "FileMapping":
+        """For this table's report. A rare label that is taken as missing may be a name or a note, and is not named."""
+        own, labels = self.for_table(table), {}
+        for name, placed in own.labels.items():
+            rare = set(map(label_key, rare_labels(table[name].labels.value_counts().to_dict())))
+            kept = {label: to for label, to in placed.items() if to or label_key(label) not in rare}
+            labels[name] = kept if kept == placed else {ANY_OTHER: ""} | kept
+        return replace(own, labels=labels)
 
     @property
     def column_names(self) -> list[str]:

@@ -199,7 +199,7 @@ def validate_model(
             published=model.source,
             is_score=model.is_score,
             choices=Choices(roles, table.options).to_toml(),
-            mapping=mapping.for_table(table).to_toml(),
+            mapping=mapping.to_pass_on(table).to_toml(),
             cohort=cohort_table(model.inputs, site.matrix, scored.question),
             unanswered=scored.question.unanswered,
             over_time=over_time(scored, model.outcome.timing),
