@@ -148,7 +148,8 @@ def test_the_portable_zip_runs_read_only_beside_a_busy_port_and_only_once(tmp_pa
     assert port != 8501
     assert "already running" in wine("cmd", "/c", "Open clinml.cmd", cwd=folder)
     assert "has stopped" in wine("cmd", "/c", "Stop clinml.cmd", cwd=folder)
-    assert process.wait(60) == 0 and not is_listening(port)  # so its window closes by itself
+    with process:
+        assert process.wait(60) == 0 and not is_listening(port)  # so its window closes by itself
     clinml(tmp_path, SAMPLE, f"{RUN} --jobs 1", python=folder / RUNTIME / "python.exe")
     assert {path: path.stat().st_mtime for path in folder.rglob("*")} == before  # so it needs no right to write there
 
