@@ -29,6 +29,8 @@ def test_the_first_job_by_keyboard(serve, visit, tmp_path):
         user.act(lambda: keys.press(key))
         user.finish()
 
+    user.page.on("filechooser", lambda _: None)  # Chromium takes a moment to start reporting them
+    user.finish()
     reach(user, user.main.get_by_test_id("stFileUploaderDropzone").locator("button"))
     with user.page.expect_file_chooser() as chooser:
         keys.press("Enter")

@@ -90,7 +90,7 @@ def test_the_card_is_one_page_with_every_line(card, model):
 def test_a_card_of_synthetic_patients_says_so():
     cohort = clinml.make_cohort(clinml.read_table(SAMPLE), clinml.Roles("dementia"))
     model = clinml.screening_model(run(cohort, quick(classifier="equation")))
-    assert "are synthetic" in PdfReader(io.BytesIO(export_bytes(model, "pdf"))).pages[0].extract_text()
+    assert "rests on synthetic patients" in PdfReader(io.BytesIO(export_bytes(model, "pdf"))).pages[0].extract_text()
 
 
 def test_the_results_page_never_cuts_a_card_short(app, card_study, home):  # noqa: F811
