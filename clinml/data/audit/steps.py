@@ -199,8 +199,9 @@ def _with_roles(
         name = each.audited.name
         is_clock = visits and name in (roles.start, roles.visit_time) and name not in roles.keep
         is_of_follow_up = timing and name in (timing.column, timing.competing_column)
-        is_measured = each.audited.is_recognised or Header(name).says_age  # the age at each visit is an input too
-        if not is_measured if is_clock else is_of_follow_up:
+        if is_clock:  # the age at each visit is an input too
+            is_of_follow_up = not (each.audited.is_recognised or Header(name).says_age)
+        if is_of_follow_up:
             settled[name] = Examined(table[name], "outcome", Input(name), each.values)
             continue
         doubt = None if is_clock else doubts.get(name)

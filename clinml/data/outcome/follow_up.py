@@ -85,10 +85,9 @@ class FollowUp(Target):
     def with_case_weights(self, prevalence: float | None) -> "FollowUp":
         """Chosen cases are too many whenever their event came. So those after the horizon, who count among the well,
         lose weight with the rest: all by the one factor that gives the stated share."""
-        from scipy.optimize import brentq
-
         if not (self.sampling.is_case_control and prevalence):
             return self
+        from scipy.optimize import brentq
 
         def weighted(log_weight: float) -> "FollowUp":
             weights = np.exp(log_weight * (self.status == EVENT))

@@ -111,14 +111,14 @@ def _positives(scored: Scored) -> tuple[Floats, Floats]:
     return true.astype(float), false.astype(float)
 
 
-def _roc(scored: Scored) -> Floats:
-    true, false = _positives(scored)
+def _roc(true: Floats, false: Floats) -> Floats:
     return np.interp(_GRID, np.r_[0, false / false[-1]], np.r_[0, true / true[-1]])
 
 
 def curves(scored: Scored) -> Curves:
     """With sites, the ROC curve is the mean of theirs, each with the weight that its AUC has in the pooled one."""
-    sensitivity = _roc(scored)
+    true, false = _positives(scored)
+    sensitivity = _roc(true, false)
     if parts := [scored.at_site(rows) for _, rows, _ in scored.by_site]:
         estimates = list(map(_log_odds_of_auc, parts))
         between = pool(estimates).tau2
@@ -126,8 +126,7 @@ def curves(scored: Scored) -> Curves:
             part.question.weights.sum() * part.question.prevalence * (1 - part.question.prevalence) for part in parts
         ]
         weights = pairs if np.isnan(between) else [1 / (each.error**2 + between + 1e-12) for each in estimates]
-        sensitivity = np.average(list(map(_roc, parts)), axis=0, weights=weights)
-    true, false = _positives(scored)
+        sensitivity = np.average([_roc(*_positives(part)) for part in parts], axis=0, weights=weights)
     reached = np.searchsorted(true / true[-1], _GRID - 1e-12)
     precision = (true / (true + false))[np.maximum(reached, np.argmax(true > 0))]
     return Curves(_GRID.tolist(), sensitivity.tolist(), precision.tolist())

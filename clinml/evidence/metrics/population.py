@@ -49,11 +49,10 @@ def population_findings(scored: Scored, inputs: Sequence[Input], X: Floats) -> l
     findings = []
     if target.sampling.class_weights is not None:
         findings.append(stated_prevalence(scored.question.prevalence))
-        if isinstance(target, FollowUp) and not (
-            target.sampling.is_case_control or target.sampling.weights is not None
-        ):
+        if isinstance(target, FollowUp) and not target.sampling.is_case_control and target.sampling.weights is None:
             later = int(np.count_nonzero((target.status == EVENT) & (target.time > target.horizon)))
-            findings += [Finding.of("sampling-unsaid", count=later)] if later >= SMALL else []
+            if later >= SMALL:
+                findings.append(Finding.of("sampling-unsaid", count=later))
     if isinstance(target, FollowUp) and target.leaving:
         findings.append(Finding.of("leaving-modelled", *(inputs[at].name for at in target.leaving.inputs)))
         rows = target.chance_followed < _HARDLY_FOLLOWED

@@ -59,7 +59,8 @@ def in_study(
     """The study's own patients, at any visit. Those that it held out are no external test either."""
     rows = np.zeros(len(matrix), bool)
     if study is None:
-        findings += [Finding.of("overlap-not-checked", case="model-file")] * (not is_later)
+        if not is_later:
+            findings.append(Finding.of("overlap-not-checked", case="model-file"))
         return Overlap(rows, is_checked=False)
     cohort = study.cohort
     known = cohort.identity
